@@ -1,0 +1,174 @@
+#include "cli/check/findings.h"
+
+#include "cli/sql.h"
+#include "migrate/grants.h"
+#include "migrate/inspect.h"
+#include "runtime/pg/result.h"
+#include "schema/ledger.h"
+
+#define NOTIFICATION_MS 3000
+#define OLD_TRANSACTION_AGE 100000
+
+static void check_server(struct findings *findings, const PGresult *server)
+{
+    const struct pg_connection *connection = pg_session_connection(findings->invocation->session);
+    findings_add(findings, GRADE_OK, "database", NULL, "PostgreSQL %s, as role %s",
+                 pg_text(server, 0, "version"), pg_text(server, 0, "role"));
+    const char *tls = pg_connection_tls(connection);
+    bool local = pg_bool(server, 0, "local");
+    findings_add(findings, tls || local ? GRADE_OK : GRADE_WARNING, "database TLS",
+                 "add sslmode=verify-full to database_url", "%s",
+                 tls     ? tls
+                 : local ? "not used, on a local connection"
+                         : "not used");
+    if (!pg_bool(server, 0, "fsync"))
+        findings_add(findings, GRADE_WARNING, "database", "set fsync = on",
+                     "fsync is off, so a power failure can take published rows back");
+    if (!pg_bool(server, 0, "autovacuum"))
+        findings_add(findings, GRADE_WARNING, "database", "set autovacuum = on",
+                     "autovacuum is off, so outboxes grow without end");
+    if (pg_real(server, 0, "queue") > 0.01)
+        findings_add(findings, GRADE_FAILED, "notification queue",
+                     "end the session that listens inside an open transaction",
+                     "%.0f %% full; when it fills, commits that notify fail",
+                     100 * pg_real(server, 0, "queue"));
+}
+
+static bool hear_test(struct invocation *invocation, struct pg_session *ear, struct error *error)
+{
+    if (!pg_session_execute(ear, error, "LISTEN pgcrier_check") ||
+        !pg_session_execute(invocation->session, error, "NOTIFY pgcrier_check"))
+        return false;
+    bool heard = pg_session_await_notification(ear, NOTIFICATION_MS);
+    return pg_session_execute(ear, error, "UNLISTEN pgcrier_check") &&
+           (heard || error_set(error, ERROR_FATAL, "a test notification did not arrive"));
+}
+
+static void check_waking(struct findings *findings, bool prepared_transactions)
+{
+    struct invocation *invocation = findings->invocation;
+    const struct listener_settings *listen = &invocation->settings->publisher.listen;
+    bool direct = pg_connection_is_direct(pg_session_connection(invocation->session));
+    bool polls = listen->enabled && !direct && !listen->url;
+    findings_add(findings, polls ? GRADE_WARNING : GRADE_OK, "pooler",
+                 "set listen_url to reach the server itself", "%s",
+                 direct  ? "none"
+                 : polls ? "database_url leads to a pooler, so outboxes are polled"
+                         : "database_url leads to one");
+    if (polls || !listen->enabled)
+        return;
+    struct pg_target target = invocation->database;
+    target.url = listen->url ? listen->url : target.url;
+    struct error error = {0};
+    struct pg_session *ear = pg_session_open(&invocation->loop, &target, &error);
+    if (ear && hear_test(invocation, ear, &error))
+        findings_add(findings, GRADE_OK, "wake-up", NULL, "a notification arrived");
+    else
+        findings_fail(
+            findings, "wake-up", &error,
+            "listen_url must lead to the same database, and not through a transaction pooler");
+    pg_session_close(ear);
+    if (prepared_transactions)
+        findings_add(
+            findings, GRADE_WARNING, "wake-up",
+            "if the application prepares none, set wake: notify",
+            "the server allows prepared transactions, so outboxes with wake: auto are polled");
+}
+
+static void check_oldest_transaction(struct findings *findings)
+{
+    struct error error;
+    PGresult *oldest =
+        pg_session_query(findings->invocation->session, &error, sql_check_oldest, 0, NULL);
+    if (!oldest)
+        findings_fail(findings, "oldest transaction", &error, NULL);
+    else if (PQntuples(oldest) == 0)
+        findings_add(findings, GRADE_OK, "oldest transaction", NULL, "none is open");
+    else
+        findings_add(findings,
+                     pg_bool(oldest, 0, "long") ||
+                             pg_integer(oldest, 0, "age") > OLD_TRANSACTION_AGE
+                         ? GRADE_WARNING
+                         : GRADE_OK,
+                     "oldest transaction", pg_text(oldest, 0, "fix"),
+                     "%s holds vacuum back by %s transactions", pg_text(oldest, 0, "who"),
+                     pg_text(oldest, 0, "age"));
+    PQclear(oldest);
+}
+
+static void check_own_grants(struct findings *findings)
+{
+    struct pg_array columns[2] = {{.type = PG_TEXT}, {.type = PG_TEXT}};
+    for (const struct grant *grant = GRANTS_OWN; grant->table; grant++) {
+        pg_array_add(&columns[0], slice_of(grant->privileges));
+        pg_array_add(&columns[1], slice_of(grant->table));
+    }
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    pg_request_add(request, sql_check_grants, PG_PLAIN);
+    pg_bind_array(request, &columns[0]);
+    pg_bind_array(request, &columns[1]);
+    struct error error;
+    bool asked = pg_session_run(findings->invocation->session, request, &error);
+    if (asked && pg_text(pg_result(request, 0), 0, "missing"))
+        asked = error_set(&error, ERROR_FATAL, "the role lacks %s",
+                          pg_text(pg_result(request, 0), 0, "missing"));
+    if (asked)
+        findings_add(findings, GRADE_OK, "grants", NULL, "the role may use schema pgcrier");
+    else
+        findings_fail(findings, "grants", &error, "run what pgcrier migrate --grants ROLE prints");
+    pg_request_free(request);
+}
+
+/* Returns whether all that publishing needs is there. */
+static bool check_schema(struct findings *findings, bool may_create)
+{
+    struct invocation *invocation = findings->invocation;
+    struct plan plan;
+    struct error error = {0};
+    bool planned =
+        inspect_plan(&plan, invocation->session, &invocation->settings->declared, &error);
+    bool complete = planned;
+    if (!planned)
+        findings_fail(findings, "schema", &error, "mend the settings or the table");
+    for (size_t i = 0; planned && i < plan.warnings.count; i++)
+        findings_add(findings, GRADE_WARNING, "schema",
+                     "declare it, or drop it if nothing needs it", "%s", plan.warnings.items[i]);
+    bool automatic = invocation->settings->auto_migrate && may_create;
+    for (size_t i = 0; planned && i < plan.count; i++) {
+        complete = complete && plan.steps[i].optional;
+        findings_add(findings, automatic || plan.steps[i].optional ? GRADE_WARNING : GRADE_FAILED,
+                     "schema",
+                     automatic ? "pgcrier run or pgcrier migrate does it"
+                               : "run pgcrier migrate as the owner of the tables",
+                     "a migration has yet to %s", plan.steps[i].what);
+    }
+    if (planned && plan.count == 0)
+        findings_add(findings, GRADE_OK, "schema", NULL, "version %d, up to date", LEDGER_VERSION);
+    plan_free(&plan);
+    return complete;
+}
+
+void check_database(struct findings *findings)
+{
+    struct invocation *invocation = findings->invocation;
+    struct error error = {0};
+    invocation->session = pg_session_open(&invocation->loop, &invocation->database, &error);
+    PGresult *server = invocation->session ? pg_session_query(invocation->session, &error,
+                                                              sql_check_server, 0, NULL)
+                                           : NULL;
+    if (!server) {
+        findings_fail(
+            findings, "database", &error,
+            "check database_url and the password, and that the server is up and accepts writes");
+        return;
+    }
+    check_server(findings, server);
+    check_waking(findings, pg_bool(server, 0, "prepared"));
+    bool migrated = check_schema(findings, pg_bool(server, 0, "may_create"));
+    PQclear(server);
+    if (migrated)
+        check_own_grants(findings);
+    for (size_t i = 0; i < invocation->settings->declared.outbox_count; i++)
+        check_outbox(findings, &invocation->settings->declared.outboxes[i], migrated);
+    check_oldest_transaction(findings);
+}

@@ -1,0 +1,265 @@
+/* The life of the sidecar: migrate until that works, publish until a signal, stop within the grace.
+ */
+#include "cli/command.h"
+
+#include "cli/progress.h"
+#include "cli/web/monitor.h"
+#include "migrate/migrate.h"
+#include "runtime/job.h"
+#include "runtime/random.h"
+#include "runtime/record.h"
+#include "schema/mapping.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Once all is settled, threads that are still in a library get this long to come back. */
+#define STRAGGLER_MS 400
+#define PROGRESS_MS 100
+
+struct sidecar {
+    struct invocation *invocation;
+    const struct settings *settings;
+    char *name;
+    char *greeting;
+    struct pg_target database;
+    struct outage brokers;
+    struct surroundings surroundings;
+    struct publisher *publisher;
+    struct monitor *monitor;
+    struct migration migration;
+    struct error migration_error;
+    struct outage outdated;
+    bool migrating;
+    enum { STARTING, RUNNING, STOPPING, STOPPED } phase;
+    struct error *error;
+    struct timer *migration_timer;
+    struct timer *stop_timer;
+    struct timer *progress_timer;
+    struct progress progress;
+    uv_signal_t signals[2];
+};
+
+static void abandon(void *data)
+{
+    struct sidecar *sidecar = data;
+    if (sidecar->phase != STOPPED && sidecar->error->class == ERROR_NONE)
+        error_set(sidecar->error, ERROR_FATAL,
+                  "stopping with claims open; the next owner recovers them");
+    sidecar->invocation->abandoned = true;
+    uv_stop(&sidecar->invocation->loop);
+}
+
+static void take_apart(void *data)
+{
+    struct sidecar *sidecar = data;
+    pg_pool_free(sidecar->surroundings.pool);
+    if (sidecar->monitor)
+        monitor_stop(sidecar->monitor);
+    if (sidecar->publisher)
+        publisher_free(sidecar->publisher);
+    timer_free(sidecar->migration_timer);
+    timer_free(sidecar->progress_timer);
+    for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
+        uv_close((uv_handle_t *)&sidecar->signals[i], NULL);
+    timer_free(sidecar->stop_timer);
+    sidecar->stop_timer = timer_new(&sidecar->invocation->loop, abandon, sidecar);
+    timer_after(sidecar->stop_timer, STRAGGLER_MS);
+    timer_unref(sidecar->stop_timer);
+}
+
+static void on_stopped(void *data)
+{
+    struct sidecar *sidecar = data;
+    sidecar->phase = STOPPED;
+    progress_end(&sidecar->progress);
+    /* Not from inside the callback of something that is about to be freed. */
+    timer_free(sidecar->stop_timer);
+    sidecar->stop_timer = timer_new(&sidecar->invocation->loop, take_apart, sidecar);
+    timer_after(sidecar->stop_timer, 0);
+}
+
+static void stop(void *data, const struct error *error)
+{
+    struct sidecar *sidecar = data;
+    if (sidecar->phase >= STOPPING)
+        return;
+    if (error)
+        *sidecar->error = *error;
+    sidecar->phase = STOPPING;
+    uint64_t grace = sidecar->settings->shutdown_grace_ms;
+    timer_after(sidecar->stop_timer, grace - grace / 10);
+    if (sidecar->publisher)
+        publisher_stop(sidecar->publisher, grace);
+    else
+        on_stopped(sidecar);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct sidecar *sidecar = handle->data;
+    if (sidecar->phase >= STOPPING) {
+        if (number == SIGINT)
+            abandon(sidecar);
+        return;
+    }
+    log_write(sidecar->invocation->log, LOG_LEVEL_INFO, "run", "stopping on %s",
+              number == SIGINT ? "SIGINT" : "SIGTERM");
+    struct error error;
+    error_set(&error, ERROR_FATAL, "stopped before the drain was over");
+    stop(sidecar, sidecar->settings->arguments.drain ? &error : NULL);
+}
+
+static void on_progress(void *data)
+{
+    struct sidecar *sidecar = data;
+    uint64_t published = 0;
+    sidecar->progress.total = 0;
+    for (size_t i = 0; i < sidecar->settings->declared.outbox_count; i++) {
+        published += publisher_stats(sidecar->publisher, i)->published;
+        sidecar->progress.total += publisher_stats(sidecar->publisher, i)->to_drain;
+    }
+    progress_show(&sidecar->progress, published);
+    if (sidecar->phase == RUNNING)
+        timer_after(sidecar->progress_timer, PROGRESS_MS);
+}
+
+static void begin_running(struct sidecar *sidecar)
+{
+    bool drain = sidecar->settings->arguments.drain;
+    sidecar->phase = RUNNING;
+    publisher_start(sidecar->publisher, drain);
+    if (sidecar->monitor)
+        monitor_begin_sampling(sidecar->monitor);
+    if (drain)
+        sidecar->progress = progress_begin("draining", 0);
+    if (sidecar->progress.shown)
+        on_progress(sidecar);
+}
+
+static void migrate_blocking(void *data)
+{
+    struct sidecar *sidecar = data;
+    if (migrate_attempt(&sidecar->migration, &sidecar->migration_error))
+        sidecar->migration_error.class = ERROR_NONE;
+}
+
+static void on_migrated(void *data)
+{
+    struct sidecar *sidecar = data;
+    const struct error *error = &sidecar->migration_error;
+    sidecar->migrating = false;
+    if (sidecar->phase >= STOPPING)
+        return;
+    if (error->class == ERROR_CONNECTION && sidecar->phase == STARTING)
+        pg_pool_report(sidecar->surroundings.pool, error);
+    if (error_passes(error))
+        timer_after(sidecar->migration_timer, sidecar->migration.delay_ms);
+    else if (sidecar->phase == RUNNING && error->class != ERROR_NONE)
+        outage_begin(&sidecar->outdated, error);
+    else if (sidecar->phase == RUNNING)
+        outage_end(&sidecar->outdated);
+    else if (error->class != ERROR_NONE)
+        stop(sidecar, error);
+    else
+        begin_running(sidecar);
+}
+
+static void migrate(void *data)
+{
+    struct sidecar *sidecar = data;
+    if (sidecar->migrating || sidecar->phase >= STOPPING)
+        return;
+    sidecar->migrating = true;
+    job_start(&sidecar->invocation->loop, migrate_blocking, on_migrated, sidecar);
+}
+
+static void name_sidecar(struct sidecar *sidecar)
+{
+    char host[64] = "";
+    gethostname(host, sizeof host - 1);
+    for (char *c = host; *c; c++)
+        *c = record_topic_is_legal((struct slice){c, 1}) ? *c : '.';
+    sidecar->name =
+        memory_format("%s:%ld:%08" PRIx32, host, (long)getpid(), (uint32_t)random_bits());
+    sidecar->greeting = memory_format(
+        "SELECT pg_advisory_lock_shared(" PRESENCE_LOCK ", hashtext('%s'))", sidecar->name);
+}
+
+static void assemble(struct sidecar *sidecar)
+{
+    static const struct publisher_events EVENTS = {
+        .outdated = migrate, .finished = stop, .stopped = on_stopped};
+    static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT};
+    struct invocation *invocation = sidecar->invocation;
+    const struct settings *settings = sidecar->settings;
+    uv_loop_t *loop = &invocation->loop;
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        uv_signal_init(loop, &sidecar->signals[i]);
+        sidecar->signals[i].data = sidecar;
+        uv_signal_start(&sidecar->signals[i], on_signal, SIGNALS[i]);
+    }
+    name_sidecar(sidecar);
+    sidecar->database = invocation->database;
+    sidecar->database.greeting = sidecar->greeting;
+    sidecar->brokers = (struct outage){.log = invocation->log, .subject = "kafka"};
+    sidecar->outdated = (struct outage){.log = invocation->log, .subject = "migration"};
+    sidecar->surroundings =
+        (struct surroundings){.loop = loop,
+                              .log = invocation->log,
+                              .name = sidecar->name,
+                              .database = &sidecar->database,
+                              .pool = pg_pool_new(loop, &sidecar->database, settings->pool_size),
+                              .kafka = &settings->kafka,
+                              .brokers = &sidecar->brokers,
+                              .declared = &settings->declared};
+    sidecar->migration =
+        migration_new(&invocation->database, &settings->declared, settings->auto_migrate, true);
+    sidecar->migration_timer = timer_new(loop, migrate, sidecar);
+    sidecar->stop_timer = timer_new(loop, abandon, sidecar);
+    sidecar->progress_timer = timer_new(loop, on_progress, sidecar);
+
+    log_write(invocation->log, LOG_LEVEL_INFO, "run", "pgcrier " PGCRIER_VERSION " starting as %s",
+              sidecar->name);
+    struct error error;
+    sidecar->publisher =
+        publisher_new(&sidecar->surroundings, &settings->publisher, &EVENTS, sidecar, &error);
+    if (sidecar->publisher && settings->http)
+        sidecar->monitor =
+            monitor_start(settings->http, &sidecar->surroundings, sidecar->publisher, &error);
+    if (sidecar->publisher && (sidecar->monitor || !settings->http))
+        migrate(sidecar);
+    else
+        stop(sidecar, &error);
+}
+
+static bool run(struct invocation *invocation, struct error *error)
+{
+    struct sidecar *sidecar = memory_zeroed(1, sizeof *sidecar);
+    *sidecar = (struct sidecar){
+        .invocation = invocation, .settings = invocation->settings, .error = error};
+    assemble(sidecar);
+    uv_run(&invocation->loop, UV_RUN_DEFAULT);
+    if (sidecar->phase == STOPPED && error->class == ERROR_NONE)
+        log_write(invocation->log, LOG_LEVEL_INFO, "run", "stopped");
+    if (!invocation->abandoned) {
+        timer_free(sidecar->stop_timer);
+        free(sidecar->greeting);
+        free(sidecar->name);
+        free(sidecar);
+    }
+    return error->class ==
+           ERROR_NONE; // NOLINT(clang-analyzer-unix.Malloc): threads may still use it
+}
+
+const struct command COMMAND_RUN = {
+    .name = "run",
+    .summary = "migrates, then publishes until SIGTERM",
+    .details =
+        "Migrates, then publishes until SIGTERM or SIGINT. It never exits because PostgreSQL or "
+        "Kafka is "
+        "away. Any number may run at once: each outbox has one owner, and the others stand by.",
+    .needs = NEEDS_TABLES | NEEDS_BROKERS,
+    .run = run,
+};

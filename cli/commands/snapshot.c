@@ -1,0 +1,110 @@
+#include "cli/progress.h"
+#include "cli/report.h"
+
+#include "runtime/backoff.h"
+#include "runtime/text.h"
+
+#include <inttypes.h>
+
+static const char PREPARE[] =
+    "UPDATE pgcrier.capture SET snapshot_after = CASE WHEN NOT $2::bool THEN snapshot_after END "
+    "WHERE outbox = $1::text::regclass RETURNING CASE WHEN snapshot_after IS NOT NULL THEN "
+    "snapshot_rows END AS done, "
+    "(SELECT sum(greatest(reltuples, 0))::int8 FROM pg_class WHERE relkind = 'r' AND oid = ANY "
+    "(ARRAY(SELECT relid::oid FROM pg_partition_tree(source)) || source::oid)) AS total";
+
+struct snapshot {
+    struct invocation *invocation;
+    const char *table;
+    uint64_t chunk; /* shrinks while writers hold rows that it needs */
+    uint64_t setbacks;
+    int64_t emitted;
+    bool finished;
+};
+
+static bool emit_chunk(struct snapshot *snapshot, struct error *error)
+{
+    const struct arguments *arguments = &snapshot->invocation->settings->arguments;
+    uint64_t most = arguments->rate && arguments->rate < arguments->chunk_size
+                        ? arguments->rate
+                        : arguments->chunk_size;
+    snapshot->chunk = snapshot->chunk && snapshot->chunk < most ? snapshot->chunk : most;
+    char *chunk = memory_format("%" PRIu64, snapshot->chunk);
+    PGresult *result = pg_session_query(snapshot->invocation->session, error,
+                                        "SELECT * FROM pgcrier.snapshot($1::text::regclass, $2)",
+                                        PG_PARAMETERS(snapshot->table, chunk));
+    free(chunk);
+    if (result) {
+        snapshot->emitted = pg_integer(result, 0, "emitted");
+        snapshot->finished = pg_bool(result, 0, "finished");
+        snapshot->chunk *= 2;
+        snapshot->setbacks = 0;
+        PQclear(result);
+        return true;
+    }
+    if (error->class != ERROR_TRANSIENT)
+        return error_hint(error, "run it again to resume; run it as the role that migrates");
+    if (++snapshot->setbacks == 12)
+        log_write(snapshot->invocation->log, LOG_LEVEL_WARNING, snapshot->table,
+                  "waiting for a transaction that holds the next row");
+    snapshot->chunk = snapshot->chunk / 4 + 1;
+    uv_sleep((unsigned)backoff_brief(snapshot->setbacks, 1000));
+    return true;
+}
+
+static bool emit_all(struct snapshot *snapshot, struct error *error)
+{
+    struct invocation *invocation = snapshot->invocation;
+    const struct arguments *arguments = &invocation->settings->arguments;
+    PGresult *found =
+        pg_session_query(invocation->session, error, PREPARE,
+                         PG_PARAMETERS(snapshot->table, arguments->restart ? "t" : "f"));
+    if (!found || PQntuples(found) == 0) {
+        if (found)
+            error_set(error, ERROR_SETTINGS, "%s captures no table; set entity.capture and migrate",
+                      snapshot->table);
+        PQclear(found);
+        return false;
+    }
+    int64_t before = pg_integer(found, 0, "done");
+    int64_t left = pg_integer(found, 0, "total") - before;
+    PQclear(found);
+    if (before)
+        log_write(invocation->log, LOG_LEVEL_INFO, snapshot->table,
+                  "resuming after %" PRId64 " rows", before);
+    struct progress progress = progress_begin("snapshot", left > 0 ? (uint64_t)left : 0);
+    bool fine = true;
+    for (snapshot->emitted = before; !snapshot->finished && (fine = emit_chunk(snapshot, error));) {
+        progress_show(&progress, (uint64_t)(snapshot->emitted - before));
+        if (!snapshot->finished)
+            uv_sleep((unsigned)progress_ahead(&progress, (uint64_t)(snapshot->emitted - before),
+                                              arguments->rate));
+    }
+    progress_end(&progress);
+    return fine;
+}
+
+static bool snapshot(struct invocation *invocation, struct error *error)
+{
+    struct list tables = {0};
+    bool fine = report_choose(invocation, true, &tables, error);
+    struct snapshot job = {.invocation = invocation, .table = fine ? tables.items[0] : NULL};
+    fine = fine && emit_all(&job, error);
+    if (fine && invocation->settings->arguments.json)
+        printf("{\"emitted\":%" PRId64 "}\n", job.emitted);
+    else if (fine)
+        printf("%" PRId64 " rows are in the outbox.\n", job.emitted);
+    list_free(&tables);
+    return fine;
+}
+
+const struct command COMMAND_SNAPSHOT = {
+    .name = "snapshot",
+    .summary = "emits a captured table's existing rows",
+    .details = "Writes a Created event for each row of the captured table into its outbox, in "
+               "chunks. Writers go on "
+               "meanwhile, and an older state never follows a newer one. If it is interrupted, the "
+               "next run resumes.",
+    .connects = true,
+    .run = snapshot,
+};

@@ -1,0 +1,105 @@
+#include "publisher/archive/verify.h"
+#include "cli/choice.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "runtime/text.h"
+
+#include <inttypes.h>
+
+static void on_moved(void *data, uint64_t done, uint64_t total)
+{
+    struct progress *progress = data;
+    progress->total = total;
+    progress_show(progress, done);
+}
+
+static void add_finding(struct buffer *out, bool json, const char *name,
+                        const struct audit_finding *finding)
+{
+    buffer_format(out, json ? ",\"%s\":%" PRIu64 : "  %-13s%" PRIu64, name, finding->count);
+    if (json)
+        buffer_format(out, ",\"%s_ids\":[", name);
+    for (size_t i = 0; i < finding->count && i < AUDIT_EXAMPLES; i++)
+        buffer_format(out, "%s%" PRId64,
+                      i      ? ","
+                      : json ? ""
+                             : ", among them ids ",
+                      finding->examples[i]);
+    buffer_add_char(out, json ? ']' : '\n');
+}
+
+static void add_report(struct buffer *out, bool json, const char *table,
+                       const struct audit_report *report)
+{
+    if (json) {
+        buffer_separate(out, ",");
+        buffer_add_text(out, "{\"table\":");
+        text_add_json(out, slice_of(table));
+    } else {
+        text_add_printable(out, slice_of(table));
+    }
+    buffer_format(out,
+                  json ? ",\"rows\":%" PRIu64 ",\"records\":%" PRIu64 ",\"not_in_table\":%" PRIu64
+                         ",\"expired\":%" PRIu64
+                       : ": %" PRIu64 " delivered rows, %" PRIu64 " records (%" PRIu64
+                         " of rows that are not in the table); "
+                         "%" PRIu64 " rows have outlived their records\n",
+                  report->rows, report->records, report->unknown, report->expired);
+    add_finding(out, json, "missing", &report->missing);
+    add_finding(out, json, "duplicated", &report->duplicated);
+    add_finding(out, json, json ? "out_of_order" : "out of order", &report->disordered);
+    buffer_add_text(out, json ? "}" : "");
+}
+
+static bool verify_outboxes(struct invocation *invocation, struct buffer *out, bool *sound,
+                            struct error *error)
+{
+    const struct settings *settings = invocation->settings;
+    struct kafka_probe probe = {0};
+    bool fine = settings->declared.outbox_count == 0 ||
+                kafka_probe_open(&probe, &settings->kafka, invocation->log, error);
+    for (size_t i = 0; fine && i < settings->declared.outbox_count; i++) {
+        const struct outbox_settings *outbox = &settings->declared.outboxes[i];
+        struct progress progress = progress_begin("verify", 0);
+        struct archive archive;
+        struct audit_report report;
+        fine = choice_open(&archive, invocation, outbox, error) &&
+               verify_outbox(&(struct verification){&probe, on_moved, &progress}, &archive, &report,
+                             error);
+        progress_end(&progress);
+        archive_close(&archive);
+        if (fine) {
+            add_report(out, settings->arguments.json, outbox->table.display, &report);
+            *sound = *sound && !report.missing.count && !report.disordered.count;
+        }
+    }
+    kafka_probe_close(&probe);
+    return fine;
+}
+
+static bool verify(struct invocation *invocation, struct error *error)
+{
+    struct buffer outboxes = {0};
+    bool sound = true;
+    bool fine = verify_outboxes(invocation, &outboxes, &sound, error);
+    if (fine && invocation->settings->arguments.json)
+        printf("{\"ok\":%s,\"outboxes\":[%s]}\n", sound ? "true" : "false", buffer_text(&outboxes));
+    else if (fine)
+        fputs(buffer_text(&outboxes), stdout);
+    buffer_free(&outboxes);
+    return fine && sound;
+}
+
+const struct command COMMAND_VERIFY = {
+    .name = "verify",
+    .summary = "compares the topics with the table",
+    .details = "Reads each outbox's topics from the start, and holds them against its delivered "
+               "rows. It exits 1 if "
+               "an event is missing, or first appears after a later one of its key. Duplicates are "
+               "only counted. "
+               "With after_publish: delete, only order and duplicates can be checked. Give it the "
+               "same settings as run.",
+    .needs = NEEDS_TABLES | NEEDS_BROKERS,
+    .connects = true,
+    .run = verify,
+};

@@ -1,0 +1,182 @@
+#include "cli/settings/assign.h"
+
+#include "cli/settings/values.h"
+#include "runtime/text.h"
+
+#include <math.h>
+
+static void add_amount(struct buffer *out, const struct option_spec *option, double amount)
+{
+    if (option->type == OPTION_DURATION)
+        text_add_duration(out, (uint64_t)amount);
+    else
+        buffer_format(out, "%.15g", amount);
+}
+
+static bool read_amount(const struct option_spec *option, const char *text, double *amount,
+                        struct error *error)
+{
+    if (option->type == OPTION_DURATION && !value_duration(text, amount))
+        return error_set(error, ERROR_SETTINGS,
+                         "\"%s\" is not a duration with a unit, such as 250ms, 5s, 10m, 2h or 7d",
+                         text);
+    if (option->type == OPTION_SIZE && !value_size(text, amount))
+        return error_set(error, ERROR_SETTINGS, "\"%s\" is not a size, such as 512kB or 12MiB",
+                         text);
+    if (option->type == OPTION_REAL && !value_number(text, amount))
+        return error_set(error, ERROR_SETTINGS, "\"%s\" is not a number, such as 0.5", text);
+    if (option->type == OPTION_COUNT && (strchr(text, '.') || !value_number(text, amount)))
+        return error_set(error, ERROR_SETTINGS, "\"%s\" is not a whole number of plain digits",
+                         text);
+    if (*amount >= option->least && *amount <= option->most)
+        return true;
+    struct buffer range = {0};
+    add_amount(&range, option, option->least);
+    buffer_add_text(&range, " to ");
+    add_amount(&range, option, option->most);
+    error_set(error, ERROR_SETTINGS, "%s is out of range; it goes from %s", text,
+              buffer_text(&range));
+    buffer_free(&range);
+    return false;
+}
+
+static bool read_choice(const struct option_spec *option, const char *text, int *choice,
+                        struct error *error)
+{
+    struct buffer all = {0};
+    for (int i = 0; option->choices[i]; i++) {
+        if (option_names_match(option->choices[i], text)) {
+            buffer_free(&all);
+            *choice = i;
+            return true;
+        }
+        buffer_separate(&all, ", ");
+        buffer_add_text(&all, option->choices[i]);
+    }
+    error_set(error, ERROR_SETTINGS, "\"%s\" is not one of %s", text, buffer_text(&all));
+    buffer_free(&all);
+    return false;
+}
+
+static bool store(struct settings *settings, const struct option_spec *option, void *field,
+                  const char *key, const char *text, struct error *error)
+{
+    if (text_utf8_prefix(slice_of(text)) != strlen(text))
+        return error_set(error, ERROR_SETTINGS, "the value is not UTF-8");
+    if (!*text && option->type != OPTION_MAP && option->scope != SCOPE_COMMAND)
+        return error_set(error, ERROR_SETTINGS, "the value is empty");
+    if (option->check && !option->check(key, text, error))
+        return false;
+    double amount = 0;
+    switch (option->type) {
+    case OPTION_TEXT:
+        *(const char **)field = settings_keep(settings, memory_text(text));
+        return true;
+    case OPTION_BOOL:
+        return value_bool(text, field) ||
+               error_set(error, ERROR_SETTINGS, "\"%s\" is neither true nor false", text);
+    case OPTION_REAL:
+        return read_amount(option, text, field, error);
+    case OPTION_CHOICE:
+        return read_choice(option, text, field, error);
+    case OPTION_TABLE:
+        table_name_free(field);
+        return table_name_parse(field, text, error);
+    case OPTION_LIST:
+        list_add(field, text);
+        return true;
+    case OPTION_MAP:
+        pairs_set(field, key, text);
+        return true;
+    default:
+        if (option->forever && option_names_match(text, "forever"))
+            *(uint64_t *)field = DURATION_FOREVER;
+        else if (read_amount(option, text, &amount, error))
+            *(uint64_t *)field = (uint64_t)llround(amount);
+        else
+            return false;
+        return true;
+    }
+}
+
+static bool applies(const struct assignment *assignment, const struct option_spec *option,
+                    size_t item)
+{
+    return assignment->option == option &&
+           (assignment->rank != RANK_FILE_ITEM || assignment->item == item);
+}
+
+static void complain(struct sources *sources, const struct assignment *assignment,
+                     const struct error *error)
+{
+    struct list known = {0};
+    if (assignment->option->check == kafka_property_check)
+        kafka_property_names(&known);
+    if (known.count && !list_has(&known, assignment->key) && strstr(error->message, "No such"))
+        sources_unknown(sources, assignment->place, "librdkafka property", assignment->key, &known);
+    else
+        sources_complain(sources, "%s: %s", assignment->place, error->message);
+    list_free(&known);
+}
+
+static void assign_option(struct settings *settings, struct sources *sources,
+                          const struct option_spec *option, void *field, size_t item)
+{
+    struct error error;
+    if (option->initial && !store(settings, option, field, NULL, option->initial, &error))
+        abort();
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
+        bool first = true;
+        for (struct assignment *a = sources->assignments; a < sources->assignments + sources->count;
+             a++) {
+            if (a->rank != rank || !applies(a, option, item))
+                continue;
+            /* A list is replaced whole, and a map entry by entry. */
+            if (first && option->type == OPTION_LIST)
+                list_free(field);
+            first = false;
+            a->used = true;
+            if (!store(settings, option, field, a->key, a->value, &error))
+                complain(sources, a, &error);
+        }
+    }
+}
+
+void assign_all(struct settings *settings, struct sources *sources, enum option_scope scope,
+                void *target, size_t item)
+{
+    /* The layout comes first in the table, so it is known in time. */
+    for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL; option++)
+        if (option->scope == scope &&
+            (!option->layouts ||
+             option->layouts & 1U << ((struct outbox_settings *)target)->layout))
+            assign_option(settings, sources, option, (char *)target + option->offset, item);
+}
+
+void assign_free(enum option_scope scope, void *target)
+{
+    for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL;
+         option++) {
+        if (option->scope != scope)
+            continue;
+        void *field = (char *)target + option->offset;
+        if (option->type == OPTION_TABLE)
+            table_name_free(field);
+        else if (option->type == OPTION_LIST)
+            list_free(field);
+        else if (option->type == OPTION_MAP)
+            pairs_free(field);
+    }
+}
+
+const struct assignment *assign_find(const struct sources *sources, enum option_scope scope,
+                                     const char *name, size_t item)
+{
+    const struct assignment *found = NULL;
+    for (const struct assignment *a = sources->assignments;
+         a < sources->assignments + sources->count; a++)
+        if (a->option->scope == scope && strcmp(a->option->name, name) == 0 &&
+            applies(a, a->option, item) && (!found || a->rank >= found->rank))
+            found = a;
+    return found;
+}

@@ -1,0 +1,261 @@
+#include "cli/settings/options.h"
+
+#include "cli/settings/checks.h"
+#include "cli/settings/settings.h"
+#include "cli/settings/values.h"
+#include "publisher/sink/sink.h"
+#include "runtime/codec.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#define CHOICES(...)                                                                               \
+    .choices = (const char *const[])                                                               \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
+#define PROCESS(type, field) SCOPE_PROCESS, OPTION_##type, offsetof(struct settings, field)
+#define OUTBOX(type, field) SCOPE_OUTBOX, OPTION_##type, offsetof(struct outbox_settings, field)
+#define COMMAND(type, field)                                                                       \
+    SCOPE_COMMAND, OPTION_##type, offsetof(struct settings, arguments.field)
+#define ENTITY .layouts = 1 << LAYOUT_ENTITY
+#define DEBEZIUM .layouts = 1 << LAYOUT_DEBEZIUM
+#define CUSTOM .layouts = 1 << LAYOUT_CUSTOM, .value = "SQL"
+#define SECOND 1e3
+#define DAY 864e5
+
+/* clang-format off */
+const struct option_spec OPTIONS[] = {
+    {"config", PROCESS(TEXT, config), .value = "FILE", .letter = 'c',
+     .help = "A YAML file of settings."},
+    {"database_url", PROCESS(TEXT, database_url), .value = "URL", .check = check_url,
+     .help = "A libpq URL or connection string, with one host or several. libpq's variables and files fill in the rest."},
+    {"database_password_file", PROCESS(TEXT, database_password_file), .value = "FILE",
+     .help = "Holds the database password. It is read again for every connection."},
+    {"table", PROCESS(LIST, tables), .value = "NAME", .check = check_table,
+     .help = "An outbox table; may repeat. Without a schema it is in public. With a file, it chooses among the file's outboxes."},
+    {"brokers", PROCESS(TEXT, kafka.brokers), .value = "HOST:PORT,...",
+     .help = "Kafka's bootstrap servers."},
+    {"kafka", PROCESS(MAP, kafka.properties), .letter = 'X', .check = kafka_property_check,
+     .help = "librdkafka properties. One that would break a promise is refused."},
+    {"kafka_password_file", PROCESS(TEXT, kafka.password_file), .value = "FILE",
+     .help = "Holds sasl.password. It is read again when a login fails."},
+    {"kafka_token_file", PROCESS(TEXT, kafka.token_file), .value = "FILE",
+     .help = "Holds the token for sasl.mechanism=OAUTHBEARER. It is read again every minute, and when a login fails."},
+    {"transactional_prefix", PROCESS(TEXT, publisher.transactional_prefix), "pgcrier-",
+     .help = "Starts the transactional id and the group that exactly-once delivery uses for each outbox."},
+    {"sink", PROCESS(CHOICE, publisher.sink), "kafka", .choices = SINK_NAMES,
+     .help = "Where events go. stdout writes one JSON line for each, and marks rows as published too."},
+    {"http", PROCESS(TEXT, http), .value = "ADDRESS:PORT", .check = check_address,
+     .help = "Serves /healthz, /readyz, /metrics and a status page there."},
+    {"auto_migrate", PROCESS(BOOL, auto_migrate), "true",
+     .help = "Whether run migrates. Without it, run needs no DDL rights and names what is missing."},
+    {"listen", PROCESS(BOOL, publisher.listen.enabled), "true",
+     .help = "Whether to hold a LISTEN connection. Without one, every outbox is polled quickly."},
+    {"listen_url", PROCESS(TEXT, publisher.listen.url), .value = "URL", .check = check_url,
+     .help = "Where to LISTEN, if database_url leads to a pooler."},
+    {"listen_reconnect.enabled", PROCESS(BOOL, publisher.listen.reconnects), "true",
+     .help = "Whether a lost LISTEN connection is made again. Polling goes on regardless."},
+    {"listen_reconnect.initial_delay", PROCESS(DURATION, publisher.listen.backoff.initial_ms), "1s", .least = 1, .most = DAY,
+     .help = "Before the first attempt."},
+    {"listen_reconnect.max_delay", PROCESS(DURATION, publisher.listen.backoff.max_ms), "30s", .least = 1, .most = DAY,
+     .help = "Between attempts, at most."},
+    {"listen_reconnect.factor", PROCESS(REAL, publisher.listen.backoff.factor), "2", .least = 1, .most = 100,
+     .help = "Multiplies the delay after each attempt."},
+    {"listen_reconnect.jitter", PROCESS(REAL, publisher.listen.backoff.jitter), "0.2", .most = 1,
+     .help = "Spreads each delay by this fraction either way."},
+    {"listen_reconnect.max_attempts", PROCESS(COUNT, publisher.listen.max_attempts), "0", .most = 1e9,
+     .help = "In a row; 0 is unlimited."},
+    {"pool_size", PROCESS(COUNT, pool_size), "4", .least = 1, .most = 64,
+     .help = "The most connections for reading, claiming and settling. Listening takes up to two more."},
+    {"query_timeout", PROCESS(DURATION, query_timeout_ms), "10s", .least = SECOND, .most = DAY,
+     .help = "How long the database may stay silent before the connection is dropped."},
+    {"window_size", PROCESS(SIZE, publisher.window_size), "12MiB", .least = 65536, .most = 0x1p32,
+     .help = "Memory for the rows between read and settle, for all outboxes together."},
+    {"batch_size", PROCESS(COUNT, publisher.batch_size), "4096", .least = 1, .most = 1e5,
+     .help = "The most rows in one claim. A row never waits for company."},
+    {"purge_batch_size", PROCESS(COUNT, publisher.purge_batch_size), "1000", .least = 1, .most = 1e6,
+     .help = "The most rows that retention deletes in one transaction."},
+    {"shutdown_grace", PROCESS(DURATION, shutdown_grace_ms), "10s", .least = 100, .most = DAY,
+     .help = "How long a stop may take."},
+    {"log_level", PROCESS(CHOICE, log_level), "info", .choices = LOG_LEVEL_NAMES,
+     .help = "The least that is logged."},
+    {"log_format", PROCESS(CHOICE, log_format), "text", .choices = LOG_FORMAT_NAMES,
+     .help = "Of the lines on standard error."},
+
+    {"layout", OUTBOX(CHOICE, layout), "entity", CHOICES("entity", "events", "debezium", "custom"),
+     .help = "What the table looks like."},
+    {"topic", OUTBOX(TEXT, topic), .value = "TEMPLATE", .check = check_topic_template,
+     .help = "May hold {column}. By default the table's name less _outbox."},
+    {"key", OUTBOX(TEXT, key), .value = "TEMPLATE", .check = check_template,
+     .help = "The record's key; may hold {column}. By default the layout's own."},
+    {"headers", OUTBOX(MAP, headers), .value = "HEADER=COLUMN", .check = check_header,
+     .help = "Further headers, each from a column. A null leaves the header out."},
+    {"partitioner", OUTBOX(CHOICE, partitioner), "auto", .choices = PARTITIONER_NAMES,
+     .help = "How a key chooses its partition. auto is murmur2, as in Java; for format raytree it is crc32."},
+    {"format", OUTBOX(CHOICE, format), "json", CHOICES("json", "raytree", "cloudevents"), ENTITY,
+     .help = "Of the record."},
+    {"payload_type", OUTBOX(CHOICE, payload_type), "json", .choices = PAYLOAD_TYPE_NAMES, .layouts = 1 << LAYOUT_EVENTS,
+     .help = "Of the payload column, when the table is created."},
+    {"compression", OUTBOX(CHOICE, compression), "none", .choices = COMPRESSION_NAMES,
+     .help = "Of each value. Kafka's batches are compressed in any case."},
+    {"delivery", OUTBOX(CHOICE, delivery), "auto", CHOICES("auto", "at-least-once", "exactly-once"),
+     .help = "auto is exactly-once for a compacted topic, and at-least-once otherwise."},
+    {"after_publish", OUTBOX(CHOICE, after_publish), "keep", CHOICES("keep", "scrub", "delete"),
+     .help = "What becomes of a delivered row. scrub empties its payload."},
+    {"retention", OUTBOX(DURATION, retention_ms), "7d", .most = 36500 * DAY, .forever = true,
+     .help = "How long a delivered or discarded row is kept, or forever."},
+    {"wake", OUTBOX(CHOICE, wake), "auto", CHOICES("auto", "notify", "poll"),
+     .help = "auto uses the doorbell unless the server allows prepared transactions. poll adds no trigger."},
+    {"poll_interval", OUTBOX(DURATION, poll_interval_ms), "5s", .least = 1, .most = DAY,
+     .help = "Of the fallback poll, which scans from the start."},
+    {"quick_poll_interval", OUTBOX(DURATION, quick_poll_interval_ms), "100ms", .least = 1, .most = DAY,
+     .help = "Of polling while nothing can wake the outbox."},
+    {"lease", OUTBOX(DURATION, lease_ms), "10s", .least = SECOND, .most = DAY,
+     .help = "How long a frozen or cut-off owner keeps the outbox."},
+    {"max_attempts", OUTBOX(COUNT, max_attempts), "3", .least = 1, .most = 1e6,
+     .help = "For a row that the broker refuses, before it is quarantined."},
+    {"retry_delay", OUTBOX(DURATION, retry_delay_ms), "1s", .least = 1, .most = DAY,
+     .help = "Before such a row's second attempt. It doubles, up to five minutes."},
+    {"on_quarantine", OUTBOX(CHOICE, on_quarantine), "hold", CHOICES("hold", "continue"),
+     .help = "Whether later rows of its key wait for a quarantined row. continue gives up order for that key."},
+    {"dead_letter_topic", OUTBOX(TEXT, dead_letter_topic), .value = "TOPIC", .check = check_topic,
+     .help = "Gets a copy of each quarantined row, with the reason."},
+    {"entity.type", OUTBOX(TEXT, entity.type), ENTITY,
+     .help = "The default of the entity_type column. By default the table's name less _outbox."},
+    {"entity.key", OUTBOX(LIST, entity.key), .value = "NAME", ENTITY,
+     .help = "What identifies an entity, for a source table or a capture. A capture's default is the primary key."},
+    {"entity.state", OUTBOX(MAP, entity.state), .value = "NAME=TYPE", .check = check_state, ENTITY,
+     .help = "Declares the columns state_NAME."},
+    {"entity.names", OUTBOX(MAP, entity.names), .value = "NAME=OTHER", ENTITY,
+     .help = "Gives state values other names in events."},
+    {"entity.source", OUTBOX(TEXT, entity.source), .value = "URI", ENTITY,
+     .help = "The source of CloudEvents. By default /pgcrier/ and the table."},
+    {"entity.source_table", OUTBOX(TABLE, entity.source_table), ENTITY,
+     .help = "Holds each entity's key and version, for pgcrier.record()."},
+    {"entity.capture", OUTBOX(TABLE, entity.capture), ENTITY,
+     .help = "A business table whose changes triggers copy into the outbox."},
+    {"entity.exclude", OUTBOX(LIST, entity.exclude), .value = "COLUMN", ENTITY,
+     .help = "Columns that the capture leaves out."},
+    {"entity.old_state", OUTBOX(BOOL, entity.old_state), "false", ENTITY,
+     .help = "Whether a captured update also carries the row as it was."},
+    {"entity.on_truncate", OUTBOX(CHOICE, entity.on_truncate), "delete", CHOICES("delete", "ignore"), ENTITY,
+     .help = "Whether a TRUNCATE of the captured table gives a Deleted event for each row."},
+    {"debezium.id_column", OUTBOX(TEXT, debezium.id_column), "id", .value = "COLUMN", DEBEZIUM,
+     .help = "Gives the id header."},
+    {"debezium.key_column", OUTBOX(TEXT, debezium.key_column), "aggregateid", .value = "COLUMN", DEBEZIUM,
+     .help = "Gives the key."},
+    {"debezium.payload_column", OUTBOX(TEXT, debezium.payload_column), "payload", .value = "COLUMN", DEBEZIUM,
+     .help = "Gives the value."},
+    {"debezium.timestamp_column", OUTBOX(TEXT, debezium.timestamp_column), .value = "COLUMN", DEBEZIUM,
+     .help = "Gives the record's time: a timestamp, or a bigint of milliseconds."},
+    {"debezium.tombstone_on_empty", OUTBOX(BOOL, debezium.tombstone_on_empty), "false", DEBEZIUM,
+     .help = "Whether an empty payload becomes a tombstone."},
+    {"custom.id", OUTBOX(TEXT, custom.id), "id", .value = "COLUMN", .layouts = 1 << LAYOUT_CUSTOM,
+     .help = "A unique integer column that gives the order."},
+    {"custom.pending", OUTBOX(TEXT, custom.pending), CUSTOM,
+     .help = "True while a row has to be sent. Without it every row is pending, and is deleted once delivered."},
+    {"custom.mark", OUTBOX(TEXT, custom.mark), CUSTOM,
+     .help = "Assignments that end pending, such as state = 'sent'."},
+    
+    {"custom.scrub", OUTBOX(TEXT, custom.scrub), CUSTOM,
+     .help = "Assignments that empty the payload, for after_publish: scrub."},
+    {"custom.topic", OUTBOX(TEXT, custom.topic), CUSTOM,
+     .help = "The topic. Where it is null, the topic setting."},
+    {"custom.key", OUTBOX(TEXT, custom.key), CUSTOM,
+     .help = "The key."},
+    {"custom.payload", OUTBOX(TEXT, custom.payload), CUSTOM,
+     .help = "The value: bytea as it is, anything else as text."},
+    {"custom.headers", OUTBOX(TEXT, custom.headers), CUSTOM,
+     .help = "The headers, as a JSON object."},
+    {"custom.event_id", OUTBOX(TEXT, custom.event_id), CUSTOM,
+     .help = "A uuid that is the row's own. By default one is derived from the row."},
+    {"custom.created_at", OUTBOX(TEXT, custom.created_at), CUSTOM,
+     .help = "When the row was written, for status and metrics."},
+    {"custom.published_at", OUTBOX(TEXT, custom.published_at), CUSTOM,
+     .help = "When it was delivered. Without it, retention deletes nothing."},
+
+    {"help", COMMAND(BOOL, help), .letter = 'h',
+     .help = "Shows this help."},
+    {"drain", COMMAND(BOOL, drain), .commands = " run ",
+     .help = "Exits 0 once all that was committed before the start is delivered, or 1 if rows need a person."},
+    {"dry_run", COMMAND(BOOL, dry_run), .commands = " migrate replay ",
+     .help = "Shows what would be done, and changes nothing."},
+    {"grants", COMMAND(TEXT, grants), .value = "ROLE", .commands = " migrate ",
+     .help = "Prints the least privileges for that role, and changes nothing."},
+    {"json", COMMAND(BOOL, json), .commands = " check status quarantine replay snapshot verify schedule ",
+     .help = "Reports as JSON."},
+    {"watch", COMMAND(BOOL, watch), .commands = " status ",
+     .help = "Goes on reporting every second, with rates."},
+    {"id", COMMAND(LIST, ids), .value = "ID", .commands = " status replay ", .check = check_id_range,
+     .help = "A row, or a range such as 100-200; may repeat."},
+    {"key", COMMAND(TEXT, key), .value = "KEY", .commands = " status replay schedule ",
+     .help = "A record's key."},
+    {"all", COMMAND(BOOL, all), .commands = " quarantine replay ",
+     .help = "Every row, instead of some."},
+    {"scrub", COMMAND(BOOL, scrub), .commands = " quarantine ",
+     .help = "With discard: keeps no copy of the row's content."},
+    {"since", COMMAND(TEXT, since), .value = "TIME", .commands = " replay verify ",
+     .help = "Rows written from then on: 2027-01-02T03:00Z, or an age such as 2h."},
+    {"until", COMMAND(TEXT, until), .value = "TIME", .commands = " replay ",
+     .help = "Rows written before then."},
+    {"to_topic", COMMAND(TEXT, to_topic), .value = "TOPIC", .commands = " replay ", .check = check_topic,
+     .help = "Sends them there instead."},
+    {"rate", COMMAND(COUNT, rate), "0", .most = 1e9, .commands = " replay snapshot ",
+     .help = "The most rows a second; 0 is unlimited."},
+    {"chunk_size", COMMAND(COUNT, chunk_size), "2000", .least = 1, .most = 1e6, .commands = " snapshot ",
+     .help = "The most rows that are locked at a time."},
+    {"restart", COMMAND(BOOL, restart), .commands = " snapshot ",
+     .help = "Starts over instead of resuming."},
+};
+/* clang-format on */
+
+const size_t OPTION_COUNT_ALL = COUNT_OF(OPTIONS);
+
+static char fold(char c)
+{
+    return c == '-' || c == '.' ? '_' : (char)tolower((unsigned char)c);
+}
+
+bool option_names_match(const char *a, const char *b)
+{
+    for (; *a && fold(*a) == fold(*b); a++)
+        b++;
+    return !*a && !*b;
+}
+
+char *option_flag(const struct option_spec *option)
+{
+    char *flag = memory_text(option->name);
+    for (char *c = flag; *c; c++)
+        *c = fold(*c) == '_' ? '-' : *c;
+    return flag;
+}
+
+char *option_variable(const struct option_spec *option)
+{
+    char *variable = memory_format("PGCRIER_%s", option->name);
+    for (char *c = variable; *c; c++)
+        *c = (char)toupper((unsigned char)fold(*c));
+    return variable;
+}
+
+const char *option_layout(const struct option_spec *option)
+{
+    return option_for_flag("layout", "")->choices[ffs((int)option->layouts) - 1];
+}
+
+bool option_is_for(const struct option_spec *option, const char *command)
+{
+    return !option->commands || value_is_listed(option->commands, command);
+}
+
+/* A command's own flag comes last in the table, and hides a setting of the same name. */
+const struct option_spec *option_for_flag(const char *flag, const char *command)
+{
+    for (size_t i = OPTION_COUNT_ALL; i-- > 0;)
+        if (option_names_match(OPTIONS[i].name, flag) && option_is_for(&OPTIONS[i], command) &&
+            OPTIONS[i].scope <= SCOPE_COMMAND)
+            return &OPTIONS[i];
+    return NULL;
+}

@@ -1,0 +1,206 @@
+#include "cli/settings/outboxes.h"
+
+#include "publisher/sink/sink.h"
+#include "schema/template.h"
+
+struct entry {
+    struct settings *settings;
+    struct sources *sources;
+    struct outbox_settings *outbox;
+    size_t item;
+};
+
+static bool was_set(const struct entry *entry, const char *name)
+{
+    return assign_find(entry->sources, SCOPE_OUTBOX, name, entry->item) != NULL;
+}
+
+static void require(const struct entry *entry, bool holds, const char *problem)
+{
+    if (holds)
+        return;
+    bool in_file = entry->item != SIZE_MAX;
+    sources_complain(entry->sources, "%s%s%s: %s",
+                     in_file ? entry->sources->items[entry->item].place : "", in_file ? ": " : "",
+                     entry->outbox->table.display, problem);
+}
+
+static void complete_topic(const struct entry *entry)
+{
+    struct outbox_settings *outbox = entry->outbox;
+    if (outbox->format == FORMAT_RAYTREE && !outbox->key)
+        outbox->key = "{entity_type}:{entity_id}";
+    if (was_set(entry, "topic"))
+        return;
+    if (outbox->format == FORMAT_RAYTREE) {
+        outbox->topic = "entity_changes";
+    } else if (outbox->layout == LAYOUT_DEBEZIUM) {
+        outbox->topic = "outbox.event.{aggregatetype}";
+    } else if (outbox->custom.topic) {
+        outbox->topic = "";
+    } else {
+        outbox->topic = settings_keep(entry->settings, outbox_stem(outbox));
+        outbox->topic_from_name = true;
+        require(entry, record_topic_is_legal(slice_of(outbox->topic)),
+                "its name makes no legal topic name; set topic");
+    }
+}
+
+static void complete_entity(const struct entry *entry)
+{
+    const struct outbox_settings *outbox = entry->outbox;
+    const struct entity_settings *entity = &outbox->entity;
+    if (entity->capture.name) {
+        require(entry, entity->state.count == 0,
+                "entity.capture publishes every column, so entity.state does not go with it; use "
+                "entity.exclude");
+        require(entry, !entity->source_table.name,
+                "entity.capture and entity.source_table do not go together");
+        require(entry, strcmp(entity->capture.sql, outbox->table.sql) != 0,
+                "entity.capture names the outbox itself");
+    } else {
+        require(entry, entity->exclude.count == 0 && !entity->old_state,
+                "entity.exclude and entity.old_state need entity.capture");
+    }
+    require(entry, !entity->old_state || outbox->format != FORMAT_CLOUDEVENTS,
+            "format: cloudevents has no place for entity.old_state");
+    if (!entity->source_table.name)
+        return;
+    require(entry, entity->key.count > 0, "entity.source_table needs entity.key");
+    for (size_t i = 0; i < entity->key.count; i++)
+        require(entry, pairs_get(&entity->state, entity->key.items[i]),
+                "each name in entity.key needs its type in entity.state");
+}
+
+static void complete_custom(const struct entry *entry)
+{
+    struct outbox_settings *outbox = entry->outbox;
+    const struct row_sql *custom = &outbox->custom;
+    if (!custom->pending && !was_set(entry, "after_publish"))
+        outbox->after_publish = AFTER_PUBLISH_DELETE;
+    require(entry, custom->payload, "layout: custom needs custom.payload");
+    require(entry,
+            outbox->after_publish == AFTER_PUBLISH_DELETE || (custom->pending && custom->mark),
+            "keeping delivered rows needs custom.pending and custom.mark; or set after_publish: "
+            "delete");
+    require(entry, outbox->after_publish != AFTER_PUBLISH_SCRUB || custom->scrub,
+            "after_publish: scrub needs custom.scrub");
+}
+
+static void complete(const struct entry *entry)
+{
+    struct outbox_settings *outbox = entry->outbox;
+    assign_all(entry->settings, entry->sources, SCOPE_OUTBOX, outbox, entry->item);
+    char *queue = outbox->layout == LAYOUT_DEBEZIUM ? name_derive(outbox->table.name, "_pgcrier")
+                                                    : memory_text(outbox->table.name);
+    table_name_set(&outbox->queue, outbox->table.schema, queue);
+    free(queue);
+    outbox->timed = entry->settings->http != NULL;
+    complete_topic(entry);
+    if (outbox->layout == LAYOUT_ENTITY)
+        complete_entity(entry);
+    if (outbox->layout == LAYOUT_CUSTOM)
+        complete_custom(entry);
+    require(entry,
+            outbox->delivery != DELIVERY_EXACTLY_ONCE ||
+                entry->settings->publisher.sink == SINK_KAFKA,
+            "delivery: exactly-once needs sink: kafka");
+}
+
+static void compare_with_earlier(const struct entry *entry)
+{
+    for (const struct outbox_settings *other = entry->settings->declared.outboxes;
+         other < entry->outbox; other++) {
+        bool same = strcmp(other->queue.sql, entry->outbox->queue.sql) == 0;
+        require(entry, !same, "it is named twice");
+        if (same || !other->topic_from_name || !entry->outbox->topic_from_name ||
+            strcmp(other->topic, entry->outbox->topic) != 0)
+            continue;
+        char *problem =
+            memory_format("its default topic, %s, is also that of %s; set topic for each",
+                          other->topic, other->table.display);
+        require(entry, false, problem);
+        free(problem);
+    }
+}
+
+static struct outbox_settings *declare(struct settings *settings, struct sources *sources,
+                                       const char *table, size_t item)
+{
+    struct declared *declared = &settings->declared;
+    struct outbox_settings outbox = {0};
+    struct error error;
+    if (!table_name_parse(&outbox.table, table, &error)) {
+        sources_complain(sources, "%s: table: %s", sources->items[item].place, error.message);
+        return NULL;
+    }
+    struct entry entry = {settings, sources, APPEND(declared->outboxes, declared->outbox_count),
+                          item};
+    *entry.outbox = outbox;
+    complete(&entry);
+    compare_with_earlier(&entry);
+    return entry.outbox;
+}
+
+static bool is_named(const struct outbox_settings *outbox, const char *written)
+{
+    struct table_name table = {0};
+    struct error error;
+    bool same =
+        table_name_parse(&table, written, &error) &&
+        (strcmp(table.sql, outbox->table.sql) == 0 || strcmp(table.sql, outbox->queue.sql) == 0);
+    table_name_free(&table);
+    return same;
+}
+
+/* The file's outboxes have all been checked, also those that are not chosen. */
+static void choose(struct settings *settings, struct sources *sources, bool only_those)
+{
+    struct declared *declared = &settings->declared;
+    const struct list *tables = &settings->tables;
+    bool *known = memory_zeroed(tables->count, sizeof *known);
+    size_t kept = 0;
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        bool chosen = !only_those;
+        for (size_t t = 0; t < tables->count; t++)
+            if (is_named(&declared->outboxes[i], tables->items[t]))
+                chosen = known[t] = true;
+        if (chosen)
+            declared->outboxes[kept++] = declared->outboxes[i];
+        else
+            outboxes_free_one(&declared->outboxes[i]);
+    }
+    declared->outbox_count = kept;
+    for (size_t t = 0; t < tables->count; t++)
+        if (!known[t])
+            declare(settings, sources, tables->items[t], SIZE_MAX);
+    free(known);
+}
+
+void outboxes_declare(struct settings *settings, struct sources *sources)
+{
+    for (size_t i = 0; i < sources->item_count; i++)
+        if (sources->items[i].scope == SCOPE_OUTBOX && sources->items[i].table)
+            declare(settings, sources, sources->items[i].table, i);
+    const struct assignment *tables = assign_find(sources, SCOPE_PROCESS, "table", SIZE_MAX);
+    choose(settings, sources, tables && tables->rank != RANK_FILE);
+    /* With no outbox at all, mistakes in the defaults are still worth telling. */
+    if (settings->declared.outbox_count == 0) {
+        struct outbox_settings none = {0};
+        assign_all(settings, sources, SCOPE_OUTBOX, &none, SIZE_MAX);
+        outboxes_free_one(&none);
+    }
+    for (const struct assignment *a = sources->assignments;
+         a < sources->assignments + sources->count; a++)
+        if (!a->used && a->option->layouts &&
+            (a->rank != RANK_FILE_ITEM || sources->items[a->item].table))
+            sources_complain(sources, "%s: it applies only to layout: %s", a->place,
+                             option_layout(a->option));
+}
+
+void outboxes_free_one(struct outbox_settings *outbox)
+{
+    assign_free(SCOPE_OUTBOX, outbox);
+    table_name_free(&outbox->table);
+    table_name_free(&outbox->queue);
+}

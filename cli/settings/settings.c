@@ -1,0 +1,77 @@
+#include "cli/settings/settings.h"
+
+#include "cli/settings/outboxes.h"
+#include "publisher/sink/sink.h"
+
+const char *settings_keep(struct settings *settings, char *text)
+{
+    *APPEND(settings->strings.items, settings->strings.count) = text;
+    return text;
+}
+
+static void check_whole(const struct settings *settings, struct sources *sources, unsigned needs)
+{
+    for (size_t i = 0; i < sources->item_count; i++)
+        if (!sources->items[i].table)
+            sources_complain(sources, "%s: this entry needs a table", sources->items[i].place);
+    const struct backoff *backoff = &settings->publisher.listen.backoff;
+    if (backoff->initial_ms > backoff->max_ms)
+        sources_complain(sources,
+                         "listen_reconnect.initial_delay is above listen_reconnect.max_delay");
+    /* After a mistake, what is missing is probably only misspelled. */
+    if (sources->problems->count)
+        return;
+    if (needs & NEEDS_TABLES && settings->declared.outbox_count == 0)
+        sources_complain(sources, "no table is named; give --table, or outboxes in a file");
+    if (needs & NEEDS_BROKERS && settings->publisher.sink == SINK_KAFKA && !settings->kafka.brokers)
+        sources_complain(sources, "brokers is not set; give --brokers HOST:PORT");
+}
+
+void settings_load(struct settings *settings, int argc, char **argv, char **environment,
+                   unsigned needs, struct list *problems)
+{
+    *settings = (struct settings){0};
+    struct sources sources = {.problems = problems};
+    sources_read_flags(&sources, argc, argv, &settings->arguments.words);
+    sources_read_environment(&sources, environment);
+    const struct assignment *config = assign_find(&sources, SCOPE_PROCESS, "config", SIZE_MAX);
+    if (config)
+        sources_read_file(&sources, config->value);
+    assign_all(settings, &sources, SCOPE_PROCESS, settings, SIZE_MAX);
+    assign_all(settings, &sources, SCOPE_COMMAND, settings, SIZE_MAX);
+    outboxes_declare(settings, &sources);
+    check_whole(settings, &sources, needs);
+    sources_free(&sources);
+}
+
+void settings_free(struct settings *settings)
+{
+    for (size_t i = 0; i < settings->declared.outbox_count; i++)
+        outboxes_free_one(&settings->declared.outboxes[i]);
+    free(settings->declared.outboxes);
+    assign_free(SCOPE_PROCESS, settings);
+    assign_free(SCOPE_COMMAND, settings);
+    list_free(&settings->arguments.words);
+    list_free(&settings->strings);
+}
+
+struct log *settings_open_log(const struct settings *settings)
+{
+    struct log *log =
+        log_new(stderr, (enum log_level)settings->log_level, (enum log_format)settings->log_format);
+    pg_url_hide_secrets(settings->database_url, log);
+    pg_url_hide_secrets(settings->publisher.listen.url, log);
+    kafka_settings_hide_secrets(&settings->kafka, log);
+    const char *password = getenv("PGPASSWORD");
+    if (password)
+        log_hide(log, password);
+    return log;
+}
+
+struct pg_target settings_database(const struct settings *settings, struct log *log)
+{
+    return (struct pg_target){.url = settings->database_url,
+                              .password_file = settings->database_password_file,
+                              .timeout_ms = settings->query_timeout_ms,
+                              .log = log};
+}

@@ -1,0 +1,57 @@
+/* Everything that the user has asked for, from flags, environment and file. */
+#pragma once
+
+#include "publisher/publisher.h"
+
+/* What only makes sense for one call of one command. */
+struct arguments {
+    struct list words; /* those that are not flags, after the command's name */
+    bool help;
+    bool json;
+    bool drain;
+    bool dry_run;
+    bool watch;
+    bool all;
+    bool scrub;
+    bool restart;
+    const char *grants;
+    struct list ids;
+    const char *key;
+    const char *since;
+    const char *until;
+    const char *to_topic;
+    uint64_t rate;
+    uint64_t chunk_size;
+};
+
+struct settings {
+    const char *config;
+    const char *database_url;
+    const char *database_password_file;
+    uint64_t pool_size;
+    uint64_t query_timeout_ms;
+    bool auto_migrate;
+    uint64_t shutdown_grace_ms;
+    const char *http;
+    int log_level;
+    int log_format;
+    struct list tables;
+    struct kafka_settings kafka;
+    struct publisher_settings publisher;
+    struct declared declared;
+    struct arguments arguments;
+    struct list strings; /* owns every string that the fields above point to */
+};
+
+enum settings_needs { NEEDS_NOTHING = 0, NEEDS_TABLES = 1, NEEDS_BROKERS = 2 };
+
+/* `argv` starts at the command's name. Every mistake is added to `problems`, each with its place.
+ * Free the settings either way. */
+void settings_load(struct settings *settings, int argc, char **argv, char **environment,
+                   unsigned needs, struct list *problems);
+void settings_free(struct settings *settings);
+/* Keeps `text`, which it takes, for as long as the settings. */
+const char *settings_keep(struct settings *settings, char *text);
+/* Makes a log that hides every secret in the settings. */
+struct log *settings_open_log(const struct settings *settings);
+struct pg_target settings_database(const struct settings *settings, struct log *log);

@@ -1,0 +1,179 @@
+#include "cli/web/monitor.h"
+
+#include "cli/settings/values.h"
+#include "cli/sql.h"
+
+#include <math.h>
+
+/* Sampling may take this share of a connection's time at most. */
+#define SAMPLE_SHARE 20
+#define STALE_AFTER_MS 5000
+
+static bool is_fresh(const struct monitor *monitor)
+{
+    return monitor->sampled_at && monitor_database_is_up(monitor) &&
+           !outage_is_on(&monitor->outage) &&
+           timer_now() < monitor->sample_at + MONITOR_SAMPLE_MS + STALE_AFTER_MS;
+}
+
+bool monitor_database_is_up(const struct monitor *monitor)
+{
+    return monitor->migrated && !outage_is_on(pg_pool_outage(monitor->surroundings->pool));
+}
+
+const char *monitor_text(const struct monitor *monitor, size_t outbox, const char *column)
+{
+    return is_fresh(monitor) ? pg_text(monitor->status, (int)outbox, column) : NULL;
+}
+
+double monitor_figure(const struct monitor *monitor, size_t outbox, const char *column)
+{
+    const char *text = monitor_text(monitor, outbox, column);
+    return !text ? NAN : *text == 't' ? 1 : strtod(text, NULL);
+}
+
+static void plot(struct monitor *monitor, size_t outbox, double seconds)
+{
+    struct history *history = &monitor->histories[outbox];
+    const struct outbox_stats *stats = publisher_stats(monitor->publisher, outbox);
+    double published = (double)(stats->published - history->published);
+    const double values[PLOT_COUNT] = {
+        [PLOT_BACKLOG] = monitor_figure(monitor, outbox, "pending") +
+                         monitor_figure(monitor, outbox, "processing"),
+        [PLOT_RATE] = published / seconds,
+        [PLOT_DELAY] = published > 0 ? (stats->delay.sum - history->delay_sum) / published : NAN,
+    };
+    for (size_t i = 0; i < PLOT_COUNT; i++) {
+        memmove(history->points[i], history->points[i] + 1, (MONITOR_POINTS - 1) * sizeof(float));
+        history->points[i][MONITOR_POINTS - 1] = (float)values[i];
+    }
+    history->published = stats->published;
+    history->delay_sum = stats->delay.sum;
+}
+
+static void on_sampled(struct pg_request *request)
+{
+    struct monitor *monitor = request->data;
+    monitor->sampling = false;
+    if (request->error.class != ERROR_NONE) {
+        if (request->error.class != ERROR_CONNECTION)
+            outage_begin(&monitor->outage, &request->error);
+        return;
+    }
+    outage_end(&monitor->outage);
+    monitor->sampled_at = timer_now();
+    monitor->sample_at =
+        monitor->asked_at + (uint64_t)(SAMPLE_SHARE * pg_real(pg_result(request, 2), 0, "ms"));
+    PQclear(monitor->status);
+    PQclear(monitor->failures);
+    monitor->status = pg_result_take(request, 0);
+    monitor->failures = pg_result_take(request, 1);
+}
+
+static void sample(struct monitor *monitor)
+{
+    const struct declared *declared = monitor->surroundings->declared;
+    struct list names = {0};
+    for (size_t i = 0; i < declared->outbox_count; i++)
+        list_add(&names, declared->outboxes[i].queue.sql);
+    struct pg_request *request = pg_request_new(on_sampled, monitor);
+    pg_request_add(request, sql_sample_status, PG_PREPARED);
+    pg_bind_list(request, &names);
+    pg_request_add(request, sql_sample_failures, PG_PREPARED);
+    pg_bind_list(request, &names);
+    pg_request_add(request, "SELECT 1000 * date_part('epoch', clock_timestamp() - now()) AS ms",
+                   PG_PREPARED);
+    list_free(&names);
+    monitor->sampling = true;
+    monitor->asked_at = timer_now();
+    pg_pool_send(monitor->surroundings->pool, request);
+}
+
+static void on_timer(void *data)
+{
+    struct monitor *monitor = data;
+    uint64_t now = timer_now();
+    for (size_t i = 0; monitor->plotted_at && i < monitor->surroundings->declared->outbox_count;
+         i++)
+        plot(monitor, i, (double)(now - monitor->plotted_at) / 1000);
+    monitor->plotted_at = now;
+    if (!monitor->sampling && now >= monitor->sample_at)
+        sample(monitor);
+    timer_after(monitor->timer, MONITOR_SAMPLE_MS);
+}
+
+/* That it answers at all is the proof. */
+static void answer_health(void *data, struct http_response *response)
+{
+    (void)data;
+    buffer_add_text(&response->body, "ok\n");
+}
+
+static void answer_readiness(void *data, struct http_response *response)
+{
+    const struct monitor *monitor = data;
+    struct publisher_health health = publisher_health(monitor->publisher);
+    bool database = monitor_database_is_up(monitor);
+    bool kafka = health.kafka_ready || !health.uses_kafka;
+    bool away = outage_is_on(pg_pool_outage(monitor->surroundings->pool));
+    response->status = database && kafka ? 200 : 503;
+    response->type = "application/json";
+    buffer_format(&response->body,
+                  "{\"ready\":%s,\"database\":\"%s\",\"kafka\":\"%s\",\"listen\":\"%s\"}\n",
+                  database && kafka ? "true" : "false",
+                  database ? "up"
+                  : away   ? "down"
+                           : "migrating",
+                  !health.uses_kafka ? "off"
+                  : kafka            ? "up"
+                                     : "down",
+                  !health.listens ? "off"
+                  : health.hears  ? "up"
+                                  : "down");
+}
+
+struct monitor *monitor_start(const char *address, const struct surroundings *surroundings,
+                              const struct publisher *publisher, struct error *error)
+{
+    static const struct http_route ROUTES[] = {{"/healthz", answer_health, true},
+                                               {"/readyz", answer_readiness, true},
+                                               {"/metrics", metrics_answer, false},
+                                               {"/", page_answer, false},
+                                               {NULL, NULL, false}};
+    struct sockaddr_storage parsed;
+    value_address(address, &parsed);
+    struct monitor *monitor = memory_zeroed(1, sizeof *monitor);
+    *monitor = (struct monitor){.surroundings = surroundings,
+                                .publisher = publisher,
+                                .outage = {.log = surroundings->log, .subject = "metrics"}};
+    monitor->http =
+        http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
+    if (!monitor->http) {
+        free(monitor);
+        error_wrap(error, "http %s", address);
+        return NULL;
+    }
+    monitor->timer = timer_new(surroundings->loop, on_timer, monitor);
+    monitor->histories =
+        memory_zeroed(surroundings->declared->outbox_count, sizeof *monitor->histories);
+    for (size_t i = 0; i < surroundings->declared->outbox_count * PLOT_COUNT * MONITOR_POINTS; i++)
+        monitor->histories[i / MONITOR_POINTS / PLOT_COUNT]
+            .points[i / MONITOR_POINTS % PLOT_COUNT][i % MONITOR_POINTS] = NAN;
+    return monitor;
+}
+
+void monitor_begin_sampling(struct monitor *monitor)
+{
+    monitor->migrated = true;
+    timer_after(monitor->timer, 0);
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+    http_stop(monitor->http);
+    timer_free(monitor->timer);
+    PQclear(monitor->status);
+    PQclear(monitor->failures);
+    free(monitor->histories);
+    free(monitor);
+}

@@ -1,0 +1,52 @@
+/* What the HTTP endpoints show. Requests never touch the database: a sample is taken every two
+ * seconds, with a bounded amount of work, and they read that. Loop thread only. */
+#pragma once
+
+#include "cli/settings/settings.h"
+#include "runtime/http.h"
+#include "runtime/pg/result.h"
+
+#define MONITOR_SAMPLE_MS 2000
+#define MONITOR_POINTS 150
+
+enum plot { PLOT_BACKLOG, PLOT_RATE, PLOT_DELAY, PLOT_COUNT };
+
+struct history {
+    float points[PLOT_COUNT][MONITOR_POINTS]; /* oldest first; NAN where nothing is known */
+    uint64_t published;
+    double delay_sum;
+};
+
+struct monitor {
+    const struct surroundings *surroundings;
+    const struct publisher *publisher;
+    struct http *http;
+    struct timer *timer;
+    bool migrated;
+    bool sampling;
+    uint64_t asked_at;
+    uint64_t sample_at;  /* when the next may be taken */
+    uint64_t sampled_at; /* 0: never */
+    uint64_t plotted_at;
+    PGresult *status; /* a row for each outbox, with its index as "ordinal" */
+    PGresult *failures;
+    struct history *histories;
+    struct outage outage;
+};
+
+/* NULL on failure. */
+struct monitor *monitor_start(const char *address, const struct surroundings *surroundings,
+                              const struct publisher *publisher, struct error *error);
+void monitor_begin_sampling(struct monitor *monitor);
+/* Free the pool first, or at the same time. */
+void monitor_stop(struct monitor *monitor);
+
+bool monitor_database_is_up(const struct monitor *monitor);
+/* A column of pgcrier.status() for the outbox at that index; NULL or NAN unless the sample is
+ * fresh. */
+const char *monitor_text(const struct monitor *monitor, size_t outbox, const char *column);
+double monitor_figure(const struct monitor *monitor, size_t outbox, const char *column);
+
+/* The endpoints in files of their own. `monitor` is one. */
+void metrics_answer(void *monitor, struct http_response *response);
+void page_answer(void *monitor, struct http_response *response);

@@ -1,0 +1,211 @@
+#include "migrate/diff.h"
+
+#include "migrate/indexes.h"
+#include "runtime/pg/quote.h"
+#include "schema/ledger.h"
+#include "schema/mapping.h"
+
+static void add_schema(struct buffer *sql, const char *schema)
+{
+    /* IF NOT EXISTS would still need the privilege to create one. */
+    char *name = quote_name(schema);
+    buffer_add_text(sql, "IF to_regnamespace(");
+    quote_add_literal(sql, name);
+    buffer_format(sql, ") IS NULL THEN CREATE SCHEMA %s; END IF;\n", name);
+    free(name);
+}
+
+void diff_ledger(struct plan *plan, int found)
+{
+    if (found == LEDGER_VERSION)
+        return;
+    struct buffer sql = {0};
+    if (found == 0) {
+        add_schema(&sql, "pgcrier");
+        buffer_add_text(&sql, "CREATE TABLE pgcrier.version (version integer PRIMARY KEY, "
+                              "applied_at timestamptz NOT NULL DEFAULT now());\n");
+    }
+    for (int version = found + 1; version <= LEDGER_VERSION; version++)
+        buffer_format(&sql, "INSERT INTO pgcrier.version VALUES (%d);\n%s\n", version,
+                      LEDGER_STEPS[version - 1]);
+    for (const char *const *function = LEDGER_FUNCTIONS; *function; function++)
+        buffer_format(&sql, "%s\n", *function);
+    plan_add(plan,
+             memory_format("bring schema pgcrier from version %d to %d", found, LEDGER_VERSION),
+             buffer_take(&sql));
+}
+
+static void add_definition(struct buffer *sql, const struct model_column *column)
+{
+    quote_add_name(sql, column->name);
+    buffer_format(sql, " %s", column->type);
+    if (column->not_null && !column->identity)
+        buffer_add_text(sql, " NOT NULL");
+    if (column->default_sql)
+        buffer_format(sql, " %s%s", column->identity ? "" : "DEFAULT ", column->default_sql);
+}
+
+static void assume(struct catalog_table *table, const struct model_column *column, bool not_null)
+{
+    *APPEND(table->columns, table->column_count) = (struct catalog_column){
+        .name = memory_text(column->name),
+        .type = memory_text(column->type),
+        .base_type = column->identity                    ? PG_INT8
+                     : strcmp(column->type, "json") == 0 ? PG_JSON
+                                                         : 0,
+        .not_null = not_null,
+    };
+}
+
+static void create_table(struct plan *plan, const struct model *model, struct catalog_table *table)
+{
+    struct buffer sql = {0};
+    add_schema(&sql, model->name->schema);
+    buffer_format(&sql, "CREATE TABLE %s (", model->name->sql);
+    for (size_t i = 0; i < model->column_count; i++) {
+        buffer_add_text(&sql, i ? ",\n    " : "\n    ");
+        add_definition(&sql, &model->columns[i]);
+        assume(table, &model->columns[i], model->columns[i].not_null);
+    }
+    buffer_add_text(&sql, "\n);");
+    for (size_t i = 0; i < model->index_count; i++) {
+        char *index = indexes_create_sql(&model->indexes[i], model->name->sql, false);
+        buffer_format(&sql, "\n%s;", index);
+        free(index);
+    }
+    plan_add(plan, memory_format("create table %s", model->name->display), buffer_take(&sql));
+    table->kind = 'r';
+}
+
+static void add_columns(struct plan *plan, const struct model *model, struct catalog_table *table,
+                        enum column_need need)
+{
+    struct buffer changes = {0};
+    struct buffer names = {0};
+    for (size_t i = 0; i < model->column_count; i++) {
+        const struct model_column *column = &model->columns[i];
+        if (column->need != need || catalog_column(table, column->name))
+            continue;
+        buffer_separate(&names, ", ");
+        buffer_add_text(&names, column->name);
+        buffer_separate(&changes, ",");
+        buffer_add_text(&changes, "\n    ADD ");
+        if (column->rewrites) {
+            char *name = quote_name(column->name);
+            buffer_format(&changes, "%s %s, ALTER %s SET DEFAULT %s", name, column->type, name,
+                          column->default_sql);
+            free(name);
+        } else {
+            add_definition(&changes, column);
+        }
+        assume(table, column, column->not_null && !column->rewrites);
+    }
+    if (names.size)
+        plan_add_locking(plan, model->name,
+                         memory_format("add %s to %s", buffer_text(&names), model->name->display),
+                         memory_format("ALTER TABLE %s%s", model->name->sql, buffer_text(&changes)))
+            ->optional = need == COLUMN_OPTIONAL;
+    buffer_free(&changes);
+    buffer_free(&names);
+}
+
+static void warn_of_columns(struct plan *plan, const struct model *model,
+                            const struct catalog_table *table)
+{
+    for (size_t i = 0; i < table->column_count && model->ours; i++) {
+        const struct catalog_column *column = &table->columns[i];
+        const struct model_column *declared = model_column(model, column->name);
+        if (!declared)
+            plan_warn(plan, "%s: column %s is not declared, and is left as it is",
+                      model->name->display, column->name);
+        else if (strcmp(declared->type, column->type) != 0)
+            plan_warn(plan, "%s: column %s is %s but declared as %s, and is left as it is",
+                      model->name->display, column->name, column->type, declared->type);
+    }
+}
+
+bool diff_table(struct plan *plan, const struct model *model, struct catalog_table *table,
+                struct error *error)
+{
+    if (!table->kind && model->ours) {
+        create_table(plan, model, table);
+        return true;
+    }
+    if (!catalog_check_durable(table, model->name, error))
+        return false;
+    for (size_t i = 0; i < model->column_count; i++) {
+        if (model->columns[i].need == COLUMN_ESSENTIAL &&
+            !catalog_column(table, model->columns[i].name)) {
+            error_set(error, ERROR_SETTINGS, "%s has no column %s, so it is not %s",
+                      model->name->display, model->columns[i].name, model->purpose);
+            return error_hint(error, "set the layout that fits it; layout: custom maps any table");
+        }
+    }
+    warn_of_columns(plan, model, table);
+    add_columns(plan, model, table, COLUMN_REQUIRED);
+    add_columns(plan, model, table, COLUMN_OPTIONAL);
+    indexes_diff(plan, model, table);
+    return true;
+}
+
+static void add_doorbell(struct plan *plan, const struct table_name *name, bool partitioned)
+{
+    /* In WHEN, a silent doorbell costs the writer no call of a trigger function. Only row triggers
+     * are inherited by partitions. */
+    char *table = quote_literal(name->sql);
+    plan_add_locking(plan, name, memory_format("add the doorbell to %s", name->display),
+                     memory_format("CREATE TRIGGER " DOORBELL_TRIGGER
+                                   " AFTER INSERT ON %s FOR EACH %s\n"
+                                   "    WHEN (NOT pg_try_advisory_xact_lock_shared(" DOORBELL_LOCK
+                                   ", %s::regclass::oid::int4))\n"
+                                   "    EXECUTE FUNCTION pgcrier.ring();\n"
+                                   "ALTER TABLE %s ENABLE ALWAYS TRIGGER " DOORBELL_TRIGGER,
+                                   name->sql, partitioned ? "ROW" : "STATEMENT", table, name->sql))
+        ->optional = true;
+    free(table);
+}
+
+static void add_vacuum_settings(struct plan *plan, const struct table_name *name,
+                                const char *options)
+{
+    /* Every row dies once. Truncating the file would lock the writers out. */
+    static const char *const SETTINGS[][2] = {
+        {"autovacuum_vacuum_scale_factor=", "0.02"},
+        {"autovacuum_vacuum_threshold=", "10000"},
+        {"vacuum_index_cleanup=", "on"},
+        {"vacuum_truncate=", "false"},
+    };
+    struct buffer missing = {0};
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        if (!options || !strstr(options, SETTINGS[i][0])) {
+            buffer_separate(&missing, ", ");
+            buffer_format(&missing, "%s%s", SETTINGS[i][0], SETTINGS[i][1]);
+        }
+    }
+    if (missing.size)
+        plan_add_locking(plan, name, memory_format("tune the vacuuming of %s", name->display),
+                         memory_format("ALTER TABLE %s SET (%s)", name->sql, buffer_text(&missing)))
+            ->optional = true;
+    buffer_free(&missing);
+}
+
+void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
+                        const struct catalog_table *table)
+{
+    if (outbox->wake != WAKE_POLL && !catalog_trigger(table, DOORBELL_TRIGGER))
+        add_doorbell(plan, &outbox->queue, table->kind == 'p');
+    if (outbox->layout != LAYOUT_CUSTOM && table->kind == 'r')
+        add_vacuum_settings(plan, &outbox->queue, table->options);
+
+    const struct catalog_column *type = catalog_column(table, "entity_type");
+    if (!outbox->entity.type || !type || !type->default_sql)
+        return;
+    /* The server writes a constant without an E, and with its type after it. */
+    char *literal = quote_literal(outbox->entity.type);
+    if (*literal != 'E' && strncmp(type->default_sql, literal, strlen(literal)) != 0)
+        plan_add_locking(plan, &outbox->queue,
+                         memory_format("set the entity type of %s", outbox->queue.display),
+                         memory_format("ALTER TABLE %s ALTER entity_type SET DEFAULT %s",
+                                       outbox->queue.sql, literal));
+    free(literal);
+}

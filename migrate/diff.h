@@ -1,0 +1,16 @@
+/* From a model and a live table to steps. Pure logic. What is missing is added; what differs or is
+ * extra gets a warning, and is never altered or dropped. */
+#pragma once
+
+#include "migrate/plan.h"
+#include "schema/catalog.h"
+#include "schema/model.h"
+
+/* Brings `table` up to what it will be after the steps, as far as a mapping needs. */
+bool diff_table(struct plan *plan, const struct model *model, struct catalog_table *table,
+                struct error *error);
+/* The doorbell and the vacuum settings of an outbox that diff_table() has seen. */
+void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
+                        const struct catalog_table *table);
+/* The steps from version `found` of our own schema to this program's. */
+void diff_ledger(struct plan *plan, int found);

@@ -1,0 +1,92 @@
+#include "migrate/indexes.h"
+
+#include "runtime/pg/quote.h"
+
+/* An index without a name of ours gets one from the server, which never collides. */
+char *indexes_create_sql(const struct model_index *index, const char *table_sql, bool concurrently)
+{
+    struct buffer sql = {0};
+    buffer_format(&sql, "CREATE %sINDEX %s", index->unique ? "UNIQUE " : "",
+                  concurrently ? "CONCURRENTLY " : "");
+    if (index->name_suffix)
+        buffer_format(&sql, "pgcrier_%08x%s ", name_hash(table_sql), index->name_suffix);
+    buffer_format(&sql, "ON %s (%s)", table_sql, index->columns);
+    if (index->predicate)
+        buffer_format(&sql, " WHERE %s", index->predicate);
+    return buffer_take(&sql);
+}
+
+static bool matches(const struct catalog_index *live, const struct model_index *index)
+{
+    if (!live->columns || strcmp(live->columns, index->columns) != 0 ||
+        (index->unique && !live->unique))
+        return false;
+    if (!live->predicate || !index->predicate)
+        return !live->predicate && !index->predicate;
+    if (index->name_suffix)
+        return strstr(live->name, index->name_suffix) != NULL;
+    return strcmp(live->predicate, index->predicate) == 0;
+}
+
+/* `partition` is NULL for the table itself. Returns whether a valid index is there. */
+static bool drop_invalid(struct plan *plan, const struct model_index *index,
+                         const struct catalog_table *table, const char *partition)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->index_count; i++) {
+        const struct catalog_index *live = &table->indexes[i];
+        if ((partition ? strcmp(live->table, partition) != 0 : live->on_partition) ||
+            !matches(live, index))
+            continue;
+        found = found || live->valid;
+        if (!live->valid && (partition || table->kind != 'p'))
+            plan_add_concurrent(plan, live->table,
+                                memory_format("drop the invalid index %s", live->sql_name),
+                                memory_format("DROP INDEX CONCURRENTLY %s", live->sql_name))
+                ->optional = !index->unique;
+    }
+    return found;
+}
+
+static void build(struct plan *plan, const struct model_index *index, const char *table_sql,
+                  const char *display)
+{
+    plan_add_concurrent(plan, table_sql,
+                        memory_format("build an index on %s (%s)", display, index->columns),
+                        indexes_create_sql(index, table_sql, true))
+        ->optional = !index->unique;
+}
+
+static void ensure(struct plan *plan, const struct model *model, const struct model_index *index,
+                   const struct catalog_table *table)
+{
+    if (drop_invalid(plan, index, table, NULL))
+        return;
+    if (table->kind != 'p') {
+        build(plan, index, model->name->sql, model->name->display);
+        return;
+    }
+    /* A partitioned index cannot be built concurrently, but it adopts its partitions' own. */
+    for (size_t i = 0; i < table->partitions.count; i++)
+        if (!drop_invalid(plan, index, table, table->partitions.items[i]))
+            build(plan, index, table->partitions.items[i], table->partitions.items[i]);
+    plan_add_locking(plan, model->name,
+                     memory_format("join the partitions' indexes on %s", model->name->display),
+                     indexes_create_sql(index, model->name->sql, false))
+        ->optional = !index->unique;
+}
+
+void indexes_diff(struct plan *plan, const struct model *model, const struct catalog_table *table)
+{
+    for (size_t i = 0; i < model->index_count; i++)
+        ensure(plan, model, &model->indexes[i], table);
+    for (size_t i = 0; i < table->index_count && model->ours; i++) {
+        const struct catalog_index *live = &table->indexes[i];
+        bool declared = live->primary || live->on_partition;
+        for (size_t m = 0; m < model->index_count; m++)
+            declared = declared || matches(live, &model->indexes[m]);
+        if (!declared)
+            plan_warn(plan, "%s: index %s is not declared, and is left as it is",
+                      model->name->display, live->name);
+    }
+}

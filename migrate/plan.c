@@ -1,0 +1,107 @@
+#include "migrate/plan.h"
+
+#include "runtime/pg/quote.h"
+#include "runtime/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static struct step *add_step(struct plan *plan, const char *table_sql, char *what)
+{
+    struct step *step = APPEND(plan->steps, plan->count);
+    step->what = what;
+    step->table = memory_text(table_sql);
+    return step;
+}
+
+static void add_owned(struct step *step, char *sql)
+{
+    list_add(&step->statements, sql);
+    free(sql);
+}
+
+static void begin(struct step *step)
+{
+    list_add(&step->statements, "BEGIN ISOLATION LEVEL READ COMMITTED");
+    list_add(&step->statements, "SET LOCAL search_path = pg_catalog, pg_temp");
+    list_add(&step->statements, "SET LOCAL standard_conforming_strings = on");
+    list_add(&step->statements, "SET LOCAL lock_timeout = '2s'");
+}
+
+/* A DO block makes several statements one, which is all that a pipeline takes. */
+static void finish(struct step *step, char *sql)
+{
+    char *block = memory_format(" BEGIN\n%s\nEND ", sql);
+    struct buffer statement = {0};
+    buffer_add_text(&statement, "DO ");
+    quote_add_dollars(&statement, block);
+    add_owned(step, buffer_take(&statement));
+    list_add(&step->statements, "COMMIT");
+    free(block);
+    free(sql);
+}
+
+struct step *plan_add(struct plan *plan, char *what, char *sql)
+{
+    struct step *step = add_step(plan, NULL, what);
+    begin(step);
+    finish(step, sql);
+    return step;
+}
+
+struct step *plan_add_locking(struct plan *plan, const struct table_name *table, char *what,
+                              char *sql)
+{
+    struct step *step = add_step(plan, table->sql, what);
+    begin(step);
+    /* Writers do not queue behind this lock, so it can wait until autovacuum has made way. */
+    add_owned(step, memory_format("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE", table->sql));
+    list_add(&step->statements, "SET LOCAL lock_timeout = '200ms'");
+    list_add(&step->statements, "SET LOCAL statement_timeout = '700ms'");
+    char *block = memory_format("%s;", sql);
+    free(sql);
+    finish(step, block);
+    return step;
+}
+
+struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql)
+{
+    struct step *step = add_step(plan, table_sql, what);
+    add_owned(step, sql);
+    return step;
+}
+
+void plan_warn(struct plan *plan, const char *format, ...)
+{
+    char warning[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning, sizeof warning, format, arguments);
+    va_end(arguments);
+    list_add(&plan->warnings, warning);
+}
+
+void plan_write(const struct plan *plan, struct buffer *script)
+{
+    if (plan->count)
+        buffer_add_text(script, "SET client_encoding = 'UTF8';\n");
+    for (size_t i = 0; i < plan->count; i++) {
+        buffer_add_text(script, "\n-- ");
+        text_add_printable(script, slice_of(plan->steps[i].what));
+        buffer_add_char(script, '\n');
+        for (size_t s = 0; s < plan->steps[i].statements.count; s++)
+            buffer_format(script, "%s;\n", plan->steps[i].statements.items[s]);
+    }
+}
+
+void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->steps[i].what);
+        free(plan->steps[i].table);
+        list_free(&plan->steps[i].statements);
+    }
+    free(plan->steps);
+    list_free(&plan->warnings);
+    *plan = (struct plan){0};
+}

@@ -1,0 +1,34 @@
+/* What a migration will do: steps that are each atomic, in order. A zeroed plan is an empty one. */
+#pragma once
+
+#include "runtime/buffer.h"
+#include "runtime/list.h"
+#include "schema/name.h"
+
+struct step {
+    char *what;             /* for people: "add column x to t" */
+    struct list statements; /* as a DBA could run them, with their BEGIN and COMMIT */
+    char *table;            /* whose users it may have to wait for, as SQL; may be NULL */
+    bool optional;          /* publishing works without it */
+};
+
+struct plan {
+    struct step *steps;
+    size_t count;
+    struct list warnings;
+};
+
+/* Each takes `what` and `sql`, and returns the step, which is valid until the next is added. */
+
+/* A transaction that keeps no writer waiting. `sql` is statements that each end in a semicolon. */
+struct step *plan_add(struct plan *plan, char *what, char *sql);
+/* A transaction that locks a table's writers out, and gives up before they would notice. */
+struct step *plan_add_locking(struct plan *plan, const struct table_name *table, char *what,
+                              char *sql);
+/* One statement outside any transaction, which may take long but lets writers write. */
+struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql);
+
+void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds the plan as a script for psql. */
+void plan_write(const struct plan *plan, struct buffer *script);
+void plan_free(struct plan *plan);

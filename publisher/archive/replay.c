@@ -1,0 +1,199 @@
+#include "publisher/archive/replay.h"
+
+#include "publisher/batch.h"
+#include "runtime/kafka/producer.h"
+#include "schema/sql.h"
+#include "schema/statements.h"
+
+#include <inttypes.h>
+
+#define BATCH_BYTES (4 << 20)
+/* A command does not wait for ever. */
+#define PATIENCE_MS 20000
+
+struct sending {
+    struct record_sender sender; /* first: a record finds it by this */
+    struct replay *replay;
+    const struct archive *archive;
+    struct statements statements;
+    struct encoder encoder;
+    struct outage brokers;
+    struct kafka_producer *producer;
+    struct timer *alarm;
+    struct batch *batch;
+    uint64_t deadline;
+    struct error *error;
+};
+
+bool replay_survey(const struct archive *archive, const struct ranges *ids,
+                   struct replay_survey *survey, struct error *error)
+{
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    archive_add(archive, request, sql_outbox_replay_survey, ids, PG_PLAIN);
+    bool fine = pg_session_run(archive->session, request, error);
+    if (fine)
+        *survey = (struct replay_survey){pg_integer(pg_result(request, 0), 0, "rows"),
+                                         pg_integer(pg_result(request, 0), 0, "last"),
+                                         pg_integer(pg_result(request, 0), 0, "scrubbed"),
+                                         pg_integer(pg_result(request, 0), 0, "outdated_keys")};
+    pg_request_free(request);
+    return fine;
+}
+
+static void on_resolved(struct record *record, enum record_outcome outcome, const char *reason)
+{
+    struct sending *sending = (struct sending *)record->sender;
+    struct batch *batch = sending->batch;
+    struct batch_row *row = &batch->rows[record - batch->encoded.records];
+    batch->unresolved--;
+    row->delivered = outcome == RECORD_DELIVERED;
+    batch->delivered += row->delivered;
+    if (row->delivered)
+        sending->deadline = uv_now(sending->replay->loop) + PATIENCE_MS;
+    if (outcome == RECORD_REFUSED)
+        error_set(sending->error, ERROR_FATAL, "topic %s refused row %" PRId64 ": %s",
+                  record->topic, row->id, reason);
+}
+
+static void wake(void *data)
+{
+    uv_stop(((struct sending *)data)->replay->loop);
+}
+
+/* Turns the loop once. False once there is no more hope. */
+static bool turn(struct sending *sending)
+{
+    if (timer_now() >= sending->deadline && sending->error->class == ERROR_NONE)
+        error_set(sending->error, ERROR_FATAL, "Kafka has taken nothing for %d s",
+                  PATIENCE_MS / 1000);
+    if (sending->error->class != ERROR_NONE)
+        return false;
+    timer_after(sending->alarm, 100);
+    uv_run(sending->replay->loop, UV_RUN_ONCE);
+    return true;
+}
+
+static bool topics_are_ready(struct sending *sending)
+{
+    bool ready = kafka_producer_is_ready(sending->producer);
+    for (size_t i = 0; i < sending->batch->count; i++) {
+        const char *topic = sending->batch->encoded.records[i].topic;
+        enum topic_state state = kafka_producer_topic(sending->producer, topic);
+        if (state == TOPIC_BLOCKED)
+            error_set(sending->error, ERROR_FATAL, "topic %s takes no records", topic);
+        ready = ready && (state == TOPIC_READY || state == TOPIC_COMPACTED);
+    }
+    return ready;
+}
+
+/* Sends what is not delivered yet, without waiting for it. */
+static bool send_rest(struct sending *sending)
+{
+    struct batch *batch = sending->batch;
+    while (!topics_are_ready(sending))
+        if (!turn(sending))
+            return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->rows[i].delivered)
+            continue;
+        batch->unresolved++;
+        batch->encoded.records[i].sender = &sending->sender;
+        kafka_producer_send(sending->producer, &batch->encoded.records[i],
+                            sending->encoder.partitioner);
+    }
+    return true;
+}
+
+static bool await_batch(struct sending *sending)
+{
+    struct batch *batch = sending->batch;
+    while (batch->delivered < batch->count)
+        if (!turn(sending) || (!batch->unresolved && !send_rest(sending)))
+            return false;
+    sending->replay->count += batch->count;
+    batch_free(batch);
+    sending->batch = NULL;
+    uint64_t until =
+        timer_now() + sending->replay->sent(sending->replay->data, sending->replay->count);
+    if (until > timer_now())
+        uv_sleep((unsigned)(until - timer_now()));
+    uv_update_time(sending->replay->loop);
+    return true;
+}
+
+/* NULL at the end, or after an error. */
+static struct batch *read_batch(struct sending *sending, struct ranges *ids)
+{
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    pg_request_add(request, sending->statements.read, PG_PREPARED | PG_BINARY);
+    batch_bind_ranges(ids, request);
+    pg_bind_integer(request, (int64_t)sending->replay->batch_size);
+    pg_bind_integer(request, BATCH_BYTES);
+    pg_bind_integer(request, (int64_t)encoder_max_row(&sending->encoder));
+    pg_bind_text(request, "{}");
+    pg_bind_integer(request, 0);
+    struct batch *batch = NULL;
+    if (pg_session_run(sending->archive->session, request, sending->error) &&
+        PQntuples(pg_result(request, 0))) {
+        batch = batch_new(pg_result_take(request, 0), &sending->archive->mapping, SIZE_MAX);
+        ranges_remove(ids, INT64_MIN, batch->rows[batch->count - 1].id);
+        encoder_run(&sending->encoder, batch->result, &batch->encoded);
+        for (size_t i = 0; i < batch->count && sending->replay->topic; i++)
+            batch->encoded.records[i].topic = sending->replay->topic;
+        if (batch->encoded.flaw_count)
+            error_set(sending->error, ERROR_FATAL, "row %" PRId64 " cannot be sent: %s",
+                      batch->rows[batch->encoded.flaws->index].id,
+                      batch->encoded.flaws->flaw.message);
+    }
+    pg_request_free(request);
+    return batch;
+}
+
+/* The next batch is read while the last is at the broker. */
+static void send_all(struct sending *sending, struct ranges *ids)
+{
+    for (;;) {
+        struct batch *next = read_batch(sending, ids);
+        sending->deadline = timer_now() + PATIENCE_MS;
+        bool fine =
+            (!sending->batch || await_batch(sending)) && sending->error->class == ERROR_NONE;
+        if (next && !fine)
+            batch_free(next);
+        if (!next || !fine)
+            return;
+        sending->batch = next;
+        sending->deadline = timer_now() + PATIENCE_MS;
+        if (!send_rest(sending))
+            return;
+    }
+}
+
+bool replay_run(struct replay *replay, const struct archive *archive, struct ranges *ids,
+                struct error *error)
+{
+    struct sending sending = {.sender = {on_resolved},
+                              .replay = replay,
+                              .archive = archive,
+                              .brokers = {.log = replay->log, .subject = "kafka"},
+                              .error = error};
+    statements_build(&sending.statements, &archive->mapping, AFTER_PUBLISH_KEEP);
+    encoder_init(&sending.encoder, archive->outbox, &archive->mapping, replay->kafka);
+    sending.alarm = timer_new(replay->loop, wake, &sending);
+    sending.producer = kafka_producer_new(
+        replay->loop, &(struct kafka_producer_options){.settings = replay->kafka,
+                                                       .brokers = &sending.brokers,
+                                                       .changed = wake,
+                                                       .data = &sending});
+    if (kafka_producer_open(sending.producer, NULL, error))
+        send_all(&sending, ids);
+    replay->stuck = sending.batch && sending.batch->unresolved;
+    if (replay->stuck)
+        return false;
+    if (sending.batch)
+        batch_free(sending.batch);
+    kafka_producer_free(sending.producer);
+    timer_free(sending.alarm);
+    encoder_free(&sending.encoder);
+    statements_free(&sending.statements);
+    return error->class == ERROR_NONE;
+}

@@ -1,0 +1,43 @@
+/* format: cloudevents, version 1.0, in the Kafka binding's binary mode: the value is the state. */
+#include "publisher/encode/entity.h"
+
+#include "runtime/text.h"
+
+static void add_scratch_header(struct draft *draft, const char *name)
+{
+    draft_header(draft, name, buffer_slice(&draft->scratch));
+    draft->scratch.size = 0;
+}
+
+static bool write_cloudevent(const struct row *row, struct draft *draft)
+{
+    struct entity entity;
+    if (!entity_read(&entity, row, draft))
+        return false;
+    draft_header(draft, "ce_specversion", slice_of("1.0"));
+    draft_header(draft, "ce_id", row->event_id);
+    draft_header(draft, "ce_source", slice_of(row->encoder->source));
+    /* The specification forbids an empty subject. */
+    if (entity.id.size)
+        draft_header(draft, "ce_subject", entity.id);
+    struct buffer *scratch = &draft->scratch;
+    scratch->size = 0;
+    buffer_add(scratch, entity.type.data, entity.type.size);
+    buffer_add_char(scratch, '.');
+    buffer_add_text(scratch, CHANGE_NAMES[entity.change]);
+    add_scratch_header(draft, "ce_type");
+    buffer_add(scratch, entity.time, sizeof entity.time);
+    buffer_add_char(scratch, 'Z');
+    add_scratch_header(draft, "ce_time");
+    text_add_uuid(scratch, entity.correlation_id);
+    add_scratch_header(draft, "ce_correlationid");
+    buffer_add_integer(scratch, entity.version);
+    add_scratch_header(draft, "ce_entityversion");
+    draft_header(draft, "content-type", slice_of("application/json"));
+    if (!entity_add_state(row, draft))
+        return false;
+    draft->value = buffer_slice(&draft->text);
+    return true;
+}
+
+const struct format_type FORMAT_TYPE_CLOUDEVENTS = {.write = write_cloudevent};

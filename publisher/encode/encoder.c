@@ -1,0 +1,234 @@
+#include "publisher/encode/encoder.h"
+
+#include "publisher/encode/entity.h"
+#include "runtime/codec.h"
+#include "runtime/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* How much larger than a record a row may be if it is going to be compressed. */
+#define HOPED_RATIO 8
+#define MAX_ROW ((size_t)1 << 29)
+
+static const struct format_type *const ENTITY_FORMATS[] = {
+    [FORMAT_JSON] = &FORMAT_TYPE_JSON,
+    [FORMAT_RAYTREE] = &FORMAT_TYPE_RAYTREE,
+    [FORMAT_CLOUDEVENTS] = &FORMAT_TYPE_CLOUDEVENTS,
+};
+
+/* One thread's work on one read. */
+struct run {
+    struct row row;
+    struct draft draft;
+    struct buffer ids;
+    struct buffer compressed;
+    struct compressor compressor;
+};
+
+bool flaw_set(struct flaw *flaw, const char *tag, const char *format, ...)
+{
+    flaw->tag = tag;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(flaw->message, sizeof flaw->message, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static char *default_source(const struct table_name *table)
+{
+    struct buffer uri = {0};
+    buffer_add_text(&uri, "/pgcrier/");
+    for (const unsigned char *c = (const unsigned char *)table->display; *c; c++)
+        buffer_format(&uri, isalnum(*c) || strchr("._-", *c) ? "%c" : "%%%02X", *c);
+    return buffer_take(&uri);
+}
+
+void encoder_init(struct encoder *encoder, const struct outbox_settings *outbox,
+                  const struct mapping *mapping, const struct kafka_settings *kafka)
+{
+    *encoder = (struct encoder){
+        .outbox = outbox,
+        .mapping = mapping,
+        .format =
+            outbox->layout == LAYOUT_ENTITY ? ENTITY_FORMATS[outbox->format] : &FORMAT_TYPE_EVENTS,
+        .compression = outbox->compression,
+        .max_record = kafka_settings_max_record(kafka),
+        .source = outbox->entity.source ? memory_text(outbox->entity.source)
+                                        : default_source(&outbox->table),
+    };
+    encoder->partitioner = kafka_settings_partitioner(
+        kafka, (enum kafka_partitioner)outbox->partitioner, encoder->format->partitioner);
+    if (encoder->format == &FORMAT_TYPE_RAYTREE && encoder->compression == COMPRESSION_LZ4)
+        encoder->compression = COMPRESSION_LZ4_BLOCK;
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        if (mapping->fields[i].role != ROLE_STATE)
+            continue;
+        struct buffer prefix = {0};
+        buffer_add_text(&prefix, encoder->member_count ? "," : "");
+        entity_add_name(encoder, &prefix, slice_of(mapping->fields[i].name));
+        buffer_add_char(&prefix, ':');
+        size_t size = prefix.size;
+        *APPEND(encoder->members, encoder->member_count) =
+            (struct state_member){buffer_take(&prefix), size, &mapping->fields[i]};
+    }
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    for (size_t i = 0; i < encoder->member_count; i++)
+        free(encoder->members[i].prefix);
+    free(encoder->members);
+    free(encoder->source);
+    *encoder = (struct encoder){0};
+}
+
+size_t encoder_max_row(const struct encoder *encoder)
+{
+    size_t size =
+        encoder->max_record * (encoder->compression == COMPRESSION_NONE ? 1 : HOPED_RATIO);
+    return size < MAX_ROW ? size : MAX_ROW;
+}
+
+static bool too_large(struct flaw *flaw, size_t size, size_t limit)
+{
+    return flaw_set(
+        flaw, "too_large",
+        "it has %zu bytes and the limit is %zu; raise message.max.bytes and the topic's "
+        "max.message.bytes and retry it, or discard it",
+        size, limit);
+}
+
+static void write_ids(struct run *run)
+{
+    struct row *row = &run->row;
+    run->ids.size = 0;
+    text_add_uuid(&run->ids, pg_value(row->result, row->index, COLUMN_EVENT_ID).data);
+    size_t uuid_size = run->ids.size;
+    buffer_add_integer(&run->ids, pg_decode_integer(pg_value(row->result, row->index, COLUMN_ID)));
+    row->event_id = (struct slice){run->ids.data, uuid_size};
+    row->sequence = (struct slice){run->ids.data + uuid_size, run->ids.size - uuid_size};
+}
+
+static void add_common_headers(struct run *run)
+{
+    const struct row *row = &run->row;
+    const struct mapping *mapping = row->encoder->mapping;
+    for (size_t i = 0; i < mapping->field_count && row->encoder->outbox->headers.count; i++) {
+        const struct field *field = &mapping->fields[i];
+        if (field->role == ROLE_HEADER && !PQgetisnull(row->result, row->index, field->column))
+            draft_header(&run->draft, field->name,
+                         pg_value(row->result, row->index, field->column));
+    }
+    draft_header(&run->draft, "event_id", row->event_id);
+    draft_header(&run->draft, "sequence", row->sequence);
+}
+
+/* Leaves the record pointing into the row and the run. */
+static bool encode_row(struct run *run, struct record *record, struct slice *topic)
+{
+    const struct row *row = &run->row;
+    const struct encoder *encoder = row->encoder;
+    struct draft *draft = &run->draft;
+    size_t size = (size_t)pg_decode_integer(pg_value(row->result, row->index, COLUMN_SIZE));
+    if (size > encoder_max_row(encoder))
+        return too_large(&draft->flaw, size, encoder_max_row(encoder));
+    *topic = row_value(row, ROLE_TOPIC);
+    if (!encoder->mapping->fixed_topic && !record_topic_is_legal(*topic))
+        return flaw_set(
+            &draft->flaw, "bad_topic",
+            topic->size ? "its topic is no legal name: 1 to 249 of a-z, A-Z, 0-9, '.', '_' and '-'"
+                        : "it has no topic: a column that it is made from is empty, null or gone");
+    write_ids(run);
+    draft->headers.size = draft->text.size = 0;
+    if (!encoder->format->write(row, draft))
+        return false;
+    add_common_headers(run);
+    if (encoder->compression != COMPRESSION_NONE && draft->value.data) {
+        run->compressed.size = 0;
+        compressor_run(&run->compressor, draft->value, &run->compressed);
+        draft->value = buffer_slice(&run->compressed);
+        draft_header(draft, "content-encoding", slice_of(codec_encoding(run->compressor.kind)));
+    }
+    *record = (struct record){.key = row_value(row, ROLE_KEY),
+                              .value = draft->value,
+                              .headers = buffer_slice(&draft->headers)};
+    int64_t time = row_value(row, ROLE_RECORD_TIME).data
+                       ? pg_decode_time(row_value(row, ROLE_RECORD_TIME))
+                       : 0;
+    record->time_ms = time > 0 && time < INT64_MAX ? time / 1000 : 0;
+    return record_size(record) <= encoder->max_record ||
+           too_large(&draft->flaw, record_size(record), encoder->max_record);
+}
+
+static void point_at(struct slice *part, const char **at)
+{
+    part->data = part->data ? *at : NULL;
+    *at += part->size;
+}
+
+/* The bytes move while they grow, so the records learn their addresses last. */
+static void point_records(const struct encoder *encoder, struct encoded *encoded, size_t count)
+{
+    const char *at = buffer_slice(&encoded->bytes).data;
+    for (struct record *record = encoded->records; record < encoded->records + count; record++) {
+        if (!record->headers.data)
+            continue;
+        record->topic = encoder->mapping->fixed_topic ? encoder->mapping->fixed_topic : at;
+        at += strlen(at) + 1;
+        point_at(&record->key, &at);
+        point_at(&record->value, &at);
+        point_at(&record->headers, &at);
+    }
+}
+
+void encoder_run(const struct encoder *encoder, const PGresult *rows, struct encoded *encoded)
+{
+    size_t count = (size_t)PQntuples(rows);
+    struct run run = {.row = {.encoder = encoder, .result = rows},
+                      .compressor.kind = (enum compression)encoder->compression};
+    *encoded = (struct encoded){.records = memory_zeroed(count, sizeof(struct record))};
+    for (size_t i = 0; i < count; i++) {
+        struct record record;
+        struct slice topic;
+        run.row.index = (int)i;
+        if (!encode_row(&run, &record, &topic)) {
+            *encoded_add_flaw(encoded, i, true) = run.draft.flaw;
+            continue;
+        }
+        encoded->records[i] = record;
+        /* Rows tend to be alike, so a few of them tell how much room all will take. */
+        if (i == 16 && encoded->bytes.size < 16 * (size_t)4096)
+            buffer_room(&encoded->bytes, encoded->bytes.size * count / 15);
+        buffer_add(&encoded->bytes, topic.data, topic.size);
+        buffer_add_char(&encoded->bytes, '\0');
+        buffer_add(&encoded->bytes, record.key.data, record.key.size);
+        buffer_add(&encoded->bytes, record.value.data, record.value.size);
+        buffer_add(&encoded->bytes, record.headers.data, record.headers.size);
+    }
+    point_records(encoder, encoded, count);
+    compressor_free(&run.compressor);
+    struct buffer *buffers[] = {&run.ids, &run.compressed, &run.draft.headers, &run.draft.text,
+                                &run.draft.scratch};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+}
+
+struct flaw *encoded_add_flaw(struct encoded *encoded, size_t index, bool final)
+{
+    struct row_flaw *flaw = APPEND(encoded->flaws, encoded->flaw_count);
+    flaw->index = index;
+    flaw->final = final;
+    return &flaw->flaw;
+}
+
+void encoded_free(struct encoded *encoded)
+{
+    free(encoded->records);
+    free(encoded->flaws);
+    buffer_free(&encoded->bytes);
+    *encoded = (struct encoded){0};
+}

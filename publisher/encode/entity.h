@@ -1,0 +1,28 @@
+/* What the entity formats share. Pure logic. */
+#pragma once
+
+#include "publisher/encode/format.h"
+
+enum change { CHANGE_CREATED, CHANGE_UPDATED, CHANGE_DELETED };
+
+extern const char *const CHANGE_NAMES[];         /* Created, Updated, Deleted */
+extern const char *const CHANGE_RAYTREE_NAMES[]; /* Insert, Update, Delete */
+
+#define ENTITY_TIME_SIZE 26
+
+struct entity {
+    struct slice id;
+    struct slice type;
+    enum change change;
+    int64_t version;
+    char time[ENTITY_TIME_SIZE]; /* UTC, with six digits of fraction and no zone */
+    const char *correlation_id;  /* 16 bytes */
+};
+
+bool entity_read(struct entity *entity, const struct row *row, struct draft *draft);
+/* Adds the state as a JSON object to the draft's text. */
+bool entity_add_state(const struct row *row, struct draft *draft);
+/* Adds ,"name": and the previous state, if the row has one. */
+bool entity_add_old_state(const struct row *row, struct draft *draft, const char *name);
+/* Adds a state column's name in events, in quotes. */
+void entity_add_name(const struct encoder *encoder, struct buffer *out, struct slice column);

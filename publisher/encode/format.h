@@ -1,0 +1,76 @@
+/* What a format is given, and what it makes: one row's value and headers. Pure logic. */
+#pragma once
+
+#include "runtime/kafka/settings.h"
+#include "runtime/pg/result.h"
+#include "runtime/record.h"
+#include "schema/mapping.h"
+
+/* Why a row cannot be sent. Neither part ever holds any of its payload. */
+struct flaw {
+    const char *tag;
+    char message[256];
+};
+
+/* A state value's name, ready to write: ,"name": */
+struct state_member {
+    char *prefix;
+    size_t prefix_size;
+    const struct field *field;
+};
+
+/* What is worked out once for an outbox. */
+struct encoder {
+    const struct outbox_settings *outbox;
+    const struct mapping *mapping;
+    const struct format_type *format;
+    int compression;
+    size_t max_record;
+    kafka_partitioner_fn *partitioner;
+    struct state_member *members;
+    size_t member_count;
+    char *source; /* of a CloudEvent */
+};
+
+struct row {
+    const struct encoder *encoder;
+    const PGresult *result;
+    int index;
+    struct slice sequence; /* the id, as text */
+    struct slice event_id; /* as text */
+};
+
+struct draft {
+    struct buffer headers;
+    struct buffer text; /* for a format that writes the value itself */
+    struct slice value; /* into the row or `text`; no value makes a tombstone */
+    struct buffer scratch;
+    struct flaw flaw;
+};
+
+struct format_type {
+    /* Adds headers and sets the value, or else sets the flaw and returns false. */
+    bool (*write)(const struct row *row, struct draft *draft);
+    /* Optional: adds a state column's name as it appears in events. */
+    void (*name)(struct buffer *out, struct slice column);
+    enum kafka_partitioner partitioner; /* if its consumers expect another than Java's */
+};
+
+extern const struct format_type FORMAT_TYPE_EVENTS;
+extern const struct format_type FORMAT_TYPE_JSON;
+extern const struct format_type FORMAT_TYPE_RAYTREE;
+extern const struct format_type FORMAT_TYPE_CLOUDEVENTS;
+
+static inline struct slice row_value(const struct row *row, enum role role)
+{
+    int column = row->encoder->mapping->columns[role];
+    return column ? pg_value(row->result, row->index, column) : (struct slice){0};
+}
+
+static inline void draft_header(struct draft *draft, const char *name, struct slice value)
+{
+    record_add_header(&draft->headers, slice_of(name), value);
+}
+
+/* Returns false. */
+bool flaw_set(struct flaw *flaw, const char *tag, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,0 +1,63 @@
+/* The outbox side of the process. Loop thread only. */
+#pragma once
+
+#include "publisher/stats.h"
+#include "publisher/wake/listener.h"
+#include "runtime/kafka/settings.h"
+#include "schema/declared.h"
+
+struct publisher_settings {
+    int sink; /* an enum sink_kind */
+    uint64_t window_size;
+    uint64_t batch_size;
+    uint64_t purge_batch_size;
+    const char *transactional_prefix;
+    struct listener_settings listen;
+};
+
+/* What the parts of a running process share. All of it outlives them. */
+struct surroundings {
+    uv_loop_t *loop;
+    struct log *log;
+    const char *name; /* of this sidecar; no other has it */
+    const struct pg_target *database;
+    struct pg_pool *pool;
+    const struct kafka_settings *kafka;
+    struct outage *brokers;
+    const struct declared *declared;
+};
+
+struct publisher_events {
+    /* The schema or an outbox's registration has gone: migrate again. */
+    callback_fn *outdated;
+    /* A drain has ended, or nothing more can be published. `error` is NULL if all went well. */
+    void (*finished)(void *data, const struct error *error);
+    /* After publisher_stop(): every lease has been let go. */
+    callback_fn *stopped;
+};
+
+struct publisher;
+
+/* Starts connecting to Kafka. NULL if librdkafka refuses its settings. */
+struct publisher *publisher_new(const struct surroundings *surroundings,
+                                const struct publisher_settings *settings,
+                                const struct publisher_events *events, void *data,
+                                struct error *error);
+/* Once the tables are migrated. With `drain` it finishes when all that is committed by now has
+ * gone. */
+void publisher_start(struct publisher *publisher, bool drain);
+/* Sends what has been committed by now, as far as `grace_ms` allows, and hands its leases over. */
+void publisher_stop(struct publisher *publisher, uint64_t grace_ms);
+/* After `stopped`, and after freeing the pool. */
+void publisher_free(struct publisher *publisher);
+
+struct publisher_health {
+    bool uses_kafka, kafka_ready;
+    bool listens, hears;
+    uint64_t listen_reconnects;
+    size_t window_used;
+};
+
+struct publisher_health publisher_health(const struct publisher *publisher);
+/* Of the outbox at that index in the settings. */
+const struct outbox_stats *publisher_stats(const struct publisher *publisher, size_t index);

@@ -1,0 +1,136 @@
+#include "runtime/json.h"
+
+#include <ctype.h>
+
+static void advance(struct slice *text, size_t count)
+{
+    text->data += count;
+    text->size -= count;
+}
+
+static bool is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+static void skip_space(struct slice *text)
+{
+    while (text->size && is_one_of(*text->data, " \t\r\n"))
+        advance(text, 1);
+}
+
+static bool take_char(struct slice *text, char c)
+{
+    skip_space(text);
+    bool found = text->size && *text->data == c;
+    advance(text, found);
+    return found;
+}
+
+/* The length of the value that starts the text; 0 if there is none. */
+static size_t value_length(struct slice text)
+{
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < text.size; at++) {
+        char c = text.data[at];
+        if (quoted && c == '\\') {
+            at++;
+        } else if (c == '"') {
+            quoted = !quoted;
+            if (!quoted && depth == 0)
+                return at + 1;
+        } else if (quoted) {
+            continue;
+        } else if (c == '{' || c == '[') {
+            depth++;
+        } else if (depth == 0 && is_one_of(c, ",]} \t\r\n")) {
+            return at;
+        } else if ((c == '}' || c == ']') && --depth == 0) {
+            return at + 1;
+        }
+    }
+    return 0;
+}
+
+static bool take_value(struct slice *text, struct slice *value)
+{
+    skip_space(text);
+    *value = (struct slice){text->data, value_length(*text)};
+    advance(text, value->size);
+    return value->size > 0;
+}
+
+bool json_next_member(struct json_members *members, struct slice *name, struct slice *value)
+{
+    struct slice *rest = &members->rest;
+    bool first = !members->started;
+    members->started = members->malformed = true;
+    if (first && !take_char(rest, '{'))
+        return false;
+    if (take_char(rest, '}')) {
+        skip_space(rest);
+        members->malformed = rest->size > 0;
+        return false;
+    }
+    members->malformed = !(first || take_char(rest, ',')) || !take_value(rest, name) ||
+                         *name->data != '"' || !take_char(rest, ':') || !take_value(rest, value);
+    return !members->malformed;
+}
+
+/* Reads uXXXX. */
+static bool take_code(struct slice *text, uint32_t *code)
+{
+    if (text->size < 5 || *text->data != 'u')
+        return false;
+    char digits[5] = {0};
+    for (size_t i = 0; i < 4; i++)
+        if (!isxdigit((unsigned char)(digits[i] = text->data[1 + i])))
+            return false;
+    *code = (uint32_t)strtoul(digits, NULL, 16);
+    advance(text, 5);
+    return true;
+}
+
+static bool add_code(struct buffer *out, struct slice *text)
+{
+    uint32_t code;
+    uint32_t low;
+    if (!take_code(text, &code))
+        return false;
+    if (code >= 0xd800 && code < 0xe000) {
+        if (code >= 0xdc00 || !text->size || *text->data != '\\')
+            return false;
+        advance(text, 1);
+        if (!take_code(text, &low) || low < 0xdc00 || low >= 0xe000)
+            return false;
+        code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
+    }
+    static const unsigned LEADS[] = {0x00, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buffer_add_char(out, (char)(LEADS[more] | code >> 6 * more));
+    while (more--)
+        buffer_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
+    return true;
+}
+
+bool json_add_unquoted(struct buffer *out, struct slice quoted)
+{
+    static const char ESCAPED[] = "\"\\/bfnrt";
+    static const char MEANT[] = "\"\\/\b\f\n\r\t";
+    struct slice text = {quoted.data + 1, quoted.size - 2};
+    for (;;) {
+        const char *escape = memchr(text.data, '\\', text.size);
+        size_t plain = escape ? (size_t)(escape - text.data) : text.size;
+        buffer_add(out, text.data, plain);
+        if (!escape)
+            return true;
+        advance(&text, plain + 1);
+        if (text.size && is_one_of(*text.data, ESCAPED)) {
+            buffer_add_char(out, MEANT[strchr(ESCAPED, *text.data) - ESCAPED]);
+            advance(&text, 1);
+        } else if (!add_code(out, &text)) {
+            return false;
+        }
+    }
+}

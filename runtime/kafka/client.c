@@ -1,0 +1,187 @@
+#include "runtime/kafka/client.h"
+
+#include "runtime/job.h"
+#include "runtime/secret.h"
+
+#include <time.h>
+
+/* The token's own expiry is the broker's business; this only sets how often the file is read. */
+#define TOKEN_REREAD_MS 60000
+
+struct kafka_client {
+    uv_async_t wake;
+    rd_kafka_t *handle;
+    rd_kafka_queue_t *queue;
+    const struct kafka_settings *settings;
+    struct log *log;
+    const struct kafka_events *events;
+    void *data;
+    unsigned calls;
+    bool closed;
+};
+
+struct call {
+    struct kafka_client *client;
+    kafka_work_fn *work;
+    kafka_done_fn *done;
+    void *data;
+};
+
+/* What matters also arrives as an event, where it is logged once. */
+static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+{
+    (void)level;
+    log_write(rd_kafka_opaque(handle), LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
+}
+
+static void renew_token(rd_kafka_t *handle, const char *path, struct log *log)
+{
+    struct error error;
+    char *token = secret_read(path, log, &error);
+    int64_t expiry = (int64_t)time(NULL) * 1000 + TOKEN_REREAD_MS;
+    if (!token || rd_kafka_oauthbearer_set_token(handle, token, expiry, "pgcrier", NULL, 0,
+                                                 error.message, sizeof error.message))
+        rd_kafka_oauthbearer_set_token_failure(handle, error.message);
+    free(token);
+}
+
+rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                             const struct kafka_settings *settings, struct log *log,
+                             struct error *error)
+{
+    if (!conf)
+        return NULL;
+    int events = RD_KAFKA_EVENT_ERROR;
+    events |= type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0;
+    events |= settings->token_file ? RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH : 0;
+    rd_kafka_conf_set_events(conf, events);
+    rd_kafka_conf_set_opaque(conf, log);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    char reason[400];
+    rd_kafka_t *handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (!handle) {
+        rd_kafka_conf_destroy(conf);
+        error_set(error, ERROR_SETTINGS, "librdkafka refuses its settings: %s", reason);
+    } else if (settings->token_file) {
+        renew_token(handle, settings->token_file, log);
+    }
+    return handle;
+}
+
+bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
+                        const struct kafka_settings *settings, struct log *log, struct error *error)
+{
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH &&
+        settings->token_file)
+        renew_token(handle, settings->token_file, log);
+    if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR)
+        return false;
+    error_set(error, ERROR_CONNECTION, "%s", rd_kafka_event_error_string(event));
+    if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION)
+        kafka_settings_explain_login(settings, error);
+    return true;
+}
+
+/* On a thread of librdkafka's, with the queue locked. */
+static void on_queue_filled(rd_kafka_t *handle, void *data)
+{
+    (void)handle;
+    uv_async_send(data);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    struct kafka_client *client = wake->data;
+    rd_kafka_event_t *event;
+    while ((event = rd_kafka_queue_poll(client->queue, 0))) {
+        struct error error;
+        const rd_kafka_message_t *message;
+        if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR)
+            while ((message = rd_kafka_event_message_next(event)))
+                client->events->reported(message, client->data);
+        else if (kafka_handle_event(client->handle, event, client->settings, client->log, &error))
+            client->events->troubled(rd_kafka_event_error_is_fatal(event)
+                                         ? RD_KAFKA_RESP_ERR__FATAL
+                                         : rd_kafka_event_error(event),
+                                     &error, client->data);
+        rd_kafka_event_destroy(event);
+    }
+    client->events->served(client->data);
+}
+
+struct kafka_client *kafka_client_open(uv_loop_t *loop, const struct kafka_settings *settings,
+                                       const struct pairs *defaults, struct log *log,
+                                       const struct kafka_events *events, void *data,
+                                       struct error *error)
+{
+    rd_kafka_conf_t *conf = kafka_settings_configure(settings, defaults, log, error);
+    rd_kafka_t *handle = kafka_handle_new(RD_KAFKA_PRODUCER, conf, settings, log, error);
+    if (!handle)
+        return NULL;
+    struct kafka_client *client = memory_zeroed(1, sizeof *client);
+    *client = (struct kafka_client){.handle = handle,
+                                    .queue = rd_kafka_queue_get_main(handle),
+                                    .settings = settings,
+                                    .log = log,
+                                    .events = events,
+                                    .data = data};
+    if (uv_async_init(loop, &client->wake, on_wake) != 0)
+        abort();
+    client->wake.data = client;
+    rd_kafka_queue_cb_event_enable(client->queue, on_queue_filled, &client->wake);
+    uv_async_send(&client->wake); /* the hook misses what is queued already */
+    return client;
+}
+
+rd_kafka_t *kafka_client_handle(const struct kafka_client *client)
+{
+    return client->handle;
+}
+
+static void destroy_blocking(void *data)
+{
+    struct kafka_client *client = data;
+    rd_kafka_queue_destroy(client->queue);
+    rd_kafka_destroy(client->handle);
+}
+
+static void release(struct kafka_client *client)
+{
+    if (--client->calls == 0 && client->closed)
+        job_start(client->wake.loop, destroy_blocking, free, client);
+}
+
+static void call_blocking(void *data)
+{
+    struct call *call = data;
+    call->work(call->client->handle, call->data);
+}
+
+static void on_called(void *data)
+{
+    struct call *call = data;
+    call->done(call->data, !call->client->closed);
+    release(call->client);
+    free(call);
+}
+
+void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done,
+                       void *data)
+{
+    struct call call = {client, work, done, data};
+    client->calls++;
+    job_start(client->wake.loop, call_blocking, on_called, memory_copy(&call, sizeof call));
+}
+
+static void on_closed(uv_handle_t *wake)
+{
+    release(wake->data);
+}
+
+void kafka_client_close(struct kafka_client *client)
+{
+    client->closed = true;
+    client->calls++;
+    rd_kafka_queue_cb_event_enable(client->queue, NULL, NULL);
+    uv_close((uv_handle_t *)&client->wake, on_closed);
+}

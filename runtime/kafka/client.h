@@ -1,0 +1,42 @@
+/* A librdkafka handle on the loop: its events arrive there, and its blocking calls run elsewhere.
+ * Loop thread only. */
+#pragma once
+
+#include "runtime/kafka/settings.h"
+
+#include <uv.h>
+
+struct kafka_client;
+
+struct kafka_events {
+    void (*reported)(const rd_kafka_message_t *message, void *data);
+    /* Informational, unless `code` is RD_KAFKA_RESP_ERR__FATAL. */
+    void (*troubled)(rd_kafka_resp_err_t code, const struct error *error, void *data);
+    /* After each round of the above. Only this one may close the client. */
+    void (*served)(void *data);
+};
+
+/* A handle for code that may block; the caller destroys it. Takes `conf`. NULL on failure. */
+rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                             const struct kafka_settings *settings, struct log *log,
+                             struct error *error);
+/* Deals with an event that any handle can get. True if it was an error, which it describes. */
+bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
+                        const struct kafka_settings *settings, struct log *log,
+                        struct error *error);
+
+/* Opens a producer. `settings` and `log` must outlive the loop. NULL on failure. */
+struct kafka_client *kafka_client_open(uv_loop_t *loop, const struct kafka_settings *settings,
+                                       const struct pairs *defaults, struct log *log,
+                                       const struct kafka_events *events, void *data,
+                                       struct error *error);
+rd_kafka_t *kafka_client_handle(const struct kafka_client *client);
+
+typedef void kafka_work_fn(rd_kafka_t *handle, void *data);
+/* `wanted` is false if the client has been closed meanwhile. */
+typedef void kafka_done_fn(void *data, bool wanted);
+/* Runs `work` on a thread, then `done` on the loop. */
+void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done,
+                       void *data);
+/* Every record must have been reported, and every topic handle destroyed. No more events come. */
+void kafka_client_close(struct kafka_client *client);

@@ -1,0 +1,115 @@
+#include "runtime/kafka/probe.h"
+
+#include "runtime/kafka/client.h"
+
+#define SILENCE_MS 30000
+
+/* Replaces `error` by the library's own complaint, which says more than a timeout. */
+static void serve(struct kafka_probe *probe, struct error *error)
+{
+    rd_kafka_queue_t *queue = rd_kafka_queue_get_main(probe->handle);
+    struct error complaint;
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(queue, 0));
+         rd_kafka_event_destroy(event))
+        if (kafka_handle_event(probe->handle, event, probe->settings, probe->log, &complaint) &&
+            error && rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+            snprintf(error->message, sizeof error->message, "%s", complaint.message);
+            if (*complaint.hint)
+                error_hint(error, "%s", complaint.hint);
+        }
+    rd_kafka_queue_destroy(queue);
+}
+
+bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *settings,
+                      struct log *log, struct error *error)
+{
+    struct pairs defaults = {0};
+    pairs_set(&defaults, "enable.partition.eof", "true");
+    pairs_set(&defaults, "auto.offset.reset", "earliest");
+    pairs_set(&defaults, "fetch.wait.max.ms", "20");
+    /* With a full queue librdkafka stops fetching for a second. */
+    pairs_set(&defaults, "queued.min.messages", "500000");
+    pairs_set(&defaults, "queued.max.messages.kbytes", "200000");
+    rd_kafka_conf_t *conf = kafka_settings_configure(settings, &defaults, log, error);
+    pairs_free(&defaults);
+    *probe = (struct kafka_probe){kafka_handle_new(RD_KAFKA_CONSUMER, conf, settings, log, error),
+                                  settings, log};
+    if (!probe->handle)
+        return false;
+    if (kafka_describe_cluster(probe->handle, error))
+        return true;
+    serve(probe, error);
+    return false;
+}
+
+void kafka_probe_close(struct kafka_probe *probe)
+{
+    if (probe->handle)
+        rd_kafka_destroy(probe->handle);
+}
+
+void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topic)
+{
+    serve(probe, NULL);
+    kafka_describe_topic(probe->handle, topic);
+}
+
+static bool read_to_the_end(struct kafka_probe *probe, rd_kafka_queue_t *queue, int32_t partitions,
+                            void (*visit)(const rd_kafka_message_t *message, void *data),
+                            void *data, struct error *error)
+{
+    bool *ended = memory_zeroed((size_t)partitions, sizeof *ended);
+    bool fine = true;
+    for (uint64_t count = 0; fine && partitions > 0; count++) {
+        rd_kafka_message_t *message = rd_kafka_consume_queue(queue, SILENCE_MS);
+        if (!message) {
+            fine = error_set(error, ERROR_CONNECTION, "Kafka has sent nothing for %d s",
+                             SILENCE_MS / 1000);
+            break;
+        }
+        if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+            partitions -= !ended[message->partition];
+            ended[message->partition] = true;
+        } else if (message->err) {
+            fine = error_set(error, ERROR_FATAL, "%s", rd_kafka_message_errstr(message));
+        } else if (!ended[message->partition]) {
+            visit(message, data);
+        }
+        rd_kafka_message_destroy(message);
+        if (count % 65536 == 0)
+            serve(probe, NULL);
+    }
+    free(ended);
+    return fine;
+}
+
+bool kafka_probe_read(struct kafka_probe *probe, const struct kafka_description *topic,
+                      void (*visit)(const rd_kafka_message_t *message, void *data), void *data,
+                      struct error *error)
+{
+    rd_kafka_topic_t *handle = rd_kafka_topic_new(probe->handle, topic->name, NULL);
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(probe->handle);
+    int32_t started = 0;
+    while (handle && started < topic->partitions &&
+           rd_kafka_consume_start_queue(handle, started, RD_KAFKA_OFFSET_BEGINNING, queue) == 0)
+        started++;
+    bool fine = started == topic->partitions
+                    ? read_to_the_end(probe, queue, started, visit, data, error)
+                    : error_set(error, ERROR_FATAL, "%s", rd_kafka_err2str(rd_kafka_last_error()));
+    while (started > 0)
+        rd_kafka_consume_stop(handle, --started);
+    rd_kafka_queue_destroy(queue);
+    if (handle)
+        rd_kafka_topic_destroy(handle);
+    return fine || error_wrap(error, "cannot read topic %s", topic->name);
+}
+
+struct slice kafka_message_header(const rd_kafka_message_t *message, const char *name)
+{
+    rd_kafka_headers_t *headers;
+    const void *value = NULL;
+    size_t size = 0;
+    if (!rd_kafka_message_headers(message, &headers))
+        rd_kafka_header_get_last(headers, name, &value, &size);
+    return (struct slice){value, size};
+}

@@ -1,0 +1,184 @@
+#include "runtime/kafka/settings.h"
+
+#include "runtime/secret.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define FIRST_WITH_KAFKA_4_SCRAM 0x020601ff
+
+/* `allowed` holds the harmless values, each between spaces. */
+static const struct guarded_property {
+    const char *names[2];
+    const char *allowed;
+    const char *reason;
+} GUARDED[] = {
+    {{"acks", "request.required.acks"},
+     " all -1 ",
+     "a row counts as published only once all in-sync replicas have it"},
+    {{"enable.idempotence"}, " true t 1 ", "retries would reorder and repeat events"},
+    {{"enable.gapless.guarantee"}, " true t 1 ", "an event could overtake one that failed"},
+    {{"retries", "message.send.max.retries"}, " 2147483647 ", "outages are waited out"},
+    {{"message.timeout.ms", "delivery.timeout.ms"},
+     " 0 ",
+     "an event could overtake one that timed out; outages are waited out"},
+    {{"delivery.report.only.error"}, " false f 0 ", "every acknowledgement is needed"},
+    {{"queuing.strategy"}, " fifo ", "events would be reordered"},
+    {{"partitioner"},
+     " murmur2 murmur2_random consistent consistent_random fnv1a fnv1a_random ",
+     "a key must always go to the same partition"},
+    {{"transactional.id"}, "", "set delivery: exactly-once, and each outbox gets its own"},
+    {{"queue.buffering.max.messages", "queue.buffering.max.kbytes"},
+     "",
+     "window_size bounds what is queued"},
+    {{"bootstrap.servers", "metadata.broker.list"}, "", "use the brokers setting"},
+    {{"test.mock.num.brokers"}, "", "rows would be marked as published, and go nowhere"},
+};
+
+/* librdkafka also takes a topic's properties with this prefix. */
+static const char *plain_name(const char *name)
+{
+    return strncmp(name, "topic.", 6) == 0 ? name + 6 : name;
+}
+
+static const char *property(const struct kafka_settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->properties.count; i++)
+        if (strcmp(plain_name(settings->properties.items[i].name), name) == 0)
+            return settings->properties.items[i].value;
+    return NULL;
+}
+
+static bool breaks_promise(const struct guarded_property *guard, const char *name,
+                           const char *value)
+{
+    if (strcmp(name, guard->names[0]) != 0 &&
+        (!guard->names[1] || strcmp(name, guard->names[1]) != 0))
+        return false;
+    char *word = memory_format(" %s ", value);
+    bool allowed = !strchr(value, ' ') && strcasestr(guard->allowed, word);
+    free(word);
+    return !allowed;
+}
+
+static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, struct error *error)
+{
+    char reason[400];
+    if (rd_kafka_conf_set(conf, name, value, reason, sizeof reason) == RD_KAFKA_CONF_OK)
+        return true;
+    return error_set(error, ERROR_SETTINGS, "%s", reason);
+}
+
+bool kafka_property_check(const char *name, const char *value, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(GUARDED); i++)
+        if (breaks_promise(&GUARDED[i], plain_name(name), value))
+            return error_set(error, ERROR_SETTINGS, "%s=%s is refused: %s", name, value,
+                             GUARDED[i].reason);
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    bool known = set(conf, name, value, error);
+    rd_kafka_conf_destroy(conf);
+    return known;
+}
+
+void kafka_property_names(struct list *names)
+{
+    char *table = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&table, &size);
+    if (!stream)
+        return;
+    rd_kafka_conf_properties_show(stream);
+    fclose(stream);
+    for (char *rest = table, *line; (line = strsep(&rest, "\n"));)
+        if (strchr(line, '|'))
+            list_add(names, strsep(&line, " "));
+    free(table);
+}
+
+void kafka_settings_hide_secrets(const struct kafka_settings *settings, struct log *log)
+{
+    static const char *const MARKS[] = {"password", "secret",      "passphrase",
+                                        "key.pem",  "jaas.config", "oauthbearer.config"};
+    for (size_t i = 0; i < settings->properties.count; i++)
+        for (size_t m = 0; m < COUNT_OF(MARKS); m++)
+            if (strcasestr(settings->properties.items[i].name, MARKS[m]))
+                log_hide(log, settings->properties.items[i].value);
+}
+
+static bool set_all(rd_kafka_conf_t *conf, const struct pairs *pairs, struct error *error)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        if (!set(conf, pairs->items[i].name, pairs->items[i].value, error))
+            return false;
+    return true;
+}
+
+rd_kafka_conf_t *kafka_settings_configure(const struct kafka_settings *settings,
+                                          const struct pairs *defaults, struct log *log,
+                                          struct error *error)
+{
+    const char *const common[][2] = {
+        {"bootstrap.servers", settings->brokers},
+        {"client.id", "pgcrier"},
+        {"allow.auto.create.topics", "false"},
+        {"socket.nagle.disable", "true"},
+        {"socket.keepalive.enable", "true"},
+        {"socket.timeout.ms", "12000"},
+        {"socket.connection.setup.timeout.ms", "10000"},
+        {"reconnect.backoff.max.ms", "2000"},
+    };
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(common); i++)
+        ok = set(conf, common[i][0], common[i][1], error);
+    ok = ok && set_all(conf, defaults, error) && set_all(conf, &settings->properties, error);
+    if (ok && settings->password_file) {
+        char *password = secret_read(settings->password_file, log, error);
+        ok = password && set(conf, "sasl.password", password, error);
+        free(password);
+    }
+    if (ok)
+        return conf;
+    rd_kafka_conf_destroy(conf);
+    return NULL;
+}
+
+size_t kafka_settings_max_record(const struct kafka_settings *settings)
+{
+    const char *value = property(settings, "message.max.bytes");
+    return value ? (size_t)strtoull(value, NULL, 0) : 1000000;
+}
+
+const char *const PARTITIONER_NAMES[] = {"auto", "murmur2", "crc32", "fnv1a", NULL};
+
+kafka_partitioner_fn *kafka_settings_partitioner(const struct kafka_settings *settings,
+                                                 enum kafka_partitioner chosen,
+                                                 enum kafka_partitioner fallback)
+{
+    static kafka_partitioner_fn *const HASHES[] = {
+        rd_kafka_msg_partitioner_murmur2, rd_kafka_msg_partitioner_murmur2,
+        rd_kafka_msg_partitioner_consistent, rd_kafka_msg_partitioner_fnv1a};
+    const char *name = property(settings, "partitioner");
+    if (name)
+        fallback = strcasestr(name, "consistent") ? PARTITIONER_CRC32
+                   : strcasestr(name, "fnv1a")    ? PARTITIONER_FNV1A
+                                                  : PARTITIONER_MURMUR2;
+    return HASHES[chosen == PARTITIONER_AUTO ? fallback : chosen];
+}
+
+bool kafka_settings_explain_login(const struct kafka_settings *settings, struct error *error)
+{
+    const char *mechanism = property(settings, "sasl.mechanism");
+    mechanism = mechanism ? mechanism : property(settings, "sasl.mechanisms");
+    bool too_old = mechanism && strcasestr(mechanism, "SCRAM") &&
+                   rd_kafka_version() < FIRST_WITH_KAFKA_4_SCRAM;
+    if (too_old)
+        error_hint(error,
+                   "this is librdkafka %s, which cannot log in to Kafka 4 with SCRAM even with the "
+                   "right password; use librdkafka 2.6.1 or later, or PLAIN over TLS",
+                   rd_kafka_version_str());
+    else
+        error_hint(error, "check sasl.mechanism, sasl.username and the password or token");
+    return too_old;
+}

@@ -1,0 +1,176 @@
+#include "runtime/pg/exchange.h"
+
+#include "runtime/pg/result.h"
+#include "runtime/sql.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <uthash.h>
+
+#define LOCK_TIMEOUT_MS 2000
+/* Statements outlive the table shapes that they were made for, so the count needs a bound. */
+#define MAX_PREPARED 4096
+
+struct pg_prepared {
+    char *sql;
+    char name[16];
+    bool exists; /* a prepare that an earlier error skipped never happened */
+    UT_hash_handle hh;
+};
+
+struct pg_step {
+    PGresult **result;
+    struct pg_prepared *prepared;
+};
+
+/* The server gives up a little before the client does, which keeps the connection. */
+static int64_t server_timeout(uint64_t timeout_ms)
+{
+    return (int64_t)(timeout_ms - timeout_ms / 10);
+}
+
+void pg_exchange_add_pin(struct pg_request *request, uint64_t timeout_ms, bool local)
+{
+    pg_request_add(request, sql_pin, PG_PLAIN);
+    pg_bind_bool(request, local);
+    pg_bind_integer(request, server_timeout(timeout_ms));
+    pg_bind_integer(request, timeout_ms ? LOCK_TIMEOUT_MS : 0);
+}
+
+static void expect(struct pg_exchange *exchange, struct pg_step step)
+{
+    *APPEND(exchange->steps, exchange->step_count) = step;
+}
+
+static struct pg_prepared *find_prepared(struct pg_exchange *exchange, const char *sql)
+{
+    struct pg_prepared *prepared;
+    HASH_FIND_STR(exchange->prepared, sql, prepared);
+    if (!prepared && exchange->prepared_count < MAX_PREPARED) {
+        prepared = memory_zeroed(1, sizeof *prepared);
+        prepared->sql = memory_text(sql);
+        snprintf(prepared->name, sizeof prepared->name, "p%u", exchange->prepared_count++);
+        HASH_ADD_KEYPTR(hh, exchange->prepared, prepared->sql, strlen(sql), prepared);
+    }
+    return prepared;
+}
+
+static bool being_prepared(const struct pg_exchange *exchange, const struct pg_prepared *prepared)
+{
+    for (size_t i = 0; i < exchange->step_count; i++)
+        if (exchange->steps[i].prepared == prepared)
+            return true;
+    return false;
+}
+
+static bool send_statement(struct pg_exchange *exchange, const struct pg_statement *statement,
+                           PGresult **result)
+{
+    PGconn *connection = exchange->connection;
+    const char *const *values = (const char *const *)statement->values;
+    int binary = (statement->flags & PG_BINARY) != 0;
+    struct pg_prepared *prepared = NULL;
+    if (statement->flags & PG_PREPARED && exchange->session == PG_SESSION_OWN)
+        prepared = find_prepared(exchange, statement->sql);
+    if (prepared && !prepared->exists && !being_prepared(exchange, prepared)) {
+        expect(exchange, (struct pg_step){.prepared = prepared});
+        if (!PQsendPrepare(connection, prepared->name, statement->sql, 0, NULL))
+            return false;
+    }
+    expect(exchange, (struct pg_step){.result = result});
+    if (prepared)
+        return PQsendQueryPrepared(connection, prepared->name, statement->parameter_count, values,
+                                   statement->sizes, statement->formats, binary);
+    return PQsendQueryParams(connection, statement->sql, statement->parameter_count, NULL, values,
+                             statement->sizes, statement->formats, binary);
+}
+
+static bool send_text(struct pg_exchange *exchange, const char *sql)
+{
+    expect(exchange, (struct pg_step){0});
+    return PQsendQueryParams(exchange->connection, sql, 0, NULL, NULL, NULL, NULL, 0);
+}
+
+static bool send_opening(struct pg_exchange *exchange, bool wrapped)
+{
+    uint64_t timeout_ms = exchange->request->timeout_ms;
+    if (!wrapped && !timeout_ms)
+        return true;
+    if (wrapped && !send_text(exchange, "BEGIN ISOLATION LEVEL READ COMMITTED"))
+        return false;
+    struct pg_request *pin = pg_request_new(NULL, NULL);
+    pg_exchange_add_pin(pin, timeout_ms ? timeout_ms : exchange->timeout_ms, true);
+    bool sent = send_statement(exchange, pin->statements, NULL);
+    pg_request_free(pin);
+    return sent;
+}
+
+bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request)
+{
+    exchange->request = request;
+    exchange->step = exchange->step_count = 0;
+    bool wrapped = exchange->session == PG_SESSION_POOLED && !request->bare;
+    bool sent = send_opening(exchange, wrapped);
+    for (size_t i = 0; sent && i < request->count; i++)
+        sent = send_statement(exchange, &request->statements[i], &request->statements[i].result);
+    if (sent && wrapped)
+        sent = send_text(exchange, "COMMIT");
+    return sent && PQpipelineSync(exchange->connection);
+}
+
+/* A commit that fails gives an error of its own, after the last step. */
+static void take_result(struct pg_exchange *exchange, PGresult *result)
+{
+    ExecStatusType status = PQresultStatus(result);
+    struct error *error = &exchange->request->error;
+    if (status == PGRES_FATAL_ERROR && error->class == ERROR_NONE)
+        pg_error_from_result(error, result);
+    if ((status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) &&
+        exchange->step < exchange->step_count) {
+        struct pg_step *step = &exchange->steps[exchange->step];
+        if (step->prepared)
+            step->prepared->exists = true;
+        if (step->result) {
+            *step->result = result;
+            return;
+        }
+    }
+    PQclear(result);
+}
+
+bool pg_exchange_receive(struct pg_exchange *exchange)
+{
+    PGconn *connection = exchange->connection;
+    while (PQstatus(connection) == CONNECTION_OK && !PQisBusy(connection)) {
+        PGresult *result = PQgetResult(connection);
+        if (!result) {
+            exchange->step++;
+        } else if (PQresultStatus(result) != PGRES_PIPELINE_SYNC) {
+            take_result(exchange, result);
+        } else {
+            PQclear(result);
+            if (PQtransactionStatus(connection) != PQTRANS_INERROR)
+                return true;
+            /* An error inside BEGIN outlasts the sync. */
+            exchange->step = exchange->step_count = 0;
+            send_text(exchange, "ROLLBACK");
+            PQpipelineSync(connection);
+        }
+    }
+    return false;
+}
+
+void pg_exchange_free(struct pg_exchange *exchange)
+{
+    struct pg_prepared *prepared = exchange->prepared;
+    HASH_CLEAR(hh, exchange->prepared);
+    while (prepared) {
+        struct pg_prepared *next = prepared->hh.next;
+        free(prepared->sql);
+        free(prepared);
+        prepared = next;
+    }
+    free(exchange->steps);
+    PQfinish(exchange->connection);
+    *exchange = (struct pg_exchange){0};
+}

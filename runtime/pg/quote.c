@@ -1,0 +1,74 @@
+#include "runtime/pg/quote.h"
+
+#include <stdio.h>
+
+static void add_doubling(struct buffer *out, const char *text, char quote, const char *doubled)
+{
+    buffer_add_char(out, quote);
+    for (; *text; text++) {
+        if (strchr(doubled, *text))
+            buffer_add_char(out, *text);
+        buffer_add_char(out, *text);
+    }
+    buffer_add_char(out, quote);
+}
+
+void quote_add_name(struct buffer *out, const char *name)
+{
+    add_doubling(out, name, '"', "\"");
+}
+
+void quote_add_literal(struct buffer *out, const char *text)
+{
+    if (strchr(text, '\\'))
+        buffer_add_char(out, 'E');
+    add_doubling(out, text, '\'', "'\\");
+}
+
+void quote_add_dollars(struct buffer *out, const char *text)
+{
+    char tag[32] = "$code";
+    for (unsigned n = 1; strstr(text, tag); n++)
+        snprintf(tag, sizeof tag, "$code%u", n);
+    buffer_format(out, "%s$%s%s$", tag, text, tag);
+}
+
+char *quote_name(const char *name)
+{
+    struct buffer out = {0};
+    quote_add_name(&out, name);
+    return buffer_take(&out);
+}
+
+char *quote_literal(const char *text)
+{
+    struct buffer out = {0};
+    quote_add_literal(&out, text);
+    return buffer_take(&out);
+}
+
+static const struct pair *find(const char *at, const struct pairs *placeholders)
+{
+    for (size_t i = 0; *at == '{' && i < placeholders->count; i++) {
+        const struct pair *pair = &placeholders->items[i];
+        size_t length = strlen(pair->name);
+        if (strncmp(at + 1, pair->name, length) == 0 && at[1 + length] == '}')
+            return pair;
+    }
+    return NULL;
+}
+
+char *quote_fill(const char *pattern, const struct pairs *placeholders)
+{
+    struct buffer out = {0};
+    while (*pattern) {
+        const struct pair *found = find(pattern, placeholders);
+        if (found) {
+            buffer_add_text(&out, found->value);
+            pattern += strlen(found->name) + 2;
+        } else {
+            buffer_add_char(&out, *pattern++);
+        }
+    }
+    return buffer_take(&out);
+}

@@ -1,0 +1,59 @@
+/* A Kafka record on its way out. */
+#pragma once
+
+#include "runtime/buffer.h"
+
+#include <stdbool.h>
+
+/* What a record needs in a Kafka batch besides its key, value and headers, at most. */
+#define RECORD_OVERHEAD 40
+
+enum record_outcome {
+    RECORD_DELIVERED,
+    RECORD_REFUSED,  /* it failed alone, through its own fault */
+    RECORD_RETURNED, /* not known to have arrived; send it again, before anything that followed it
+                      */
+};
+
+struct record;
+
+/* Hears of each record exactly once, possibly from inside the call that sent it. `reason` is set
+ * for a refusal. Once one record of a topic has not been delivered, none that was sent after it to
+ * the same partition is. */
+struct record_sender {
+    void (*resolved)(struct record *record, enum record_outcome outcome, const char *reason);
+};
+
+/* The sender owns it, and all that it points to, and keeps both until it is resolved. */
+struct record {
+    const char *topic;
+    struct slice key;
+    struct slice value;
+    struct slice headers; /* made by record_add_header() */
+    int64_t time_ms;      /* 0: when it is sent */
+    struct record_sender *sender;
+    /* For whoever has been given it. */
+    struct record *next;
+    void *route;
+    int32_t partition;
+};
+
+void record_add_header(struct buffer *headers, struct slice name, struct slice value);
+/* Takes the first header off `headers`. False when none is left. */
+bool record_next_header(struct slice *headers, struct slice *name, struct slice *value);
+
+static inline size_t record_size(const struct record *record)
+{
+    return record->key.size + record->value.size + record->headers.size + RECORD_OVERHEAD;
+}
+
+/* What a destination says about a topic. */
+enum topic_state {
+    TOPIC_UNKNOWN, /* finding out; ask again after the next change */
+    TOPIC_READY,
+    TOPIC_COMPACTED, /* ready too */
+    TOPIC_BLOCKED,   /* missing, denied or without a leader; its rows wait in the database */
+};
+
+/* Whether Kafka allows this name. */
+bool record_topic_is_legal(struct slice name);

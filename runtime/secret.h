@@ -1,0 +1,8 @@
+/* Secrets kept in files, such as a mounted Kubernetes Secret. */
+#pragma once
+
+#include "runtime/log.h"
+
+/* The file's contents, for the caller to free, less a byte-order mark and final line ends. The log
+ * hides them from then on. NULL if it cannot be read. Any thread may call. */
+char *secret_read(const char *path, struct log *log, struct error *error);

@@ -1,0 +1,195 @@
+#include "schema/fields.h"
+
+#include "runtime/pg/quote.h"
+#include "schema/template.h"
+
+static const char *const CASTS[] = {
+    [FIELD_TEXT] = "text", [FIELD_JSON] = "text", [FIELD_INTEGER] = "int8",
+    [FIELD_BOOL] = "bool", [FIELD_UUID] = "uuid", [FIELD_TIME] = "timestamptz"};
+
+enum field_kind fields_kind_of(const struct catalog_column *column)
+{
+    switch (column->base_type) {
+    case PG_BOOL:
+        return FIELD_BOOL;
+    case PG_INT2:
+    case PG_INT4:
+    case PG_INT8:
+        return FIELD_INTEGER;
+    case PG_TEXT:
+    case PG_VARCHAR:
+        return FIELD_TEXT;
+    case PG_UUID:
+        return FIELD_UUID;
+    default:
+        return FIELD_JSON;
+    }
+}
+
+static bool holds_json(const struct catalog_column *column)
+{
+    return column && (column->base_type == PG_JSON || column->base_type == PG_JSONB);
+}
+
+bool fields_is_state(const struct catalog_column *column)
+{
+    bool whole = strcmp(column->name, "state") == 0 || strcmp(column->name, "old_state") == 0;
+    return whole ? holds_json(column) : strncmp(column->name, "state_", strlen("state_")) == 0;
+}
+
+/* Takes `sql`. */
+static struct field *add(struct mapping *mapping, enum role role, enum field_kind kind, char *sql)
+{
+    int column = 0;
+    for (size_t i = 0; i < mapping->field_count && !column; i++)
+        if (strcmp(mapping->fields[i].sql, sql) == 0)
+            column = mapping->fields[i].column;
+    struct field *field = APPEND(mapping->fields, mapping->field_count);
+    *field = (struct field){.role = role, .kind = kind, .sql = sql};
+    field->column = column ? column : mapping->column_count++;
+    if (role < ROLE_STATE)
+        mapping->columns[role] = field->column;
+    return field;
+}
+
+static struct field *add_cast(struct mapping *mapping, enum role role, enum field_kind kind,
+                              const char *sql)
+{
+    return add(mapping, role, kind,
+               memory_format("(%s%s)::%s", sql, strstr(sql, "--") ? "\n" : "", CASTS[kind]));
+}
+
+static void add_state(struct mapping *mapping, const struct catalog_column *column)
+{
+    char *name = quote_name(column->name);
+    enum field_kind kind = fields_kind_of(column);
+    char *sql = kind == FIELD_JSON && !holds_json(column) ? memory_format("to_json(%s)", name)
+                                                          : memory_text(name);
+    if (strcmp(column->name, "state") == 0 || strcmp(column->name, "old_state") == 0) {
+        add_cast(mapping, *column->name == 's' ? ROLE_WHOLE_STATE : ROLE_OLD_STATE, kind, sql);
+    } else {
+        struct field *field = add_cast(mapping, ROLE_STATE, kind, sql);
+        field->name = memory_text(column->name + strlen("state_"));
+        field->type = memory_text(column->type);
+    }
+    free(sql);
+    free(name);
+}
+
+static void add_entity(struct mapping *mapping, const struct catalog_table *table)
+{
+    add_cast(mapping, ROLE_ENTITY_ID, FIELD_TEXT, "entity_id");
+    add_cast(mapping, ROLE_ENTITY_TYPE, FIELD_TEXT, "entity_type");
+    add_cast(mapping, ROLE_CHANGE_TYPE, FIELD_TEXT, "change_type");
+    add_cast(mapping, ROLE_VERSION, FIELD_INTEGER, "version");
+    add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, "\"timestamp\"");
+    add_cast(mapping, ROLE_CORRELATION_ID, FIELD_UUID, "correlation_id");
+    for (size_t i = 0; i < table->column_count; i++)
+        if (fields_is_state(&table->columns[i]))
+            add_state(mapping, &table->columns[i]);
+}
+
+static bool add_column_text(struct buffer *sql, const struct catalog_table *table, const char *name,
+                            const char *setting, struct error *error)
+{
+    quote_add_name(sql, name);
+    buffer_add_text(sql, "::text COLLATE \"C\"");
+    return catalog_column(table, name) ||
+           error_set(error, ERROR_SETTINGS, "%s names column %s, which the table does not have",
+                     setting, name);
+}
+
+static bool add_template(struct buffer *sql, const char *text, const struct catalog_table *table,
+                         const char *setting, char **constant, struct error *error)
+{
+    struct template template;
+    bool valid = template_parse(&template, text, error);
+    for (size_t i = 0; valid && i < template.count; i++) {
+        buffer_add_text(sql, i ? " || " : "");
+        if (template.parts[i].is_column)
+            valid = add_column_text(sql, table, template.parts[i].text, setting, error);
+        else
+            quote_add_literal(sql, template.parts[i].text);
+    }
+    if (valid && constant)
+        *constant = memory_text(template_constant(&template));
+    template_free(&template);
+    return valid;
+}
+
+/* Topics and keys compare as bytes, whatever their columns' collations. */
+static void put_comparable(struct mapping *mapping, const char *name, const char *text_sql)
+{
+    char *sql = memory_format("(%s COLLATE \"C\")", text_sql);
+    pairs_set(&mapping->sql, name, sql);
+    free(sql);
+}
+
+static bool map_topic(struct mapping *mapping, const struct outbox_settings *outbox,
+                      const struct row_sql *row, const struct catalog_table *table,
+                      struct error *error)
+{
+    struct buffer sql = {0};
+    buffer_add_text(&sql, "coalesce(");
+    if (row->topic)
+        buffer_format(&sql, "(%s\n)::text, ", row->topic);
+    /* Debezium's template has been applied by the trigger that copies the row. */
+    bool valid = add_template(&sql, outbox->layout == LAYOUT_DEBEZIUM ? "" : outbox->topic, table,
+                              "topic", row->topic ? NULL : &mapping->fixed_topic, error);
+    buffer_add_text(&sql, ", '')");
+    put_comparable(mapping, "topic", buffer_text(&sql));
+    if (!mapping->fixed_topic)
+        add_cast(mapping, ROLE_TOPIC, FIELD_TEXT, buffer_text(&sql));
+    buffer_free(&sql);
+    return valid;
+}
+
+static bool map_key(struct mapping *mapping, const struct outbox_settings *outbox,
+                    const struct row_sql *row, const struct catalog_table *table,
+                    struct error *error)
+{
+    struct buffer sql = {0};
+    bool valid = true;
+    if (outbox->key && outbox->layout != LAYOUT_DEBEZIUM)
+        valid = add_template(&sql, outbox->key, table, "key", NULL, error);
+    else
+        buffer_add_text(&sql, row->key ? row->key : "NULL");
+    put_comparable(mapping, "key", add_cast(mapping, ROLE_KEY, FIELD_TEXT, buffer_text(&sql))->sql);
+    buffer_free(&sql);
+    return valid;
+}
+
+static bool map_headers(struct mapping *mapping, const struct pairs *headers,
+                        const struct catalog_table *table, struct error *error)
+{
+    bool valid = true;
+    for (size_t i = 0; valid && i < headers->count; i++) {
+        char *column = name_parse_column(headers->items[i].value);
+        struct buffer sql = {0};
+        valid = add_column_text(&sql, table, column, "headers", error);
+        add(mapping, ROLE_HEADER, FIELD_TEXT, buffer_take(&sql))->name =
+            memory_text(headers->items[i].name);
+        free(column);
+    }
+    return valid;
+}
+
+bool fields_map(struct mapping *mapping, const struct outbox_settings *outbox,
+                const struct row_sql *row, const struct catalog_table *table, struct error *error)
+{
+    if (outbox->layout == LAYOUT_ENTITY)
+        add_entity(mapping, table);
+    if (row->payload)
+        add(mapping, ROLE_PAYLOAD, FIELD_TEXT,
+            memory_format("pgcrier.bytes((%s\n))", row->payload));
+    if (row->headers)
+        add_cast(mapping, ROLE_HEADERS, FIELD_JSON, row->headers);
+    if (outbox->timed && outbox->layout != LAYOUT_ENTITY && row->created_at)
+        add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, row->created_at);
+    if (outbox->layout == LAYOUT_DEBEZIUM && outbox->debezium.timestamp_column)
+        add_cast(mapping, ROLE_RECORD_TIME, FIELD_TIME, "created_at");
+    return map_topic(mapping, outbox, row, table, error) &&
+           map_key(mapping, outbox, row, table, error) &&
+           (outbox->layout == LAYOUT_DEBEZIUM ||
+            map_headers(mapping, &outbox->headers, table, error));
+}

@@ -1,0 +1,13 @@
+/* The versions of the pgcrier schema. */
+#pragma once
+
+#include "runtime/error.h"
+
+/* SQL that makes version i + 1 out of version i. A released one never changes. */
+extern const char *const LEDGER_STEPS[];
+extern const int LEDGER_VERSION;
+/* Each is replaced whenever a step is applied, so changing one takes a new step. NULL ends it. */
+extern const char *const LEDGER_FUNCTIONS[];
+
+/* Fails unless this program understands version `found`. */
+bool ledger_check(int found, struct error *error);

@@ -1,0 +1,255 @@
+#include "schema/mapping.h"
+
+#include "runtime/pg/quote.h"
+#include "runtime/text.h"
+#include "schema/fields.h"
+#include "schema/model.h"
+
+static const struct row_sql ENTITY = {.id = "id",
+                                      .pending = "NOT published",
+                                      .mark = "published = true",
+                                      .created_at = "\"timestamp\"",
+                                      .key = "entity_id"};
+static const struct row_sql EVENTS = {.id = "id",
+                                      .pending = "NOT published",
+                                      .mark = "published = true",
+                                      .created_at = "created_at",
+                                      .topic = "topic",
+                                      .key = "key",
+                                      .payload = "payload",
+                                      .headers = "headers"};
+
+/* Takes `sql`. */
+static void put(struct mapping *mapping, const char *name, char *sql)
+{
+    pairs_set(&mapping->sql, name, sql);
+    free(sql);
+}
+
+/* The line break ends a comment that a user's expression may close with. */
+static char *enclosed(const char *sql, const char *cast)
+{
+    return memory_format("(%s%s)%s", sql, strstr(sql, "--") ? "\n" : "", cast);
+}
+
+static bool map_id(struct mapping *mapping, const char *id, const struct catalog_table *table,
+                   struct error *error)
+{
+    char *name = name_parse_column(id);
+    const struct catalog_column *column = catalog_column(table, name);
+    bool indexed = false;
+    for (size_t i = 0; column && i < table->index_count; i++) {
+        const struct catalog_index *index = &table->indexes[i];
+        indexed = indexed || (index->valid && !index->predicate && !index->on_partition &&
+                              index->columns && strcmp(index->key.items[0], name) == 0);
+    }
+    put(mapping, "id", quote_name(name));
+    /* Left out where it can be, so that no other index on pending rows tempts the planner. */
+    pairs_set(&mapping->sql, "findable", indexed ? "true" : pairs_get(&mapping->sql, "pending"));
+    if (!column)
+        error_set(error, ERROR_SETTINGS, "the table has no column %s to give its rows an order",
+                  name);
+    free(name);
+    if (!column)
+        return false;
+    if (fields_kind_of(column) != FIELD_INTEGER)
+        return error_set(error, ERROR_SETTINGS,
+                         "column %s gives rows their order, so it must be an integer, not %s",
+                         column->name, column->type);
+    if (column->sequence && !column->sequence_in_order) {
+        error_set(error, ERROR_FATAL, "sequence %s hands out ids out of order", column->sequence);
+        return error_hint(error, "ALTER SEQUENCE %s CACHE 1 INCREMENT 1 NO CYCLE",
+                          column->sequence);
+    }
+    mapping->sequence = memory_text(column->sequence);
+    char *sequence = column->sequence ? quote_literal(column->sequence) : memory_text("NULL");
+    put(mapping, "drawn",
+        memory_format("(SELECT pg_sequence_last_value(s) FROM to_regclass(%s) s WHERE "
+                      "has_sequence_privilege(s, 'SELECT, USAGE'))",
+                      sequence));
+    free(sequence);
+    mapping->has_floor = column->always_identity && column->sequence_readable && table->kind == 'r';
+    return true;
+}
+
+/* A row without an event id of its own gets one made of its id and a hash of what sets it apart
+ * from any other row that has had that id. */
+static void map_event_id(struct mapping *mapping, const struct outbox_settings *outbox,
+                         const struct row_sql *row, const struct catalog_table *table)
+{
+    const struct catalog_column *column =
+        outbox->layout == LAYOUT_CUSTOM ? NULL : catalog_column(table, "event_id");
+    const char *own = column ? "event_id" : row->event_id;
+    if (column && column->not_null) {
+        put(mapping, "event_id", enclosed(own, "::uuid"));
+        return;
+    }
+    char *name = quote_literal(outbox->queue.sql);
+    put(mapping, "event_id",
+        memory_format("coalesce((%s\n)::uuid, encode(int8send(hash_record_extended(ROW(%s%s), "
+                      "(SELECT uuid_hash_extended(identity, 0) FROM pgcrier.outbox WHERE outbox = "
+                      "%s::regclass))) "
+                      "|| int8send(%s), 'hex')::uuid)",
+                      own ? own : "NULL",
+                      row->created_at ? pairs_get(&mapping->sql, "created_at") : "xmin",
+                      outbox->layout == LAYOUT_ENTITY ? ", correlation_id" : "", name,
+                      pairs_get(&mapping->sql, "id")));
+    free(name);
+}
+
+static bool map_scrub(struct mapping *mapping, const struct outbox_settings *outbox,
+                      const struct catalog_table *table, struct buffer *assignments,
+                      struct error *error)
+{
+    bool scrubs = outbox->after_publish == AFTER_PUBLISH_SCRUB;
+    if (outbox->layout == LAYOUT_CUSTOM) {
+        if (scrubs)
+            buffer_format(assignments, ", %s\n", outbox->custom.scrub);
+        pairs_set(&mapping->sql, "scrubbed", "true");
+        return true;
+    }
+    struct buffer all_null = {0};
+    buffer_add_text(&all_null, "true");
+    bool possible = true;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct catalog_column *column = &table->columns[i];
+        bool payload = outbox->layout == LAYOUT_ENTITY ? fields_is_state(column)
+                                                       : strcmp(column->name, "payload") == 0 ||
+                                                             strcmp(column->name, "headers") == 0;
+        if (!payload || column->generated)
+            continue;
+        if (scrubs && column->not_null) {
+            possible = error_set(error, ERROR_SETTINGS,
+                                 "after_publish: scrub cannot empty column %s, which is NOT NULL",
+                                 column->name);
+            error_hint(error, "drop the constraint, or use after_publish: delete");
+        }
+        char *name = quote_name(column->name);
+        buffer_format(&all_null, " AND num_nulls(%s) = 1", name);
+        if (scrubs)
+            buffer_format(assignments, ", %s = NULL", name);
+        free(name);
+    }
+    put(mapping, "scrubbed", buffer_take(&all_null));
+    return possible;
+}
+
+static bool map_states(struct mapping *mapping, const struct outbox_settings *outbox,
+                       const struct row_sql *row, const struct catalog_table *table,
+                       struct error *error)
+{
+    put(mapping, "pending", enclosed(row->pending ? row->pending : "true", ""));
+    put(mapping, "created_at",
+        enclosed(row->created_at ? row->created_at : "NULL", "::timestamptz"));
+    struct buffer mark = {0};
+    buffer_format(&mark, "%s\n", row->mark ? row->mark : "");
+    const char *published_at = row->published_at ? row->published_at : "NULL";
+    if (outbox->layout != LAYOUT_CUSTOM) {
+        bool stamped = catalog_column(table, "published_at") != NULL;
+        buffer_add_text(&mark, stamped ? ", published_at = now()" : "");
+        published_at = stamped ? "published_at" : "NULL";
+    }
+    put(mapping, "published_at", enclosed(published_at, "::timestamptz"));
+    /* Another relay may have published a row without noting when. */
+    put(mapping, "expires_from",
+        memory_format("coalesce(%s, %s)", pairs_get(&mapping->sql, "published_at"),
+                      outbox->layout == LAYOUT_CUSTOM ? "NULL"
+                                                      : pairs_get(&mapping->sql, "created_at")));
+    pairs_set(&mapping->sql, "holds",
+              outbox->on_quarantine == ON_QUARANTINE_HOLD ? "true" : "false");
+    bool possible = map_scrub(mapping, outbox, table, &mark, error);
+    put(mapping, "mark", buffer_take(&mark));
+    return possible;
+}
+
+static void map_source_table(struct mapping *mapping, const struct entity_settings *entity)
+{
+    struct buffer key = {0};
+    for (size_t i = 0; i < entity->key.count; i++) {
+        char *column = model_state_column(entity->key.items[i]);
+        buffer_separate(&key, ",");
+        text_add_json(&key, slice_of(column));
+        free(column);
+    }
+    pairs_set(&mapping->sql, "source_table", entity->source_table.sql);
+    put(mapping, "source_key", memory_format("[%s]", buffer_text(&key)));
+    buffer_free(&key);
+}
+
+bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox,
+                   const struct catalog_table *table, struct error *error)
+{
+    *mapping = (struct mapping){.column_count = FIRST_FIELD_COLUMN};
+    const struct row_sql *row = outbox->layout == LAYOUT_ENTITY   ? &ENTITY
+                                : outbox->layout == LAYOUT_CUSTOM ? &outbox->custom
+                                                                  : &EVENTS;
+    if (!catalog_check_durable(table, &outbox->queue, error) ||
+        !map_states(mapping, outbox, row, table, error) ||
+        !map_id(mapping, row->id, table, error) || !fields_map(mapping, outbox, row, table, error))
+        return false;
+    map_event_id(mapping, outbox, row, table);
+    put(mapping, "lane",
+        memory_format("hashtextextended(%s, hashtextextended(%s, 0))",
+                      pairs_get(&mapping->sql, "key"), pairs_get(&mapping->sql, "topic")));
+    pairs_set(&mapping->sql, "table", outbox->queue.sql);
+    put(mapping, "tombstone",
+        row->payload ? enclosed(row->payload, " IS NULL") : memory_text("false"));
+    put(mapping, "encoding",
+        memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format, outbox->compression,
+                      outbox->partitioner, pairs_get(&mapping->sql, "topic"),
+                      pairs_get(&mapping->sql, "key")));
+    if (outbox->entity.source_table.name)
+        map_source_table(mapping, &outbox->entity);
+
+    return true;
+}
+
+bool mapping_check_access(const struct outbox_settings *outbox, const struct catalog_table *table,
+                          struct error *error)
+{
+    bool deletes = outbox->after_publish == AFTER_PUBLISH_DELETE;
+    const char *missing = !table->may_select               ? "SELECT"
+                          : deletes && !table->may_delete  ? "DELETE"
+                          : !deletes && !table->may_update ? "UPDATE"
+                                                           : NULL;
+    if (!missing && !table->row_security)
+        return true;
+    char *role = quote_name(table->role);
+    if (missing) {
+        error_set(error, ERROR_FATAL, "role %s lacks the %s privilege on the table", role, missing);
+        error_hint(error, "GRANT %s ON %s TO %s", missing, outbox->queue.display, role);
+    } else {
+        error_set(error, ERROR_FATAL, "row security could hide rows from role %s", role);
+        error_hint(error, "ALTER ROLE %s BYPASSRLS, or ALTER TABLE %s DISABLE ROW LEVEL SECURITY",
+                   role, outbox->queue.display);
+    }
+    free(role);
+    return false;
+}
+
+char *mapping_to_json(const struct mapping *mapping)
+{
+    struct buffer json = {0};
+    for (size_t i = 0; i < mapping->sql.count; i++) {
+        buffer_add_char(&json, i ? ',' : '{');
+        text_add_json(&json, slice_of(mapping->sql.items[i].name));
+        buffer_add_char(&json, ':');
+        text_add_json(&json, slice_of(mapping->sql.items[i].value));
+    }
+    buffer_add_char(&json, '}');
+    return buffer_take(&json);
+}
+
+void mapping_free(struct mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        free(mapping->fields[i].name);
+        free(mapping->fields[i].type);
+        free(mapping->fields[i].sql);
+    }
+    free(mapping->fields);
+    free(mapping->fixed_topic);
+    free(mapping->sequence);
+    pairs_free(&mapping->sql);
+    *mapping = (struct mapping){0};
+}

@@ -1,0 +1,71 @@
+/* How one outbox's rows are read and finished: its layout and settings, applied to the columns that
+ * the table has right now. Pure logic. */
+#pragma once
+
+#include "schema/catalog.h"
+#include "schema/outbox.h"
+
+/* What a field is for. A mapping has at most one of each role up to ROLE_STATE. */
+enum role {
+    ROLE_TOPIC,
+    ROLE_KEY,
+    ROLE_PAYLOAD,
+    ROLE_HEADERS,
+    ROLE_RECORD_TIME,
+    ROLE_ENTITY_ID,
+    ROLE_ENTITY_TYPE,
+    ROLE_CHANGE_TYPE,
+    ROLE_VERSION,
+    ROLE_TIMESTAMP,
+    ROLE_CORRELATION_ID,
+    ROLE_WHOLE_STATE,
+    ROLE_OLD_STATE,
+    ROLE_STATE,
+    ROLE_HEADER,
+};
+
+/* How a field arrives. Common types come in binary and are written here, which is several times
+ * faster than the server's JSON. */
+enum field_kind { FIELD_TEXT, FIELD_JSON, FIELD_INTEGER, FIELD_BOOL, FIELD_UUID, FIELD_TIME };
+
+/* The first columns of a read. */
+enum { COLUMN_ID, COLUMN_EVENT_ID, COLUMN_SIZE, FIRST_FIELD_COLUMN };
+
+struct field {
+    enum role role;
+    enum field_kind kind;
+    char *name; /* of a state value or a header */
+    char *type; /* of a state value, as the server spells it */
+    char *sql;
+    int column; /* in a read; fields with the same SQL share one */
+};
+
+struct mapping {
+    /* SQL for each placeholder of a statement: table, id, event_id, topic, key, lane, pending,
+     * findable, mark, scrubbed, created_at, published_at, expires_from, holds, drawn, tombstone.
+     * "encoding" is no SQL, but changes with the records. */
+    struct pairs sql;
+    char *fixed_topic; /* NULL if it depends on the row */
+    char *sequence;    /* the id's, as SQL; may be NULL */
+    bool has_floor;    /* ids come from that sequence and nowhere else */
+
+    struct field *fields;
+    size_t field_count;
+    int columns[ROLE_STATE]; /* of each single role; 0 if there is none */
+    int column_count;
+};
+
+#define DOORBELL_TRIGGER "pgcrier_doorbell"
+/* The first half of the advisory locks' keys: an outbox's doorbell, and a sidecar's presence. */
+#define DOORBELL_LOCK "1885823858"
+#define PRESENCE_LOCK "1885823859"
+
+/* Fails if the table cannot keep the promises. Free the mapping whether or not this succeeds. */
+bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox,
+                   const struct catalog_table *table, struct error *error);
+/* Fails, naming the missing grant, unless the current role can publish from the table. */
+bool mapping_check_access(const struct outbox_settings *outbox, const struct catalog_table *table,
+                          struct error *error);
+/* What pgcrier.expand() needs, for the caller to free. */
+char *mapping_to_json(const struct mapping *mapping);
+void mapping_free(struct mapping *mapping);

@@ -1,0 +1,47 @@
+/* A table as it should be. */
+#pragma once
+
+#include "schema/outbox.h"
+
+enum column_need {
+    COLUMN_ESSENTIAL, /* a table without it is not of this layout, and is left alone */
+    COLUMN_REQUIRED,  /* added if it is missing */
+    COLUMN_OPTIONAL,  /* added if possible; a RayTree table works without it */
+};
+
+struct model_column {
+    char *name;
+    char *type;
+    char *default_sql; /* may be NULL */
+    bool not_null;
+    bool identity; /* and the primary key */
+    bool rewrites; /* its default differs for each row, so old rows go without */
+    enum column_need need;
+};
+
+struct model_index {
+    char *columns;     /* quoted, between ", " */
+    char *predicate;   /* may be NULL */
+    char *name_suffix; /* set if only its name can tell what its predicate is */
+    bool unique;
+};
+
+struct model {
+    const struct table_name *name;
+    const char *purpose; /* for messages */
+    bool ours;           /* we may create it, and tune its vacuuming */
+    struct model_column *columns;
+    size_t column_count;
+    struct model_index *indexes;
+    size_t index_count;
+};
+
+/* `types` gives the server's spelling of each type in entity.state. */
+void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
+                     const struct pairs *types);
+void model_of_source(struct model *model, const struct outbox_settings *outbox,
+                     const struct pairs *types);
+void model_free(struct model *model);
+const struct model_column *model_column(const struct model *model, const char *name);
+/* "state_" and the name, for the caller to free. */
+char *model_state_column(const char *written);

@@ -1,0 +1,89 @@
+/* What the user has declared about one outbox. The option table in cli/ fills it in and owns it. */
+#pragma once
+
+#include "runtime/list.h"
+#include "schema/name.h"
+
+#include <stdint.h>
+
+#define DURATION_FOREVER UINT64_MAX
+
+enum layout { LAYOUT_ENTITY, LAYOUT_EVENTS, LAYOUT_DEBEZIUM, LAYOUT_CUSTOM };
+enum format { FORMAT_JSON, FORMAT_RAYTREE, FORMAT_CLOUDEVENTS };
+enum delivery { DELIVERY_AUTO, DELIVERY_AT_LEAST_ONCE, DELIVERY_EXACTLY_ONCE };
+enum after_publish { AFTER_PUBLISH_KEEP, AFTER_PUBLISH_SCRUB, AFTER_PUBLISH_DELETE };
+enum wake { WAKE_AUTO, WAKE_NOTIFY, WAKE_POLL };
+enum on_quarantine { ON_QUARANTINE_HOLD, ON_QUARANTINE_CONTINUE };
+enum payload_type { PAYLOAD_JSON, PAYLOAD_JSONB, PAYLOAD_TEXT, PAYLOAD_BYTEA };
+enum on_truncate { ON_TRUNCATE_DELETE, ON_TRUNCATE_IGNORE };
+
+extern const char *const PAYLOAD_TYPE_NAMES[];
+
+/* SQL over a table's row. Every layout is one of these. NULL: the table has no such thing. */
+struct row_sql {
+    const char *id;
+    const char *event_id;
+    const char *pending;
+    const char *mark;  /* assignments that end `pending` */
+    const char *scrub; /* assignments that remove the payload */
+    const char *created_at;
+    const char *published_at;
+    const char *topic;
+    const char *key;
+    const char *payload;
+    const char *headers;
+};
+
+struct entity_settings {
+    const char *type;
+    struct list key;
+    struct pairs state; /* name and type */
+    struct pairs names; /* state name, and its name in the event */
+    const char *source; /* of a CloudEvent */
+    struct table_name source_table;
+    struct table_name capture;
+    struct list exclude;
+    bool old_state;
+    int on_truncate;
+};
+
+struct debezium_settings {
+    const char *id_column;
+    const char *key_column;
+    const char *payload_column;
+    const char *timestamp_column;
+    bool tombstone_on_empty;
+};
+
+/* Each int holds a value of the enum of the same name. */
+struct outbox_settings {
+    struct table_name table; /* as the user named it */
+    struct table_name queue; /* what is polled: the same, or our copy of Debezium's table */
+    int layout;
+    const char *topic; /* a template; never NULL once completed */
+    const char *key;   /* a template */
+    bool topic_from_name;
+    int partitioner;      /* an enum kafka_partitioner */
+    struct pairs headers; /* header and column */
+    int format;
+    int compression;
+    int delivery;
+    int after_publish;
+    uint64_t retention_ms;
+    int wake;
+    uint64_t poll_interval_ms;
+    uint64_t quick_poll_interval_ms;
+    uint64_t lease_ms;
+    int payload_type;
+    uint64_t max_attempts;
+    uint64_t retry_delay_ms;
+    int on_quarantine;
+    const char *dead_letter_topic;
+    bool timed; /* somebody looks at the delay, so read each row's time */
+    struct entity_settings entity;
+    struct debezium_settings debezium;
+    struct row_sql custom;
+};
+
+/* The table's name less "_outbox", for the caller to free. */
+char *outbox_stem(const struct outbox_settings *outbox);

@@ -1,0 +1,12 @@
+-- What there is to know about the table named $1 as a whole. No row if there is none.
+SELECT c.oid, c.relkind,
+       c.relpersistence <> 'p' OR EXISTS (
+           SELECT FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid
+           WHERE p.relpersistence <> 'p') AS unlogged,
+       row_security_active(c.oid) AS row_security,
+       has_table_privilege(c.oid, 'SELECT') AS may_select,
+       has_any_column_privilege(c.oid, 'UPDATE') AS may_update,
+       has_table_privilege(c.oid, 'DELETE') AS may_delete,
+       current_user AS role,
+       coalesce(c.reloptions::text, '') AS options
+FROM pg_class c WHERE c.oid = to_regclass($1)

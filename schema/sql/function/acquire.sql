@@ -1,0 +1,71 @@
+CREATE OR REPLACE FUNCTION pgcrier.acquire(target regclass, me text, is_watched boolean,
+                                           lease_ms bigint, new_mapping jsonb, to_kafka boolean,
+                                           scrubs boolean)
+RETURNS TABLE (epoch bigint, identity uuid, deaths integer, suspect_through bigint, culprit bigint)
+LANGUAGE plpgsql AS $$
+    -- Takes a vacant lease under a new epoch, and releases the at-least-once claims of earlier
+    -- epochs. Returns no row if the lease is taken.
+    --
+    -- It also counts the owners in a row that died with the same rows claimed. The caller narrows
+    -- its batches as the count rises, until one row is left: the culprit.
+DECLARE
+    old pgcrier.lease;
+    lethal record;
+BEGIN
+    IF NOT to_kafka AND (SELECT reached_kafka FROM pgcrier.outbox WHERE outbox = target) THEN
+        RAISE EXCEPTION 'it has been published to Kafka, which would miss the rows sent to stdout'
+            USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'use a table of its own';
+    END IF;
+    SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target;
+    IF NOT pgcrier.is_vacant(old, me) THEN
+        RETURN;
+    END IF;
+    IF old.owner <> me AND NOT pgcrier.is_gone(old.owner, old.watched) THEN
+        -- Frozen or cut off: its sessions may hold the doorbell, or be half-way through a claim.
+        BEGIN
+            PERFORM pg_terminate_backend(pid) FROM pg_locks
+            WHERE locktype = 'advisory' AND classid = 1885823859 AND objsubid = 2
+              AND objid = hashtext(old.owner)::oid AND mode = 'ShareLock';
+        EXCEPTION WHEN insufficient_privilege THEN
+            NULL; -- another role's; the server's own timeouts end them
+        END;
+    END IF;
+
+    -- Waits for claims that are being made, so the statements below see them all.
+    SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target FOR UPDATE;
+    IF NOT pgcrier.is_vacant(old, me) THEN
+        RETURN;
+    END IF;
+
+    SELECT min(ids[1]) AS first, max(ids[cardinality(ids)]) AS last INTO lethal
+    FROM pgcrier.claim c WHERE c.outbox = target AND c.epoch = old.epoch AND NOT survived;
+    IF old.owner IS DISTINCT FROM me THEN
+        IF old.owner IS NULL OR lethal.first IS NULL THEN
+            old.deaths := '{}';
+        ELSIF lethal.first <= old.suspect_through THEN
+            old.deaths := old.deaths || old.owner;
+        ELSE
+            old.deaths := ARRAY[old.owner];
+        END IF;
+        old.suspect_through := lethal.last;
+    END IF;
+    IF cardinality(old.deaths) >= 4 AND lethal.first = lethal.last THEN
+        culprit := lethal.first;
+        old.deaths := '{}';
+    END IF;
+
+    UPDATE pgcrier.lease l
+    SET owner = me, epoch = l.epoch + 1, watched = is_watched, deaths = old.deaths,
+        suspect_through = old.suspect_through, duration = lease_ms * interval '1ms',
+        expires_at = clock_timestamp() + lease_ms * interval '1ms'
+    WHERE outbox = target
+    RETURNING l.epoch, cardinality(l.deaths), l.suspect_through INTO epoch, deaths, suspect_through;
+    INSERT INTO pgcrier.incarnation VALUES (target, acquire.epoch)
+    ON CONFLICT (outbox) DO UPDATE SET epoch = excluded.epoch;
+    DELETE FROM pgcrier.claim WHERE outbox = target AND event_ids IS NULL;
+    UPDATE pgcrier.outbox o
+    SET mapping = new_mapping, reached_kafka = reached_kafka OR to_kafka,
+        scrubbed = scrubbed OR scrubs
+    WHERE outbox = target RETURNING o.identity INTO identity;
+    RETURN NEXT;
+END $$;

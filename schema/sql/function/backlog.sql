@@ -1,0 +1,19 @@
+CREATE OR REPLACE FUNCTION pgcrier.backlog(outbox regclass, through bigint, OUT first bigint, OUT last bigint,
+                                           OUT deliverable boolean)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    -- Of the pending rows up to an id: the first, the last, and whether any can go without a person's help.
+BEGIN
+    EXECUTE pgcrier.expand(outbox, $sql$
+        SELECT (SELECT min({id}) FROM {table} WHERE {pending}),
+               (SELECT max({id}) FROM {table} WHERE {pending} AND {id} <= $2),
+               (SELECT paused_at IS NULL FROM pgcrier.outbox WHERE outbox = $1) AND (
+                   SELECT r.id FROM (SELECT {id} AS id, {lane} AS lane FROM {table} WHERE {pending}) r
+                   WHERE r.id <= $2 AND CASE
+                       WHEN (SELECT f.next_try_at IS NULL FROM pgcrier.failure f
+                             WHERE f.outbox = $1 AND f.row_id = r.id) THEN false
+                       ELSE NOT ({holds} AND EXISTS (
+                           SELECT FROM pgcrier.failure f WHERE f.lane = r.lane AND f.row_id < r.id
+                           AND f.outbox::int8 = $1::int8 AND f.next_try_at IS NULL)) END
+                   ORDER BY r.id LIMIT 1) IS NOT NULL
+    $sql$) INTO first, last, deliverable USING outbox, through;
+END $$;

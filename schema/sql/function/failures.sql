@@ -1,0 +1,23 @@
+CREATE OR REPLACE FUNCTION pgcrier.failures(outbox regclass, most bigint DEFAULT NULL)
+RETURNS TABLE (id bigint, event_id uuid, topic text, key text, state text, attempts integer,
+               tag text, error text, failed_at timestamptz, next_try_at timestamptz, waiting bigint)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
+    -- The first failed and quarantined rows, each with the number of other rows that wait in its
+    -- lane, as far as the next million pending rows show.
+BEGIN
+    RETURN QUERY EXECUTE pgcrier.expand(outbox, $sql$
+        WITH listed AS MATERIALIZED (
+            SELECT * FROM pgcrier.failure WHERE outbox = $1 ORDER BY row_id LIMIT $2
+        ), behind AS MATERIALIZED (
+            SELECT lane, count(*) AS waiting FROM (
+                SELECT {lane} AS lane FROM {table}
+                WHERE {pending} AND {id} > (SELECT min(row_id) FROM listed)
+                  AND {id} NOT IN (SELECT row_id FROM listed) ORDER BY {id} LIMIT 1000000) r
+            WHERE lane IN (SELECT lane FROM listed) GROUP BY lane
+        )
+        SELECT row_id, event_id, topic, key, CASE WHEN next_try_at IS NULL THEN 'quarantined' ELSE 'failed' END,
+               attempts, tag, error, failed_at, next_try_at,
+               CASE WHEN next_try_at IS NOT NULL OR {holds} THEN coalesce(waiting, 0) ELSE 0 END
+        FROM listed LEFT JOIN behind USING (lane) ORDER BY row_id
+    $sql$) USING outbox, most;
+END $$;

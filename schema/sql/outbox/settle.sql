@@ -1,0 +1,11 @@
+-- Ends claim $1 and finishes the rows whose ids are $2 (ascending) and whose event ids are $3. If
+-- the claim is gone, it changes nothing. An id alone is not enough: ids can be used again.
+WITH claim AS (
+  DELETE FROM pgcrier.claim WHERE id = $1::int8 RETURNING 1
+), finished AS (
+  {finish}
+  WHERE EXISTS (TABLE claim) AND {found} AND {findable}
+    AND {event_id} = ($3::uuid[])[width_bucket({id}::int8, $2::int8[])]
+  RETURNING {finished} AS done
+)
+SELECT EXISTS (TABLE claim) AS held, (SELECT count(*) FROM finished WHERE done) AS finished

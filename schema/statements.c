@@ -1,0 +1,92 @@
+#include "schema/statements.h"
+
+#include "runtime/pg/quote.h"
+#include "schema/sql.h"
+
+static char *fill_with(const char *pattern, const struct mapping *mapping, const struct pairs *more)
+{
+    struct pairs all = {0};
+    pairs_add_all(&all, &mapping->sql);
+    pairs_add_all(&all, more);
+    char *sql = quote_fill(pattern, &all);
+    pairs_free(&all);
+    return sql;
+}
+
+char *statements_fill(const char *pattern, const struct mapping *mapping)
+{
+    return quote_fill(pattern, &mapping->sql);
+}
+
+/* `field_count` is 0 for a read of ids alone. */
+static char *build_read(const struct mapping *mapping, size_t field_count)
+{
+    enum { VALUES, NAMES, SIZE, BOUNDED, PART_COUNT };
+    static const char *const PLACEHOLDERS[PART_COUNT] = {"values", "names", "size", "bounded"};
+    struct buffer parts[PART_COUNT] = {0};
+    buffer_add_text(&parts[SIZE], "0::int8");
+    for (int column = FIRST_FIELD_COLUMN, i = 0; (size_t)i < field_count; i++) {
+        const struct field *field = &mapping->fields[i];
+        if (field->column != column)
+            continue;
+        buffer_format(&parts[VALUES], ", %s AS c%d", field->sql, column);
+        buffer_format(&parts[NAMES], ", c%d", column);
+        if (field->kind == FIELD_TEXT || field->kind == FIELD_JSON) {
+            buffer_format(&parts[SIZE], " + coalesce(octet_length(c%d), 0)", column);
+            buffer_format(&parts[BOUNDED], ", CASE WHEN size <= $5::int8 THEN c%d END AS c%d",
+                          column, column);
+        } else {
+            buffer_format(&parts[BOUNDED], ", c%d", column);
+        }
+        column++;
+    }
+    struct pairs more = {0};
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        pairs_set(&more, PLACEHOLDERS[i], buffer_text(&parts[i]));
+        buffer_free(&parts[i]);
+    }
+    if (field_count == 0)
+        pairs_set(&more, "event_id", "NULL::uuid");
+    char *sql = fill_with(sql_outbox_read, mapping, &more);
+    pairs_free(&more);
+    return sql;
+}
+
+static char *build_settle(const struct mapping *mapping, enum after_publish after,
+                          const char *found)
+{
+    bool deletes = after == AFTER_PUBLISH_DELETE;
+    const char *const parts[][2] = {
+        {"finish", deletes ? "DELETE FROM {table}" : "UPDATE {table} SET {mark}"},
+        {"finished", deletes ? "true" : "{pending} IS NOT TRUE"},
+        {"found", found},
+    };
+    struct pairs more = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        char *part = statements_fill(parts[i][1], mapping);
+        pairs_set(&more, parts[i][0], part);
+        free(part);
+    }
+    char *sql = fill_with(sql_outbox_settle, mapping, &more);
+    pairs_free(&more);
+    return sql;
+}
+
+void statements_build(struct statements *statements, const struct mapping *mapping,
+                      enum after_publish after)
+{
+    statements->read = build_read(mapping, mapping->field_count);
+    statements->peek = build_read(mapping, 0);
+    statements->settle_run = build_settle(
+        mapping, after, "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]");
+    statements->settle_apart = build_settle(mapping, after, "{id} = ANY ($2::int8[])");
+}
+
+void statements_free(struct statements *statements)
+{
+    free(statements->read);
+    free(statements->peek);
+    free(statements->settle_run);
+    free(statements->settle_apart);
+    *statements = (struct statements){0};
+}

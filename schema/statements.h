@@ -1,0 +1,18 @@
+/* The statements that depend on an outbox's mapping. Their parameters are described in sql/outbox.
+ */
+#pragma once
+
+#include "schema/mapping.h"
+
+struct statements {
+    char *read;
+    char *peek;         /* a read of ids alone, for a row whose values cannot be read */
+    char *settle_run;   /* for ids that lie close together */
+    char *settle_apart; /* for ids that do not */
+};
+
+void statements_build(struct statements *statements, const struct mapping *mapping,
+                      enum after_publish after);
+void statements_free(struct statements *statements);
+/* Any pattern with the mapping's placeholders, for the caller to free. */
+char *statements_fill(const char *pattern, const struct mapping *mapping);

@@ -1,0 +1,26 @@
+pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(support PUBLIC runtime PkgConfig::TESTING)
+target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                          BINARY_DIR="${PROJECT_BINARY_DIR}"
+                                          SANITIZED=$<BOOL:${PGCRIER_SANITIZE}>)
+
+foreach(name lethal_key wrong_clock)
+  add_library(${name} MODULE support/preload/${name}.c)
+  target_link_libraries(${name} PRIVATE PkgConfig::RDKAFKA)
+  # They run before a sanitizer is ready.
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  add_dependencies(support ${name})
+endforeach()
+
+function(pgcrier_test_program name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE support ${ARGN})
+  add_dependencies(${name} pgcrier)
+endfunction()
+
+pgcrier_test_program(scenarios)
