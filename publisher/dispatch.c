@@ -4,7 +4,16 @@
  * failures recorded, and read again: the database then leaves out what has to wait. */
 #include "publisher/term.h"
 
+#define MAX_TROUBLED_TOPICS 32
+
 enum verdict { VERDICT_SEND, VERDICT_WAIT, VERDICT_RELEASE };
+
+static void note_troubled(struct term *term, const char *topic)
+{
+    if (term->troubled_topics.count < MAX_TROUBLED_TOPICS &&
+        !list_has(&term->troubled_topics, topic))
+        list_add(&term->troubled_topics, topic);
+}
 
 static void on_resolved(struct record *record, enum record_outcome outcome, const char *reason)
 {
@@ -17,6 +26,7 @@ static void on_resolved(struct record *record, enum record_outcome outcome, cons
         batch->delivered_bytes += record->key.size + record->value.size;
     } else {
         term_rewind(term);
+        note_troubled(term, record->topic);
         term->transaction.failed = term->transaction.on;
     }
     if (outcome == RECORD_REFUSED)
@@ -42,9 +52,8 @@ static enum verdict judge(struct term *term, struct batch *batch)
             state = term->sink.type->topic(term->sink.state, topic);
             unknown = unknown || state == TOPIC_UNKNOWN;
             blocked = blocked || state == TOPIC_BLOCKED;
-            if (state == TOPIC_BLOCKED && term->blocked_topics.count < 16 &&
-                !list_has(&term->blocked_topics, topic))
-                list_add(&term->blocked_topics, topic);
+            if (state == TOPIC_BLOCKED)
+                note_troubled(term, topic);
             if (state == TOPIC_COMPACTED && term_upgrade(term))
                 return VERDICT_RELEASE;
         }

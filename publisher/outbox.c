@@ -79,7 +79,7 @@ const char *outbox_trouble(const struct outbox *outbox)
     uint64_t revision;
     const struct list *blocked = term->sink.type->blocked(term->sink.state, &revision);
     for (size_t i = 0; i < blocked->count; i++)
-        if (list_has(&term->blocked_topics, blocked->items[i]) ||
+        if (list_has(&term->troubled_topics, blocked->items[i]) ||
             (term->mapping.fixed_topic &&
              strcmp(term->mapping.fixed_topic, blocked->items[i]) == 0))
             return term->sink.type->why_blocked(term->sink.state, blocked->items[i])->message;

@@ -68,6 +68,8 @@ static bool take_survey(struct term *term, const PGresult *survey)
     bool revised = pg_integer(survey, 0, "revision") != table->revision;
     table->revision = pg_integer(survey, 0, "revision");
     term->read.rescan = term->read.rescan || revised || was_paused != table->paused;
+    if (term->read.rescan)
+        term->caught_up = false;
     return !table->paused && !was_paused && (!revised || term->read.scan.whole);
 }
 
@@ -269,6 +271,7 @@ void read_advance(struct term *term, enum pace_bell bell)
         read->rescan_at && now >= read->rescan_at + (term->caught_up ? 0 : 12 * term->pace.poll_ms);
     if (read->rescan || fallback)
         scan_restart(&term->scan);
+    term->caught_up = term->caught_up && !read->rescan;
     read->rescan = false;
     read->retry_at = TIMER_NEVER;
     read->blocked_revision = revision;

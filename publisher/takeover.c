@@ -95,7 +95,8 @@ static void fence_in_kafka(struct term *term, const char *identity)
     struct error error;
     if (kafka_producer_open(outbox->transactional.state, term->transaction.id, &error))
         kafka_transaction_init(kafka_producer_client(outbox->transactional.state),
-                               term->transaction.id, on_fenced, term);
+                               surroundings->kafka, surroundings->log, term->transaction.id,
+                               on_fenced, term);
     else
         term_end(term, &error);
 }

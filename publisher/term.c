@@ -25,7 +25,7 @@ void term_free(struct term *term)
     mapping_free(&term->mapping);
     scan_free(&term->scan);
     ranges_free(&term->read.scan.ranges);
-    list_free(&term->blocked_topics);
+    list_free(&term->troubled_topics);
     free(term->read.holders);
     free(term->transaction.id);
     PQclear(term->transaction.claims);

@@ -99,7 +99,7 @@ struct term {
         bool bare; /* send the next without their content */
         uint64_t at;
     } dead_letters;
-    struct list blocked_topics; /* a few that its rows have waited for */
+    struct list troubled_topics; /* a few that its rows have waited for */
 };
 
 /* term.c */

@@ -72,7 +72,7 @@ void check_kafka(struct findings *findings)
                  "version %s%s", rd_kafka_version_str(),
                  too_old ? " does SCRAM only with Kafka 3" : "");
     struct kafka_probe probe;
-    if (kafka_probe_open(&probe, &settings->kafka, findings->invocation->log, &error)) {
+    if (kafka_probe_open(&probe, &settings->kafka, NULL, findings->invocation->log, &error)) {
         findings_add(findings, GRADE_OK, "brokers", NULL, "they answer");
         check_topics(findings, &probe, &findings->topics, NULL);
         check_topics(findings, &probe, &findings->default_topics, &findings->topics);

@@ -56,7 +56,7 @@ static bool judge(struct invocation *invocation, const struct replay_survey *sur
     if (survey->outdated_keys && !invocation->settings->arguments.to_topic)
         log_write(invocation->log, LOG_LEVEL_WARNING, "replay",
                   "%" PRId64 " of the keys have newer events: these older ones will follow them, "
-                             "and on a compacted topic replace them",
+                  "and on a compacted topic replace them",
                   survey->outdated_keys);
     return true;
 }

@@ -57,7 +57,7 @@ static bool verify_outboxes(struct invocation *invocation, struct buffer *out, b
     const struct settings *settings = invocation->settings;
     struct kafka_probe probe = {0};
     bool fine = settings->declared.outbox_count == 0 ||
-                kafka_probe_open(&probe, &settings->kafka, invocation->log, error);
+                kafka_probe_open(&probe, &settings->kafka, NULL, invocation->log, error);
     for (size_t i = 0; fine && i < settings->declared.outbox_count; i++) {
         const struct outbox_settings *outbox = &settings->declared.outboxes[i];
         struct progress progress = progress_begin("verify", 0);

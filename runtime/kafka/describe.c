@@ -66,13 +66,15 @@ static void take_config(struct kafka_description *topic, const rd_kafka_ConfigEn
     topic->config_known = topic->max_batch_bytes > 0;
 }
 
-static void read_config(rd_kafka_t *handle, struct kafka_description *topic)
+/* Any broker can answer. librdkafka would wait for a controller, which may never be named. */
+static void read_config(rd_kafka_t *handle, int32_t broker, struct kafka_description *topic)
 {
     rd_kafka_queue_t *queue = rd_kafka_queue_new(handle);
     rd_kafka_ConfigResource_t *asked =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic->name);
     rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
     rd_kafka_AdminOptions_set_request_timeout(options, TIMEOUT_MS, NULL, 0);
+    rd_kafka_AdminOptions_set_broker(options, broker, NULL, 0);
     rd_kafka_DescribeConfigs(handle, &asked, 1, options, queue);
     rd_kafka_event_t *event = rd_kafka_queue_poll(queue, -1);
 
@@ -124,7 +126,8 @@ void kafka_describe_topic(rd_kafka_t *handle, struct kafka_description *topic)
     if (!code) {
         topic->partitions = metadata->topics->partition_cnt;
         topic->replicas = topic->partitions ? metadata->topics->partitions->replica_cnt : 0;
-        read_config(handle, topic);
+        if (topic->partitions && metadata->topics->partitions->leader >= 0)
+            read_config(handle, metadata->topics->partitions->leader, topic);
         code = check_partitions(metadata->topics, topic->min_replicas);
     }
     topic->missing = is_missing(code);

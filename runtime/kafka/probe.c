@@ -21,9 +21,12 @@ static void serve(struct kafka_probe *probe, struct error *error)
 }
 
 bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *settings,
-                      struct log *log, struct error *error)
+                      const char *group, struct log *log, struct error *error)
 {
     struct pairs defaults = {0};
+    if (group)
+        pairs_set(&defaults, "group.id", group);
+    pairs_set(&defaults, "enable.auto.commit", "false");
     pairs_set(&defaults, "enable.partition.eof", "true");
     pairs_set(&defaults, "auto.offset.reset", "earliest");
     pairs_set(&defaults, "fetch.wait.max.ms", "20");
@@ -45,7 +48,7 @@ bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *se
 void kafka_probe_close(struct kafka_probe *probe)
 {
     if (probe->handle)
-        rd_kafka_destroy(probe->handle);
+        rd_kafka_destroy_flags(probe->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
 void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topic)

@@ -1,4 +1,4 @@
-/* A Kafka client for commands: it describes and reads topics, in no consumer group. It blocks. */
+/* A Kafka client for questions: it describes and reads topics. It blocks. */
 #pragma once
 
 #include "runtime/kafka/describe.h"
@@ -11,9 +11,9 @@ struct kafka_probe {
     struct log *log;
 };
 
-/* Fails unless a broker answers. Close it either way. */
+/* Fails unless a broker answers. Close it either way. `group` may be NULL; it is never joined. */
 bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *settings,
-                      struct log *log, struct error *error);
+                      const char *group, struct log *log, struct error *error);
 void kafka_probe_close(struct kafka_probe *probe);
 void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topic);
 /* Visits each committed record that the topic has now. */

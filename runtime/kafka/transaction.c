@@ -1,12 +1,16 @@
 #include "runtime/kafka/transaction.h"
 
-#include "runtime/buffer.h"
+#include "runtime/kafka/probe.h"
+#include "runtime/timer.h"
 
 #define TIMEOUT_MS 15000
+#define COORDINATOR_WAIT_MS 3000
 
 struct task {
     char *id;
     char *topic;
+    const struct kafka_settings *settings;
+    struct log *log;
     struct buffer markers;
     struct error error;
     kafka_transaction_fn *done;
@@ -61,11 +65,8 @@ static void collect_markers(struct task *task, rd_kafka_event_t *event)
     }
 }
 
-static void init_blocking(rd_kafka_t *handle, void *data)
+static void read_markers(rd_kafka_t *handle, struct task *task)
 {
-    struct task *task = data;
-    if (!succeeded(rd_kafka_init_transactions(handle, TIMEOUT_MS), task->id, &task->error))
-        return;
     rd_kafka_queue_t *queue = rd_kafka_queue_new(handle);
     rd_kafka_ListConsumerGroupOffsets_t *asked =
         rd_kafka_ListConsumerGroupOffsets_new(task->id, NULL);
@@ -83,6 +84,26 @@ static void init_blocking(rd_kafka_t *handle, void *data)
     rd_kafka_AdminOptions_destroy(options);
     rd_kafka_ListConsumerGroupOffsets_destroy(asked);
     rd_kafka_queue_destroy(queue);
+}
+
+/* The markers are read through a consumer: on a producer's handle, librdkafka crashes if the answer
+ * is that the coordinator has moved. */
+static void init_blocking(rd_kafka_t *handle, void *data)
+{
+    struct task *task = data;
+    if (!succeeded(rd_kafka_init_transactions(handle, TIMEOUT_MS), task->id, &task->error))
+        return;
+    struct kafka_probe probe;
+    bool opened = kafka_probe_open(&probe, task->settings, task->id, task->log, &task->error);
+    /* A cluster creates its offsets topic when it is first asked, and says "not yet" meanwhile. */
+    for (uint64_t deadline = timer_now() + COORDINATOR_WAIT_MS; opened; uv_sleep(100)) {
+        task->error.class = ERROR_NONE;
+        task->markers.size = 0;
+        read_markers(probe.handle, task);
+        if (task->error.class != ERROR_TRANSIENT || timer_now() > deadline)
+            break;
+    }
+    kafka_probe_close(&probe);
 }
 
 static void commit_blocking(rd_kafka_t *handle, void *data)
@@ -119,10 +140,13 @@ static struct task *task_new(const char *id, kafka_transaction_fn *done, void *d
     return memory_copy(&task, sizeof task);
 }
 
-void kafka_transaction_init(struct kafka_client *client, const char *id, kafka_transaction_fn *done,
-                            void *data)
+void kafka_transaction_init(struct kafka_client *client, const struct kafka_settings *settings,
+                            struct log *log, const char *id, kafka_transaction_fn *done, void *data)
 {
-    kafka_client_call(client, init_blocking, on_done, task_new(id, done, data));
+    struct task *task = task_new(id, done, data);
+    task->settings = settings;
+    task->log = log;
+    kafka_client_call(client, init_blocking, on_done, task);
 }
 
 bool kafka_transaction_begin(struct kafka_client *client, struct error *error)

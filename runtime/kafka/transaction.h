@@ -12,7 +12,8 @@
 typedef void kafka_transaction_fn(void *data, const struct error *error, const char *markers);
 
 /* Fences every earlier producer with this id, ends its open transaction, and reads the markers. */
-void kafka_transaction_init(struct kafka_client *client, const char *id, kafka_transaction_fn *done,
+void kafka_transaction_init(struct kafka_client *client, const struct kafka_settings *settings,
+                            struct log *log, const char *id, kafka_transaction_fn *done,
                             void *data);
 bool kafka_transaction_begin(struct kafka_client *client, struct error *error);
 /* Every record must have been delivered; `topic` is the topic of any of them. After an error only

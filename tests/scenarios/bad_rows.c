@@ -179,7 +179,8 @@ SCENARIO(other_keys_flow_past_a_long_queue_without_a_busy_loop)
     insert(w, 1000, 10);
     await(pending(w) == 100001);
     uv_sleep(1500);
-    const char *fetched = "SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'outbox'";
+    const char *fetched =
+        "SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relid = 'outbox'::regclass";
     stop(sidecar);
     uv_sleep(300);
     int64_t before = number(w, fetched);

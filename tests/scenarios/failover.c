@@ -95,9 +95,10 @@ static void kill_between_commit_and_settle(struct world *w)
     const char *detour;
     struct proxy *proxy = database_proxy(w, &detour);
     stage_events(w, "", "delivery: exactly-once\npool_size: 1");
+    struct process *sidecar = start(w, text("run %s", detour));
+    await(logged(sidecar, "publishing"));
     proxy_trap(proxy, "width_bucket", PROXY_STALL);
     insert(w, 30, 10);
-    struct process *sidecar = start(w, text("run %s", detour));
     await(proxy_has_sprung(proxy));
     await(records(w, "@T").count == 30);
     process_end(sidecar, SIGKILL);

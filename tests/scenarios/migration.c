@@ -213,7 +213,7 @@ SCENARIO(the_printed_grants_suffice_and_a_revoked_one_is_named)
     assert_has(log_of(command(w, 1, text("run %s", as_relay))), "migrate --grants");
     postgres_tool(&w->postgres, "psql",
                   text("-v ON_ERROR_STOP=1 -f %s", command(w, 0, "migrate --grants relay")->out));
-    assert_lacks(output_of(command(w, 0, text("check %s", as_relay))), "the role");
+    assert_lacks(output_of(command(w, 0, text("check %s", as_relay))), "--grants");
     int port = port_take();
     struct process *sidecar = start(w, text("run %s --http 127.0.0.1:%d", as_relay, port));
     await_asleep(w);

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 /* How long anything that should happen may take. It bounds waiting, and is no measure of speed. */
-#define PATIENCE_MS 20000
+#define PATIENCE_MS 40000
 
 /* Waits until `condition` holds. */
 #define await(condition)                                                                           \

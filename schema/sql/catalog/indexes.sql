@@ -1,16 +1,16 @@
 -- The table named $1 and each of its leaf partitions, with a row for each column of each index.
--- One that has none gets a row of nulls.
+-- One that has none gets a row of nulls. Each OFFSET keeps the planner from reading a whole catalog.
 SELECT t.oid::regclass AS "table", t.oid <> to_regclass($1) AS on_partition,
        i.indexrelid::regclass AS sql_name, x.relname AS name, i.indisvalid AS valid,
        i.indisunique AS is_unique, i.indisprimary AS is_primary,
        x.relam = 403 AS btree, i.indnkeyatts AS key_count, k.position,
-       coalesce(a.attname, '') AS key,
+       coalesce((SELECT attname FROM pg_attribute
+                 WHERE attrelid = t.oid AND attnum = i.indkey[k.position - 1]), '') AS key,
        pg_get_expr(i.indpred, i.indrelid) AS predicate
 FROM (SELECT to_regclass($1)::oid
       UNION SELECT relid::oid FROM pg_partition_tree(to_regclass($1)) WHERE isleaf) AS t(oid)
-LEFT JOIN pg_index i ON i.indrelid = t.oid
-LEFT JOIN pg_class x ON x.oid = i.indexrelid
+LEFT JOIN LATERAL (SELECT * FROM pg_index WHERE indrelid = t.oid OFFSET 0) i ON true
+LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE oid = i.indexrelid OFFSET 0) x ON true
 LEFT JOIN generate_series(1, i.indnkeyatts) AS k(position) ON true
-LEFT JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = i.indkey[k.position - 1]
 WHERE t.oid IS NOT NULL
 ORDER BY t.oid, i.indexrelid, k.position

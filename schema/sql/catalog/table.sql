@@ -1,8 +1,8 @@
 -- What there is to know about the table named $1 as a whole. No row if there is none.
 SELECT c.oid, c.relkind,
        c.relpersistence <> 'p' OR EXISTS (
-           SELECT FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid
-           WHERE p.relpersistence <> 'p') AS unlogged,
+           SELECT FROM pg_partition_tree(c.oid)
+           WHERE (SELECT relpersistence FROM pg_class WHERE oid = relid) <> 'p') AS unlogged,
        row_security_active(c.oid) AS row_security,
        has_table_privilege(c.oid, 'SELECT') AS may_select,
        has_any_column_privilege(c.oid, 'UPDATE') AS may_update,
