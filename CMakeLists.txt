@@ -11,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE PGCRIER_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
@@ -40,7 +42,8 @@ pgcrier_layer(runtime PkgConfig::PQ PkgConfig::UV PkgConfig::RDKAFKA PkgConfig::
 pgcrier_layer(schema runtime)
 pgcrier_layer(migrate schema)
 pgcrier_layer(publisher schema)
-pgcrier_layer(cli publisher migrate PkgConfig::YAML)
+pgcrier_layer(consumer schema)
+pgcrier_layer(cli publisher consumer migrate PkgConfig::YAML)
 
 pgcrier_embed(cli page)
 
@@ -50,6 +53,7 @@ target_link_libraries(pgcrier PRIVATE cli)
 include(GNUInstallDirs)
 install(TARGETS pgcrier)
 
+add_subdirectory(consumer/worker)
 add_subdirectory(deploy)
 if(PGCRIER_TESTS)
   add_subdirectory(tests)

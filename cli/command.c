@@ -16,6 +16,8 @@ const struct command *const COMMANDS[] = {&COMMAND_RUN,
                                           &COMMAND_REPLAY,
                                           &COMMAND_SNAPSHOT,
                                           &COMMAND_VERIFY,
+                                          &COMMAND_SCHEDULE,
+                                          &COMMAND_INBOX,
                                           NULL};
 
 /* A command waits for the server as long as its work takes; a person can interrupt it. */

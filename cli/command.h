@@ -41,6 +41,8 @@ extern const struct command COMMAND_RESUME;
 extern const struct command COMMAND_REPLAY;
 extern const struct command COMMAND_SNAPSHOT;
 extern const struct command COMMAND_VERIFY;
+extern const struct command COMMAND_SCHEDULE;
+extern const struct command COMMAND_INBOX;
 
 /* All of main() but the exit. */
 enum status command_main(int argc, char **argv, char **environment, bool *abandoned);

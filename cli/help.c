@@ -9,7 +9,10 @@
 enum style { PLAIN, MAN, MARKDOWN };
 
 static const char *const SCOPE_TITLES[SCOPE_COUNT] = {
-    [SCOPE_PROCESS] = "Settings of the process", [SCOPE_OUTBOX] = "Settings of an outbox"};
+    [SCOPE_PROCESS] = "Settings of the process",
+    [SCOPE_OUTBOX] = "Settings of an outbox",
+    [SCOPE_INBOX] = "Settings of an inbox, in the file",
+    [SCOPE_MIRROR] = "Settings of a mirror, in the file"};
 
 static const char SOURCES[] =
     "A setting such as poll_interval is also the flag --poll-interval and the variable "

@@ -138,11 +138,24 @@ bool report_choose(struct invocation *invocation, bool just_one, struct list *ta
                    struct error *error)
 {
     const struct declared *declared = &invocation->settings->declared;
-    bool found = declared->outbox_count || find(invocation, NULL, tables, error);
+    bool only_feeds = declared->feed_count && !just_one;
+    bool found = declared->outbox_count || only_feeds || find(invocation, NULL, tables, error);
     for (size_t i = 0; found && i < declared->outbox_count; i++)
         found = find(invocation, &declared->outboxes[i].queue, tables, error);
     if (found && just_one && tables->count != 1)
         return error_set(error, ERROR_SETTINGS, "there are %zu outboxes; say which with --table",
                          tables->count);
     return found;
+}
+
+void report_bind_feeds(struct pg_request *request, const struct declared *declared)
+{
+    struct pg_array tables = {.type = PG_TEXT};
+    struct pg_array sources = {.type = PG_TEXT};
+    for (size_t i = 0; i < declared->feed_count; i++) {
+        pg_array_add(&tables, slice_of(declared->feeds[i].table.sql));
+        pg_array_add(&sources, slice_of(declared->feeds[i].source));
+    }
+    pg_bind_array(request, &tables);
+    pg_bind_array(request, &sources);
 }

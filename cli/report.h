@@ -18,3 +18,6 @@ void report_text(const char *text);
  * database knows. With `just_one`, fails unless that makes exactly one. */
 bool report_choose(struct invocation *invocation, bool just_one, struct list *tables,
                    struct error *error);
+
+/* Binds two arrays: the declared feeds' tables, and their sources. */
+void report_bind_feeds(struct pg_request *request, const struct declared *declared);

@@ -208,13 +208,7 @@ static void add_step(struct plan *plan, struct capture *capture)
                       source->display, trigger->name);
     }
     if (current < (capture->copy.size ? 1 : 4)) {
-        struct buffer sql = {0};
-        buffer_add_text(&sql, "PERFORM pgcrier.capture_install(");
-        const char *const arguments[] = {source->sql, queue->sql, buffer_text(&spec)};
-        for (size_t i = 0; i < COUNT_OF(arguments); i++) {
-            quote_add_literal(&sql, arguments[i]);
-            buffer_add_text(&sql, i + 1 < COUNT_OF(arguments) ? ", " : ")");
-        }
+
         /* If only the table has changed, the function that is there copes. */
         stamp[strcspn(stamp, "-") + 1] = '\0';
         size_t coping = 0;
@@ -222,7 +216,8 @@ static void add_step(struct plan *plan, struct capture *capture)
             coping += strstr(capture->source->triggers[i].body, stamp) != NULL;
         plan_add_locking(plan, source,
                          memory_format("capture %s into %s", source->display, queue->display),
-                         buffer_take(&sql))
+                         plan_call("pgcrier.capture_install",
+                                   PG_PARAMETERS(source->sql, queue->sql, buffer_text(&spec))))
             ->optional = coping >= (capture->copy.size ? 1 : 4);
     }
     buffer_free(&spec);

@@ -67,6 +67,8 @@ static void create_table(struct plan *plan, const struct model *model, struct ca
         add_definition(&sql, &model->columns[i]);
         assume(table, &model->columns[i], model->columns[i].not_null);
     }
+    if (model->key)
+        buffer_format(&sql, ",\n    PRIMARY KEY (%s)", model->key);
     buffer_add_text(&sql, "\n);");
     for (size_t i = 0; i < model->index_count; i++) {
         char *index = indexes_create_sql(&model->indexes[i], model->name->sql, false);
@@ -112,7 +114,7 @@ static void add_columns(struct plan *plan, const struct model *model, struct cat
 static void warn_of_columns(struct plan *plan, const struct model *model,
                             const struct catalog_table *table)
 {
-    for (size_t i = 0; i < table->column_count && model->ours; i++) {
+    for (size_t i = 0; i < table->column_count && model->ours && !model->grows; i++) {
         const struct catalog_column *column = &table->columns[i];
         const struct model_column *declared = model_column(model, column->name);
         if (!declared)
@@ -138,7 +140,8 @@ bool diff_table(struct plan *plan, const struct model *model, struct catalog_tab
             !catalog_column(table, model->columns[i].name)) {
             error_set(error, ERROR_SETTINGS, "%s has no column %s, so it is not %s",
                       model->name->display, model->columns[i].name, model->purpose);
-            return error_hint(error, "set the layout that fits it; layout: custom maps any table");
+            return strstr(model->purpose, "layout") &&
+                   error_hint(error, "set the layout that fits it; layout: custom maps any table");
         }
     }
     warn_of_columns(plan, model, table);

@@ -11,16 +11,19 @@ const struct grant GRANTS_OWN[] = {
     {"SELECT, UPDATE", "pgcrier.lease"}, {"SELECT, INSERT, UPDATE", "pgcrier.incarnation"},
     {EVERYTHING, "pgcrier.sidecar"},     {EVERYTHING, "pgcrier.claim"},
     {EVERYTHING, "pgcrier.failure"},     {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
-    {"SELECT", "pgcrier.capture"},       {NULL, NULL},
+    {"SELECT", "pgcrier.capture"},       {"SELECT, UPDATE", "pgcrier.feed"},
+    {EVERYTHING, "pgcrier.schedule"},    {NULL, NULL},
 };
 
-static void grant(struct buffer *script, const char *privileges, const struct table_name *table,
+/* `grants` ends with an empty one. */
+static void grant(struct buffer *script, const char *schema, const struct grant *grants,
                   const char *role)
 {
-    char *schema = quote_name(table->schema);
-    buffer_format(script, "GRANT USAGE ON SCHEMA %s TO %s;\nGRANT %s ON %s TO %s;\n", schema, role,
-                  privileges, table->sql, role);
-    free(schema);
+    buffer_add_text(script, "GRANT USAGE ON SCHEMA ");
+    quote_add_name(script, schema);
+    buffer_format(script, " TO %s;\n", role);
+    for (; grants->table; grants++)
+        buffer_format(script, "GRANT %s ON %s TO %s;\n", grants->privileges, grants->table, role);
 }
 
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
@@ -63,20 +66,54 @@ static void advise_application(struct buffer *script, const struct outbox_settin
     advise(script, "SELECT", "pgcrier.outbox");
 }
 
+struct feed_grants grants_of_feed(const struct feed_settings *feed)
+{
+    bool deletes = feed->kind == FEED_MIRROR || feed->retention_ms != DURATION_FOREVER;
+    return (struct feed_grants){{
+        {deletes ? EVERYTHING : "SELECT, INSERT, UPDATE", feed->table.sql},
+        {"SELECT, INSERT, UPDATE", feed->offsets.sql},
+        {"SELECT, INSERT, UPDATE", feed->kind == FEED_MIRROR ? feed->deleted.sql : NULL},
+    }};
+}
+
+static void grant_feed(struct buffer *script, const struct feed_settings *feed, const char *role)
+{
+    grant(script, feed->table.schema, grants_of_feed(feed).each, role);
+    /* Only its owner can add a column to a mirror. */
+    if (feed->kind == FEED_MIRROR)
+        buffer_format(script, "ALTER TABLE %s OWNER TO %s;\n", feed->table.sql, role);
+}
+
+static void advise_worker(struct buffer *script, const struct feed_settings *feed)
+{
+    advise(script, feed->kind == FEED_INBOX ? "SELECT, UPDATE" : "SELECT", feed->table.sql);
+    if (feed->kind != FEED_INBOX)
+        return;
+    advise(script, "USAGE", "SCHEMA pgcrier");
+    advise(script, "SELECT", "pgcrier.feed");
+}
+
 void grants_write(struct buffer *script, const struct declared *declared, const char *role_name)
 {
     char *role = quote_name(role_name);
-    buffer_format(script, "GRANT USAGE ON SCHEMA pgcrier TO %s;\n", role);
-    for (const struct grant *own = GRANTS_OWN; own->table; own++)
-        buffer_format(script, "GRANT %s ON %s TO %s;\n", own->privileges, own->table, role);
+    grant(script, "pgcrier", GRANTS_OWN, role);
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &declared->outboxes[i];
         bool updates = outbox->after_publish != AFTER_PUBLISH_DELETE;
-        grant(script, updates ? "SELECT, UPDATE, DELETE" : "SELECT, DELETE", &outbox->queue, role);
+        const struct grant needed[] = {
+            {updates ? "SELECT, UPDATE, DELETE" : "SELECT, DELETE", outbox->queue.sql}, {0}};
+        grant(script, outbox->queue.schema, needed, role);
         grant_sequence(script, outbox, role);
     }
+    for (size_t i = 0; i < declared->feed_count; i++)
+        grant_feed(script, &declared->feeds[i], role);
+    if (declared->outbox_count)
+        buffer_add_text(script, "\n-- Schedules also need INSERT on their outbox for this role.\n");
+
     buffer_add_text(script, "\n-- The application's role needs no more than this:\n");
     for (size_t i = 0; i < declared->outbox_count; i++)
         advise_application(script, &declared->outboxes[i]);
+    for (size_t i = 0; i < declared->feed_count; i++)
+        advise_worker(script, &declared->feeds[i]);
     free(role);
 }

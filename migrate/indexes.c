@@ -18,13 +18,13 @@ char *indexes_create_sql(const struct model_index *index, const char *table_sql,
 
 static bool matches(const struct catalog_index *live, const struct model_index *index)
 {
+    if (index->name_suffix)
+        return strstr(live->name, index->name_suffix) != NULL;
     if (!live->columns || strcmp(live->columns, index->columns) != 0 ||
         (index->unique && !live->unique))
         return false;
     if (!live->predicate || !index->predicate)
         return !live->predicate && !index->predicate;
-    if (index->name_suffix)
-        return strstr(live->name, index->name_suffix) != NULL;
     return strcmp(live->predicate, index->predicate) == 0;
 }
 
@@ -80,7 +80,7 @@ void indexes_diff(struct plan *plan, const struct model *model, const struct cat
 {
     for (size_t i = 0; i < model->index_count; i++)
         ensure(plan, model, &model->indexes[i], table);
-    for (size_t i = 0; i < table->index_count && model->ours; i++) {
+    for (size_t i = 0; i < table->index_count && model->ours && !model->grows; i++) {
         const struct catalog_index *live = &table->indexes[i];
         bool declared = live->primary || live->on_partition;
         for (size_t m = 0; m < model->index_count; m++)

@@ -2,8 +2,10 @@
 
 #include "migrate/capture.h"
 #include "migrate/diff.h"
+#include "migrate/feeds.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
+#include "runtime/text.h"
 #include "schema/ledger.h"
 #include "schema/statements.h"
 
@@ -100,26 +102,19 @@ static bool plan_registration(struct plan *plan, struct pg_session *session,
     struct mapping mapping;
     bool valid = mapping_build(&mapping, outbox, table, error) ||
                  error_wrap(error, "%s", outbox->queue.display);
-    char *json = valid ? mapping_to_json(&mapping) : NULL;
+    char *json = valid ? text_json_object(&mapping.sql) : NULL;
     int64_t registered = 0;
     /* pgcrier.record() reads its source table there, perhaps before any sidecar has run. */
     if (valid && version && table->oid)
         valid = ask(
             session, &registered, error,
             "SELECT count(*) AS answer FROM pgcrier.outbox WHERE outbox = $1::text::regclass AND "
-            "(mapping -> 'source_table', mapping -> 'source_key') IS NOT DISTINCT FROM "
-            "($2::jsonb -> 'source_table', $2::jsonb -> 'source_key')",
+            "ARRAY[mapping -> 'layout', mapping -> 'source_table', mapping -> 'source_key'] = "
+            "ARRAY[$2::jsonb -> 'layout', $2::jsonb -> 'source_table', $2::jsonb -> 'source_key']",
             PG_PARAMETERS(outbox->queue.sql, json));
-    if (valid && !registered) {
-        struct buffer sql = {0};
-        buffer_add_text(&sql, "PERFORM pgcrier.register(");
-        quote_add_literal(&sql, outbox->queue.sql);
-        buffer_add_text(&sql, ", ");
-        quote_add_literal(&sql, json);
-        buffer_add_text(&sql, ");");
+    if (valid && !registered)
         plan_add(plan, memory_format("register %s as an outbox", outbox->queue.display),
-                 buffer_take(&sql));
-    }
+                 plan_call("pgcrier.register", PG_PARAMETERS(outbox->queue.sql, json)));
     free(json);
     mapping_free(&mapping);
     return valid;
@@ -174,7 +169,7 @@ bool inspect_plan(struct plan *plan, struct pg_session *session, const struct de
     for (size_t i = 0; i < declared->outbox_count; i++)
         if (!plan_outbox(plan, session, &declared->outboxes[i], version, error))
             return false;
-    return true;
+    return feeds_plan(plan, session, declared, version, error);
 }
 
 /* The statements' parameters make them find no row. */

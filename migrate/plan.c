@@ -31,7 +31,10 @@ static void begin(struct step *step)
 /* A DO block makes several statements one, which is all that a pipeline takes. */
 static void finish(struct step *step, char *sql)
 {
-    char *block = memory_format(" BEGIN\n%s\nEND ", sql);
+    size_t length = strlen(sql);
+    while (length && strchr(";\n", sql[length - 1]))
+        length--;
+    char *block = memory_format(" BEGIN\n%.*s;\nEND ", (int)length, sql);
     struct buffer statement = {0};
     buffer_add_text(&statement, "DO ");
     quote_add_dollars(&statement, block);
@@ -58,9 +61,7 @@ struct step *plan_add_locking(struct plan *plan, const struct table_name *table,
     add_owned(step, memory_format("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE", table->sql));
     list_add(&step->statements, "SET LOCAL lock_timeout = '200ms'");
     list_add(&step->statements, "SET LOCAL statement_timeout = '700ms'");
-    char *block = memory_format("%s;", sql);
-    free(sql);
-    finish(step, block);
+    finish(step, sql);
     return step;
 }
 
@@ -69,6 +70,17 @@ struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char 
     struct step *step = add_step(plan, table_sql, what);
     add_owned(step, sql);
     return step;
+}
+
+char *plan_call(const char *function, size_t count, const char *const *arguments)
+{
+    struct buffer sql = {0};
+    buffer_format(&sql, "PERFORM %s(", function);
+    for (size_t i = 0; i < count; i++) {
+        quote_add_literal(&sql, arguments[i]);
+        buffer_add_text(&sql, i + 1 < count ? ", " : ")");
+    }
+    return buffer_take(&sql);
 }
 
 void plan_warn(struct plan *plan, const char *format, ...)

@@ -20,13 +20,16 @@ struct plan {
 
 /* Each takes `what` and `sql`, and returns the step, which is valid until the next is added. */
 
-/* A transaction that keeps no writer waiting. `sql` is statements that each end in a semicolon. */
+/* A transaction that keeps no writer waiting. `sql` is statements between semicolons. */
 struct step *plan_add(struct plan *plan, char *what, char *sql);
 /* A transaction that locks a table's writers out, and gives up before they would notice. */
 struct step *plan_add_locking(struct plan *plan, const struct table_name *table, char *what,
                               char *sql);
 /* One statement outside any transaction, which may take long but lets writers write. */
 struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql);
+
+/* SQL for a step: a call with text arguments. */
+char *plan_call(const char *function, size_t count, const char *const *arguments);
 
 void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the plan as a script for psql. */

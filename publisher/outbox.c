@@ -158,6 +158,7 @@ static void advance_term(struct outbox *outbox, struct term *term)
     if (term->phase == TERM_PUBLISHING && outbox->publisher->phase == PUBLISHER_RUNNING) {
         purge_advance(term);
         dead_letters_advance(term);
+        schedules_advance(term);
     }
     if (term_is_over(term)) {
         term_free(term);

@@ -41,7 +41,7 @@ struct outbox {
 struct publisher {
     const struct surroundings *surroundings;
     const struct publisher_settings *settings;
-    const struct publisher_events *events;
+    const struct part_events *events;
     void *data;
     struct sink sink;
     struct listener *listener;

@@ -119,8 +119,7 @@ static bool open_sink(struct publisher *publisher, struct error *error)
 
 struct publisher *publisher_new(const struct surroundings *surroundings,
                                 const struct publisher_settings *settings,
-                                const struct publisher_events *events, void *data,
-                                struct error *error)
+                                const struct part_events *events, void *data, struct error *error)
 {
     const struct declared *declared = surroundings->declared;
     struct publisher *publisher = memory_zeroed(1, sizeof *publisher);

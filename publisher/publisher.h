@@ -15,34 +15,12 @@ struct publisher_settings {
     struct listener_settings listen;
 };
 
-/* What the parts of a running process share. All of it outlives them. */
-struct surroundings {
-    uv_loop_t *loop;
-    struct log *log;
-    const char *name; /* of this sidecar; no other has it */
-    const struct pg_target *database;
-    struct pg_pool *pool;
-    const struct kafka_settings *kafka;
-    struct outage *brokers;
-    const struct declared *declared;
-};
-
-struct publisher_events {
-    /* The schema or an outbox's registration has gone: migrate again. */
-    callback_fn *outdated;
-    /* A drain has ended, or nothing more can be published. `error` is NULL if all went well. */
-    void (*finished)(void *data, const struct error *error);
-    /* After publisher_stop(): every lease has been let go. */
-    callback_fn *stopped;
-};
-
 struct publisher;
 
 /* Starts connecting to Kafka. NULL if librdkafka refuses its settings. */
 struct publisher *publisher_new(const struct surroundings *surroundings,
                                 const struct publisher_settings *settings,
-                                const struct publisher_events *events, void *data,
-                                struct error *error);
+                                const struct part_events *events, void *data, struct error *error);
 /* Once the tables are migrated. With `drain` it finishes when all that is committed by now has
  * gone. */
 void publisher_start(struct publisher *publisher, bool drain);

@@ -59,6 +59,8 @@ static bool take_survey(struct term *term, const PGresult *survey)
     term->read.retry_at = pg_text(survey, 0, "retry_in")
                               ? timer_now() + (uint64_t)pg_integer(survey, 0, "retry_in") + 1
                               : TIMER_NEVER;
+    schedules_expect(term, survey, "schedule_in");
+
     bool was_paused = table->paused;
     table->paused = pg_bool(survey, 0, "paused");
     if (table->paused != was_paused)

@@ -5,6 +5,7 @@
 #include "publisher/term.h"
 
 #include "runtime/kafka/transaction.h"
+#include "runtime/text.h"
 
 #include <inttypes.h>
 
@@ -139,7 +140,7 @@ static void acquire(struct term *term)
 {
     const struct outbox *outbox = term->outbox;
     struct pg_request *request = pg_request_new(on_acquired, term);
-    char *mapping = mapping_to_json(&term->mapping);
+    char *mapping = text_json_object(&term->mapping.sql);
     pg_request_add(request, "SELECT * FROM pgcrier.acquire($1::oid, $2, $3, $4, $5, $6, $7)",
                    PG_PREPARED);
     pg_bind_integer(request, term->table.oid);
@@ -158,12 +159,12 @@ static void acquire(struct term *term)
     term_send(term, request);
 }
 
-static bool prepare(struct term *term, const struct catalog_table *table, bool registered,
+static bool prepare(struct term *term, const struct catalog_table *table, const PGresult *before,
                     struct error *error)
 {
     struct outbox *outbox = term->outbox;
     const struct outbox_settings *settings = outbox->settings;
-    if (table->kind && !registered) {
+    if (table->kind && !pg_bool(before, 0, "registered")) {
         outbox->publisher->events->outdated(outbox->publisher->data);
         return error_set(error, ERROR_TRANSIENT,
                          "the table has been made anew, and waits to be migrated");
@@ -172,6 +173,7 @@ static bool prepare(struct term *term, const struct catalog_table *table, bool r
         !mapping_check_access(settings, table, error))
         return false;
 
+    term->mapping.types = memory_text(pg_text(before, 0, "types"));
     statements_build(&term->statements, &term->mapping,
                      (enum after_publish)settings->after_publish);
     encoder_init(&term->encoder, settings, &term->mapping, outbox->surroundings->kafka);
@@ -190,7 +192,7 @@ static void on_inspected(struct pg_request *request)
     struct catalog_table table;
     struct error error;
     catalog_read(&table, request, 1);
-    if (prepare(term, &table, pg_bool(before, 0, "registered"), &error))
+    if (prepare(term, &table, before, &error))
         acquire(term);
     else
         term_end(term, &error);
@@ -205,6 +207,7 @@ void takeover_begin(struct term *term)
     pg_request_add(
         request,
         "SELECT pgcrier.column_hash(to_regclass($1)) AS columns, "
+        "pgcrier.portable_types(to_regclass($1)) AS types, "
         "EXISTS (SELECT FROM pgcrier.lease WHERE outbox = to_regclass($1)) AS registered",
         PG_PREPARED);
     pg_bind_text(request, name->sql);

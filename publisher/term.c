@@ -12,6 +12,8 @@ struct term *term_new(struct outbox *outbox)
         .read = {.until = INT64_MAX, .retry_at = TIMER_NEVER},
         .read_through = INT64_MIN,
         .dead_letters.due = true,
+        .schedules = {.at = TIMER_NEVER,
+                      .outage = {.log = outbox->surroundings->log, .subject = outbox->name}},
         .purge = {.outage = {.log = outbox->surroundings->log, .subject = outbox->name}},
     };
     ration_init(&term->ration, outbox->publisher->settings->batch_size);

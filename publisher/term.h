@@ -99,6 +99,12 @@ struct term {
         bool bare; /* send the next without their content */
         uint64_t at;
     } dead_letters;
+    struct {
+        bool open;
+        uint64_t at;
+        struct outage outage;
+    } schedules;
+
     struct list troubled_topics; /* a few that its rows have waited for */
 };
 
@@ -134,6 +140,10 @@ void commit_advance(struct term *term);
 void settle_advance(struct term *term);
 void purge_advance(struct term *term);
 void dead_letters_advance(struct term *term);
+void schedules_advance(struct term *term);
+
+/* schedules.c: the result's column says in how many ms the next is due. */
+void schedules_expect(struct term *term, const PGresult *result, const char *column);
 
 /* claim.c: takes the rows of a read. */
 void claim_begin(struct term *term, struct batch *batch);

@@ -174,11 +174,22 @@ const char *codec_encoding(enum compression kind)
     return CODECS[kind].encoding;
 }
 
+static const struct codec *find(struct slice encoding)
+{
+    for (size_t i = COMPRESSION_NONE + 1; i < COUNT_OF(CODECS); i++)
+        if (slice_is(encoding, CODECS[i].encoding))
+            return &CODECS[i];
+    return NULL;
+}
+
+bool codec_is_known(struct slice encoding)
+{
+    return find(encoding) != NULL;
+}
+
 bool codec_expand(struct slice encoding, struct slice value, size_t limit, struct buffer *out)
 {
     size_t end = out->size + limit;
-    for (size_t i = COMPRESSION_NONE + 1; i < COUNT_OF(CODECS); i++)
-        if (slice_is(encoding, CODECS[i].encoding))
-            return CODECS[i].expand(value, end, out) && out->size <= end;
-    return false;
+    const struct codec *codec = find(encoding);
+    return codec && codec->expand(value, end, out) && out->size <= end;
 }

@@ -26,6 +26,9 @@ void compressor_free(struct compressor *compressor);
 
 /* The value of the content-encoding header; NULL for none. */
 const char *codec_encoding(enum compression kind);
+/* Whether a content-encoding header names one of ours. */
+bool codec_is_known(struct slice encoding);
+
 /* Undoes the compression that a content-encoding header names, adding to `out`. False if it is not
  * one of ours, the data is damaged, or the result is larger than `limit`. */
 bool codec_expand(struct slice encoding, struct slice value, size_t limit, struct buffer *out);

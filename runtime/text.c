@@ -164,3 +164,25 @@ void text_add_duration(struct buffer *out, uint64_t milliseconds)
     else
         buffer_format(out, "%" PRIu64 "d%02" PRIu64 "h", seconds / 86400, seconds / 3600 % 24);
 }
+
+char *text_json_object(const struct pairs *members)
+{
+    struct buffer json = {0};
+    buffer_add_char(&json, '{');
+    for (size_t i = 0; i < members->count; i++) {
+        buffer_add_text(&json, i ? "," : "");
+        text_add_json(&json, slice_of(members->items[i].name));
+        buffer_add_char(&json, ':');
+        text_add_json(&json, slice_of(members->items[i].value));
+    }
+    buffer_add_char(&json, '}');
+    return buffer_take(&json);
+}
+
+uint64_t text_hash(uint64_t seed, struct slice bytes)
+{
+    uint64_t hash = seed ^ UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+    for (size_t i = 0; i < bytes.size; i++)
+        hash = (hash ^ (unsigned char)bytes.data[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}

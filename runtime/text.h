@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/buffer.h"
+#include "runtime/list.h"
 
 #define UUID_SIZE 16
 
@@ -18,3 +19,9 @@ void text_add_uuid(struct buffer *out, const char uuid[UUID_SIZE]);
 bool text_add_time(struct buffer *out, int64_t microseconds);
 /* Adds a duration such as 250ms, 1.5s, 3m05s or 2h10m. */
 void text_add_duration(struct buffer *out, uint64_t milliseconds);
+
+/* A JSON object of strings, for the caller to free. */
+char *text_json_object(const struct pairs *members);
+
+/* Its values are stored, in names and keys, so it must never change. */
+uint64_t text_hash(uint64_t seed, struct slice bytes);

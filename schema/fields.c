@@ -68,9 +68,8 @@ static void add_state(struct mapping *mapping, const struct catalog_column *colu
     if (strcmp(column->name, "state") == 0 || strcmp(column->name, "old_state") == 0) {
         add_cast(mapping, *column->name == 's' ? ROLE_WHOLE_STATE : ROLE_OLD_STATE, kind, sql);
     } else {
-        struct field *field = add_cast(mapping, ROLE_STATE, kind, sql);
-        field->name = memory_text(column->name + strlen("state_"));
-        field->type = memory_text(column->type);
+        add_cast(mapping, ROLE_STATE, kind, sql)->name =
+            memory_text(column->name + strlen("state_"));
     }
     free(sql);
     free(name);
@@ -84,6 +83,8 @@ static void add_entity(struct mapping *mapping, const struct catalog_table *tabl
     add_cast(mapping, ROLE_VERSION, FIELD_INTEGER, "version");
     add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, "\"timestamp\"");
     add_cast(mapping, ROLE_CORRELATION_ID, FIELD_UUID, "correlation_id");
+    if (catalog_column(table, "pgcrier_types"))
+        add_cast(mapping, ROLE_TYPES, FIELD_JSON, "pgcrier_types");
     for (size_t i = 0; i < table->column_count; i++)
         if (fields_is_state(&table->columns[i]))
             add_state(mapping, &table->columns[i]);

@@ -192,6 +192,7 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
         memory_format("hashtextextended(%s, hashtextextended(%s, 0))",
                       pairs_get(&mapping->sql, "key"), pairs_get(&mapping->sql, "topic")));
     pairs_set(&mapping->sql, "table", outbox->queue.sql);
+    pairs_set(&mapping->sql, "layout", LAYOUT_NAMES[outbox->layout]);
     put(mapping, "tombstone",
         row->payload ? enclosed(row->payload, " IS NULL") : memory_text("false"));
     put(mapping, "encoding",
@@ -227,29 +228,17 @@ bool mapping_check_access(const struct outbox_settings *outbox, const struct cat
     return false;
 }
 
-char *mapping_to_json(const struct mapping *mapping)
-{
-    struct buffer json = {0};
-    for (size_t i = 0; i < mapping->sql.count; i++) {
-        buffer_add_char(&json, i ? ',' : '{');
-        text_add_json(&json, slice_of(mapping->sql.items[i].name));
-        buffer_add_char(&json, ':');
-        text_add_json(&json, slice_of(mapping->sql.items[i].value));
-    }
-    buffer_add_char(&json, '}');
-    return buffer_take(&json);
-}
-
 void mapping_free(struct mapping *mapping)
 {
     for (size_t i = 0; i < mapping->field_count; i++) {
         free(mapping->fields[i].name);
-        free(mapping->fields[i].type);
+
         free(mapping->fields[i].sql);
     }
     free(mapping->fields);
     free(mapping->fixed_topic);
     free(mapping->sequence);
+    free(mapping->types);
     pairs_free(&mapping->sql);
     *mapping = (struct mapping){0};
 }

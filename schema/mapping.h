@@ -20,6 +20,7 @@ enum role {
     ROLE_CORRELATION_ID,
     ROLE_WHOLE_STATE,
     ROLE_OLD_STATE,
+    ROLE_TYPES,
     ROLE_STATE,
     ROLE_HEADER,
 };
@@ -35,7 +36,7 @@ struct field {
     enum role role;
     enum field_kind kind;
     char *name; /* of a state value or a header */
-    char *type; /* of a state value, as the server spells it */
+
     char *sql;
     int column; /* in a read; fields with the same SQL share one */
 };
@@ -43,11 +44,12 @@ struct field {
 struct mapping {
     /* SQL for each placeholder of a statement: table, id, event_id, topic, key, lane, pending,
      * findable, mark, scrubbed, created_at, published_at, expires_from, holds, drawn, tombstone.
-     * "encoding" is no SQL, but changes with the records. */
+     * "layout" is no SQL; nor is "encoding", which changes with the records. */
     struct pairs sql;
     char *fixed_topic; /* NULL if it depends on the row */
     char *sequence;    /* the id's, as SQL; may be NULL */
-    bool has_floor;    /* ids come from that sequence and nowhere else */
+    char *types;    /* of the state_ columns, from pgcrier.portable_types(); the caller's to set */
+    bool has_floor; /* ids come from that sequence and nowhere else */
 
     struct field *fields;
     size_t field_count;
@@ -66,6 +68,5 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
 /* Fails, naming the missing grant, unless the current role can publish from the table. */
 bool mapping_check_access(const struct outbox_settings *outbox, const struct catalog_table *table,
                           struct error *error);
-/* What pgcrier.expand() needs, for the caller to free. */
-char *mapping_to_json(const struct mapping *mapping);
+
 void mapping_free(struct mapping *mapping);

@@ -2,36 +2,28 @@
 
 #include "runtime/pg/quote.h"
 
-#define TIMESTAMPTZ "timestamp with time zone"
-
-struct column {
-    const char *name;
-    const char *type; /* as the server spells it */
-    const char *default_sql;
-    bool not_null;
-    enum column_need need;
-};
+const char MODEL_COUNTER[] = "GENERATED ALWAYS AS IDENTITY";
 
 static const char IDENTITY[] = "GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
 static const char RANDOM[] = "gen_random_uuid()";
 
-static void add(struct model *model, struct column column)
+void model_add(struct model *model, struct column column)
 {
     *APPEND(model->columns, model->column_count) = (struct model_column){
         .name = memory_text(column.name),
         .type = memory_text(column.type),
         .default_sql = memory_text(column.default_sql),
         .not_null = column.not_null,
-        .identity = column.default_sql == IDENTITY,
+        .identity = column.default_sql == IDENTITY || column.default_sql == MODEL_COUNTER,
         .rewrites = column.default_sql == RANDOM,
         .need = column.need,
     };
 }
 
-static void add_all(struct model *model, const struct column *columns, size_t count)
+void model_add_all(struct model *model, const struct column *columns, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        add(model, columns[i]);
+        model_add(model, columns[i]);
 }
 
 char *model_state_column(const char *written)
@@ -60,17 +52,19 @@ static void add_entity_columns(struct model *model, const struct outbox_settings
         {"event_id", "uuid", RANDOM, true, COLUMN_OPTIONAL},
         {"published_at", TIMESTAMPTZ, NULL, false, COLUMN_OPTIONAL},
     };
-    add_all(model, columns, COUNT_OF(columns));
+    model_add_all(model, columns, COUNT_OF(columns));
     free(entity_type);
     free(stem);
-    if (entity->capture.name)
-        add(model, (struct column){"state", "json", NULL, false, COLUMN_REQUIRED});
+    if (entity->capture.name) {
+        model_add(model, (struct column){"state", "json", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"pgcrier_types", "text", NULL, false, COLUMN_REQUIRED});
+    }
     if (entity->old_state)
-        add(model, (struct column){"old_state", "json", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"old_state", "json", NULL, false, COLUMN_REQUIRED});
     for (size_t i = 0; i < entity->state.count; i++) {
         char *name = model_state_column(entity->state.items[i].name);
         const char *type = pairs_get(types, entity->state.items[i].value);
-        add(model, (struct column){name, type, NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){name, type, NULL, false, COLUMN_REQUIRED});
         free(name);
     }
 }
@@ -88,20 +82,19 @@ static void add_events_columns(struct model *model, const char *payload_type)
         {"published", "boolean", "false", true, COLUMN_REQUIRED},
         {"published_at", TIMESTAMPTZ, NULL, false, COLUMN_REQUIRED},
     };
-    add_all(model, columns, COUNT_OF(columns));
+    model_add_all(model, columns, COUNT_OF(columns));
 }
 
-/* The server respells a user's expressions, so the name records what the index was made from. */
-static void add_custom_index(struct model *model, const struct row_sql *custom)
+void model_add_index(struct model *model, char *columns, char *predicate)
 {
     struct model_index *index = APPEND(model->indexes, model->index_count);
-    char *id = name_parse_column(custom->id);
-    index->columns = quote_name(id);
-    free(id);
-    if (!custom->pending)
+    index->columns = columns;
+    if (!predicate)
         return;
-    index->predicate = memory_format("(%s\n)", custom->pending);
-    index->name_suffix = memory_format("_pending_%08x", name_hash(custom->pending));
+    /* The server respells expressions, so the name records what the index was made from. */
+    index->predicate = memory_format("(%s\n)", predicate);
+    index->name_suffix = memory_format("_%08x_%08x", name_hash(columns), name_hash(predicate));
+    free(predicate);
 }
 
 void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
@@ -117,7 +110,9 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
                             .purpose = PURPOSES[outbox->layout],
                             .ours = outbox->layout != LAYOUT_CUSTOM};
     if (outbox->layout == LAYOUT_CUSTOM) {
-        add_custom_index(model, &outbox->custom);
+        char *id = name_parse_column(outbox->custom.id);
+        model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
+        free(id);
         return;
     }
     if (outbox->layout == LAYOUT_ENTITY)
@@ -143,12 +138,12 @@ void model_of_source(struct model *model, const struct outbox_settings *outbox,
     const struct entity_settings *entity = &outbox->entity;
     *model =
         (struct model){.name = &entity->source_table, .purpose = "a source table", .ours = true};
-    add_all(model, COLUMNS, COUNT_OF(COLUMNS));
+    model_add_all(model, COLUMNS, COUNT_OF(COLUMNS));
     struct buffer key = {0};
     for (size_t i = 0; i < entity->key.count; i++) {
         char *name = model_state_column(entity->key.items[i]);
         const char *type = pairs_get(types, pairs_get(&entity->state, entity->key.items[i]));
-        add(model, (struct column){name, type, NULL, true, COLUMN_REQUIRED});
+        model_add(model, (struct column){name, type, NULL, true, COLUMN_REQUIRED});
         buffer_separate(&key, ", ");
         quote_add_name(&key, name);
         free(name);

@@ -9,12 +9,26 @@ enum column_need {
     COLUMN_OPTIONAL,  /* added if possible; a RayTree table works without it */
 };
 
+#define TIMESTAMPTZ "timestamp with time zone"
+
+/* As a column's default: it numbers the rows, without being their key. */
+extern const char MODEL_COUNTER[];
+
+/* A column, to be added to a model. */
+struct column {
+    const char *name;
+    const char *type; /* as the server spells it */
+    const char *default_sql;
+    bool not_null;
+    enum column_need need;
+};
+
 struct model_column {
     char *name;
     char *type;
     char *default_sql; /* may be NULL */
     bool not_null;
-    bool identity; /* and the primary key */
+    bool identity;
     bool rewrites; /* its default differs for each row, so old rows go without */
     enum column_need need;
 };
@@ -30,6 +44,8 @@ struct model {
     const struct table_name *name;
     const char *purpose; /* for messages */
     bool ours;           /* we may create it, and tune its vacuuming */
+    bool grows;          /* further columns are expected */
+    const char *key;     /* the primary key's columns, unless a column says that it is the key */
     struct model_column *columns;
     size_t column_count;
     struct model_index *indexes;
@@ -42,6 +58,11 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
 void model_of_source(struct model *model, const struct outbox_settings *outbox,
                      const struct pairs *types);
 void model_free(struct model *model);
+
+void model_add(struct model *model, struct column column);
+void model_add_all(struct model *model, const struct column *columns, size_t count);
+/* Takes both. `predicate` may be NULL. */
+void model_add_index(struct model *model, char *columns, char *predicate);
 const struct model_column *model_column(const struct model *model, const char *name);
 /* "state_" and the name, for the caller to free. */
 char *model_state_column(const char *written);

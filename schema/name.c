@@ -79,6 +79,15 @@ bool table_name_parse(struct table_name *table, const char *text, struct error *
     return valid;
 }
 
+bool table_name_is(const struct table_name *table, const char *text)
+{
+    struct table_name other = {0};
+    struct error error;
+    bool same = table_name_parse(&other, text, &error) && strcmp(other.sql, table->sql) == 0;
+    table_name_free(&other);
+    return same;
+}
+
 void table_name_free(struct table_name *table)
 {
     free(table->schema);
@@ -100,10 +109,8 @@ char *name_parse_column(const char *text)
 
 unsigned name_hash(const char *text)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    return hash;
+    uint64_t hash = text_hash(0, slice_of(text));
+    return (unsigned)(hash ^ hash >> 32);
 }
 
 char *name_derive(const char *name, const char *suffix)

@@ -13,6 +13,7 @@ foreach(name lethal_key wrong_clock)
   target_link_libraries(${name} PRIVATE PkgConfig::RDKAFKA)
   # They run before a sanitizer is ready.
   target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default)
   add_dependencies(support ${name})
 endforeach()
 
@@ -23,4 +24,8 @@ function(pgcrier_test_program name)
   add_dependencies(${name} pgcrier)
 endfunction()
 
-pgcrier_test_program(scenarios)
+add_executable(inbox_worker ../deploy/examples/inbox_worker.c)
+target_link_libraries(inbox_worker PRIVATE pgcrier_inbox)
+add_dependencies(support inbox_worker)
+
+pgcrier_test_program(scenarios pgcrier_inbox)

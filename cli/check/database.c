@@ -96,10 +96,11 @@ static void check_oldest_transaction(struct findings *findings)
     PQclear(oldest);
 }
 
-static void check_own_grants(struct findings *findings)
+/* `grants` ends with an empty one. */
+static void check_grants(struct findings *findings, const struct grant *grants, const char *what)
 {
     struct pg_array columns[2] = {{.type = PG_TEXT}, {.type = PG_TEXT}};
-    for (const struct grant *grant = GRANTS_OWN; grant->table; grant++) {
+    for (const struct grant *grant = grants; grant->table; grant++) {
         pg_array_add(&columns[0], slice_of(grant->privileges));
         pg_array_add(&columns[1], slice_of(grant->table));
     }
@@ -113,7 +114,7 @@ static void check_own_grants(struct findings *findings)
         asked = error_set(&error, ERROR_FATAL, "the role lacks %s",
                           pg_text(pg_result(request, 0), 0, "missing"));
     if (asked)
-        findings_add(findings, GRADE_OK, "grants", NULL, "the role may use schema pgcrier");
+        findings_add(findings, GRADE_OK, "grants", NULL, "the role may use %s", what);
     else
         findings_fail(findings, "grants", &error, "run what pgcrier migrate --grants ROLE prints");
     pg_request_free(request);
@@ -167,7 +168,11 @@ void check_database(struct findings *findings)
     bool migrated = check_schema(findings, pg_bool(server, 0, "may_create"));
     PQclear(server);
     if (migrated)
-        check_own_grants(findings);
+        check_grants(findings, GRANTS_OWN, "schema pgcrier");
+    for (size_t i = 0; migrated && i < invocation->settings->declared.feed_count; i++) {
+        const struct feed_settings *feed = &invocation->settings->declared.feeds[i];
+        check_grants(findings, grants_of_feed(feed).each, feed->name);
+    }
     for (size_t i = 0; i < invocation->settings->declared.outbox_count; i++)
         check_outbox(findings, &invocation->settings->declared.outboxes[i], migrated);
     check_oldest_transaction(findings);

@@ -66,6 +66,10 @@ void check_kafka(struct findings *findings)
              outbox->topic);
         note(&findings->topics, outbox->dead_letter_topic);
     }
+    for (size_t i = 0; i < settings->declared.feed_count; i++)
+        for (size_t t = 0; t < settings->declared.feeds[i].topics.count; t++)
+            note(&findings->topics, settings->declared.feeds[i].topics.items[t]);
+
     struct error error = {0};
     bool too_old = kafka_settings_explain_login(&settings->kafka, &error);
     findings_add(findings, too_old ? GRADE_WARNING : GRADE_OK, "librdkafka", error.hint,

@@ -54,7 +54,8 @@ static bool check(struct invocation *invocation, struct error *error)
     struct findings findings = {.invocation = invocation};
     findings_add(&findings, GRADE_OK, "settings", NULL, "valid");
     check_database(&findings);
-    if (invocation->settings->publisher.sink == SINK_KAFKA)
+    if (invocation->settings->publisher.sink == SINK_KAFKA ||
+        invocation->settings->declared.feed_count)
         check_kafka(&findings);
     if (invocation->settings->arguments.json)
         printf("{\"ok\":%s,\"checks\":[%s]}\n", findings.worst == GRADE_FAILED ? "false" : "true",

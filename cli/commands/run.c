@@ -4,6 +4,7 @@
 
 #include "cli/progress.h"
 #include "cli/web/monitor.h"
+#include "consumer/consumer.h"
 #include "migrate/migrate.h"
 #include "runtime/job.h"
 #include "runtime/random.h"
@@ -27,6 +28,8 @@ struct sidecar {
     struct outage brokers;
     struct surroundings surroundings;
     struct publisher *publisher;
+    struct consumer *consumer;
+    unsigned parts; /* of those two, that have yet to stop */
     struct monitor *monitor;
     struct migration migration;
     struct error migration_error;
@@ -59,6 +62,7 @@ static void take_apart(void *data)
         monitor_stop(sidecar->monitor);
     if (sidecar->publisher)
         publisher_free(sidecar->publisher);
+    consumer_free(sidecar->consumer);
     timer_free(sidecar->migration_timer);
     timer_free(sidecar->progress_timer);
     for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
@@ -72,6 +76,8 @@ static void take_apart(void *data)
 static void on_stopped(void *data)
 {
     struct sidecar *sidecar = data;
+    if (--sidecar->parts)
+        return;
     sidecar->phase = STOPPED;
     progress_end(&sidecar->progress);
     /* Not from inside the callback of something that is about to be freed. */
@@ -90,10 +96,20 @@ static void stop(void *data, const struct error *error)
     sidecar->phase = STOPPING;
     uint64_t grace = sidecar->settings->shutdown_grace_ms;
     timer_after(sidecar->stop_timer, grace - grace / 10);
+    sidecar->parts = sidecar->publisher ? 2 : 1;
     if (sidecar->publisher)
         publisher_stop(sidecar->publisher, grace);
-    else
-        on_stopped(sidecar);
+    consumer_stop(sidecar->consumer);
+}
+
+/* Inboxes and mirrors drain after the outboxes, which may be what feeds them. */
+static void on_publisher_finished(void *data, const struct error *error)
+{
+    struct sidecar *sidecar = data;
+    if (error)
+        stop(sidecar, error);
+    else if (sidecar->phase == RUNNING)
+        consumer_drain(sidecar->consumer);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -129,7 +145,11 @@ static void begin_running(struct sidecar *sidecar)
 {
     bool drain = sidecar->settings->arguments.drain;
     sidecar->phase = RUNNING;
-    publisher_start(sidecar->publisher, drain);
+    consumer_start(sidecar->consumer);
+    if (sidecar->publisher)
+        publisher_start(sidecar->publisher, drain);
+    else if (drain)
+        consumer_drain(sidecar->consumer);
     if (sidecar->monitor)
         monitor_begin_sampling(sidecar->monitor);
     if (drain)
@@ -189,8 +209,8 @@ static void name_sidecar(struct sidecar *sidecar)
 
 static void assemble(struct sidecar *sidecar)
 {
-    static const struct publisher_events EVENTS = {
-        .outdated = migrate, .finished = stop, .stopped = on_stopped};
+    static const struct part_events PUBLISHER = {migrate, on_publisher_finished, on_stopped};
+    static const struct part_events CONSUMER = {migrate, stop, on_stopped};
     static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT};
     struct invocation *invocation = sidecar->invocation;
     const struct settings *settings = sidecar->settings;
@@ -223,12 +243,15 @@ static void assemble(struct sidecar *sidecar)
     log_write(invocation->log, LOG_LEVEL_INFO, "run", "pgcrier " PGCRIER_VERSION " starting as %s",
               sidecar->name);
     struct error error;
-    sidecar->publisher =
-        publisher_new(&sidecar->surroundings, &settings->publisher, &EVENTS, sidecar, &error);
-    if (sidecar->publisher && settings->http)
-        sidecar->monitor =
-            monitor_start(settings->http, &sidecar->surroundings, sidecar->publisher, &error);
-    if (sidecar->publisher && (sidecar->monitor || !settings->http))
+    sidecar->consumer = consumer_new(&sidecar->surroundings, settings->publisher.purge_batch_size,
+                                     &CONSUMER, sidecar);
+    bool fine = settings->declared.outbox_count == 0 ||
+                (sidecar->publisher = publisher_new(&sidecar->surroundings, &settings->publisher,
+                                                    &PUBLISHER, sidecar, &error));
+    if (fine && settings->http)
+        fine = (sidecar->monitor = monitor_start(settings->http, &sidecar->surroundings,
+                                                 sidecar->publisher, sidecar->consumer, &error));
+    if (fine)
         migrate(sidecar);
     else
         stop(sidecar, &error);

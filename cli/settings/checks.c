@@ -3,6 +3,7 @@
 #include "cli/settings/values.h"
 #include "runtime/pg/target.h"
 #include "runtime/record.h"
+#include "schema/feed.h"
 #include "schema/model.h"
 #include "schema/template.h"
 
@@ -80,6 +81,13 @@ bool check_state(const char *key, const char *value, struct error *error)
                   column, NAME_MAX_SIZE);
     free(column);
     return fits;
+}
+
+bool check_inbox_column(const char *key, const char *value, struct error *error)
+{
+    (void)value;
+    return feed_is_inbox_column(key) ||
+           error_set(error, ERROR_SETTINGS, "an inbox has no column %s", key);
 }
 
 bool check_id_range(const char *key, const char *value, struct error *error)

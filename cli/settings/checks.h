@@ -13,4 +13,5 @@ bool check_topic_template(const char *key, const char *value, struct error *erro
 bool check_topic(const char *key, const char *value, struct error *error);
 bool check_header(const char *key, const char *value, struct error *error);
 bool check_state(const char *key, const char *value, struct error *error);
+bool check_inbox_column(const char *key, const char *value, struct error *error);
 bool check_id_range(const char *key, const char *value, struct error *error);

@@ -6,7 +6,8 @@
 #define MAX_FILE_SIZE (1 << 20)
 #define MAX_DEPTH 16
 
-static const char *const LIST_NAMES[SCOPE_COUNT] = {[SCOPE_OUTBOX] = "outboxes"};
+static const char *const LIST_NAMES[SCOPE_COUNT] = {
+    [SCOPE_OUTBOX] = "outboxes", [SCOPE_INBOX] = "inboxes", [SCOPE_MIRROR] = "mirrors"};
 
 struct walk {
     struct sources *sources;

@@ -18,6 +18,8 @@
 #define OUTBOX(type, field) SCOPE_OUTBOX, OPTION_##type, offsetof(struct outbox_settings, field)
 #define COMMAND(type, field)                                                                       \
     SCOPE_COMMAND, OPTION_##type, offsetof(struct settings, arguments.field)
+#define INBOX(type, field) SCOPE_INBOX, OPTION_##type, offsetof(struct feed_settings, field)
+#define MIRROR(type, field) SCOPE_MIRROR, OPTION_##type, offsetof(struct feed_settings, field)
 #define ENTITY .layouts = 1 << LAYOUT_ENTITY
 #define DEBEZIUM .layouts = 1 << LAYOUT_DEBEZIUM
 #define CUSTOM .layouts = 1 << LAYOUT_CUSTOM, .value = "SQL"
@@ -83,7 +85,7 @@ const struct option_spec OPTIONS[] = {
     {"log_format", PROCESS(CHOICE, log_format), "text", .choices = LOG_FORMAT_NAMES,
      .help = "Of the lines on standard error."},
 
-    {"layout", OUTBOX(CHOICE, layout), "entity", CHOICES("entity", "events", "debezium", "custom"),
+    {"layout", OUTBOX(CHOICE, layout), "entity", .choices = LAYOUT_NAMES,
      .help = "What the table looks like."},
     {"topic", OUTBOX(TEXT, topic), .value = "TEMPLATE", .check = check_topic_template,
      .help = "May hold {column}. By default the table's name less _outbox."},
@@ -129,6 +131,8 @@ const struct option_spec OPTIONS[] = {
      .help = "Declares the columns state_NAME."},
     {"entity.names", OUTBOX(MAP, entity.names), .value = "NAME=OTHER", ENTITY,
      .help = "Gives state values other names in events."},
+    {"entity.types", OUTBOX(BOOL, entity.types), "true", ENTITY,
+     .help = "Whether format json names the state's column types in the header state_types, for mirrors."},
     {"entity.source", OUTBOX(TEXT, entity.source), .value = "URI", ENTITY,
      .help = "The source of CloudEvents. By default /pgcrier/ and the table."},
     {"entity.source_table", OUTBOX(TABLE, entity.source_table), ENTITY,
@@ -175,6 +179,29 @@ const struct option_spec OPTIONS[] = {
     {"custom.published_at", OUTBOX(TEXT, custom.published_at), CUSTOM,
      .help = "When it was delivered. Without it, retention deletes nothing."},
 
+    {"source", INBOX(TEXT, source), .value = "NAME",
+     .help = "Messages of one source are de-duplicated against each other. By default the first topic."},
+    {"topics", INBOX(LIST, topics), .value = "TOPIC", .check = check_topic, .help = "What it consumes, from the start."},
+    {"idempotency_header", INBOX(TEXT, idempotency_header), .value = "HEADER",
+     .help = "Identifies a message. Without it event_id does, and without that topic, partition and offset."},
+    {"event_type_header", INBOX(TEXT, event_type_header), .value = "HEADER",
+     .help = "Gives event_type. By default event_type, ce_type or change_type."},
+    {"columns", INBOX(MAP, columns), .value = "COLUMN=OTHER", .check = check_inbox_column,
+     .help = "Other names for the table's columns."},
+    {"retention", INBOX(DURATION, retention_ms), "forever", .most = 36500 * DAY, .forever = true,
+     .help = "How long a processed message is kept. After that a resend of it counts as new."},
+    {"max_attempts", INBOX(COUNT, max_attempts), "6", .least = 1, .most = 1e6, .help = "For a message, before it is dead."},
+    {"max_size", INBOX(SIZE, max_size), "16MiB", .least = 1, .most = 0x1p28,
+     .help = "Of a value once its compression is undone. A larger one is kept as it came."},
+    {"lease", INBOX(DURATION, lease_ms), "10s", .least = SECOND, .most = DAY,
+     .help = "How long a frozen or cut-off sidecar keeps the source."},
+
+    {"topic", MIRROR(LIST, topics), .value = "TOPIC", .check = check_topic, .help = "Of entity events in format json."},
+    {"max_size", MIRROR(SIZE, max_size), "16MiB", .least = 1, .most = 0x1p28,
+     .help = "Of a value once its compression is undone. A larger one stops its partition."},
+    {"lease", MIRROR(DURATION, lease_ms), "10s", .least = SECOND, .most = DAY,
+     .help = "How long a frozen or cut-off sidecar keeps the mirror."},
+
     {"help", COMMAND(BOOL, help), .letter = 'h',
      .help = "Shows this help."},
     {"drain", COMMAND(BOOL, drain), .commands = " run ",
@@ -183,7 +210,7 @@ const struct option_spec OPTIONS[] = {
      .help = "Shows what would be done, and changes nothing."},
     {"grants", COMMAND(TEXT, grants), .value = "ROLE", .commands = " migrate ",
      .help = "Prints the least privileges for that role, and changes nothing."},
-    {"json", COMMAND(BOOL, json), .commands = " check status quarantine replay snapshot verify schedule ",
+    {"json", COMMAND(BOOL, json), .commands = " check status quarantine replay snapshot verify schedule inbox ",
      .help = "Reports as JSON."},
     {"watch", COMMAND(BOOL, watch), .commands = " status ",
      .help = "Goes on reporting every second, with rates."},
@@ -191,7 +218,7 @@ const struct option_spec OPTIONS[] = {
      .help = "A row, or a range such as 100-200; may repeat."},
     {"key", COMMAND(TEXT, key), .value = "KEY", .commands = " status replay schedule ",
      .help = "A record's key."},
-    {"all", COMMAND(BOOL, all), .commands = " quarantine replay ",
+    {"all", COMMAND(BOOL, all), .commands = " quarantine replay inbox ",
      .help = "Every row, instead of some."},
     {"scrub", COMMAND(BOOL, scrub), .commands = " quarantine ",
      .help = "With discard: keeps no copy of the row's content."},
@@ -207,6 +234,19 @@ const struct option_spec OPTIONS[] = {
      .help = "The most rows that are locked at a time."},
     {"restart", COMMAND(BOOL, restart), .commands = " snapshot ",
      .help = "Starts over instead of resuming."},
+    {"source", COMMAND(TABLE, source), .commands = " verify ",
+     .help = "The captured table to compare a mirror with. By default the one whose outbox has its topic."},
+    {"source_url", COMMAND(TEXT, source_url), .value = "URL", .commands = " verify ", .check = check_url,
+     .help = "The database of that table, if it is another."},
+    {"cron", COMMAND(TEXT, cron), .value = "EXPRESSION", .commands = " schedule ", .help = "Five fields, in UTC."},
+    {"at", COMMAND(TEXT, at), .value = "TIME", .commands = " schedule ", .help = "Fires once, then: 2027-01-02T03:00Z."},
+    {"tenant", COMMAND(TEXT, tenant), .value = "NAME", .commands = " schedule ", .help = "Each tenant has names of its own."},
+    {"topic", COMMAND(TEXT, topic), .value = "TOPIC", .commands = " schedule ", .check = check_topic,
+     .help = "The event's topic, for layout events."},
+    {"payload", COMMAND(TEXT, payload), .commands = " schedule ",
+     .help = "The event's payload; for layout entity, a JSON object of its state."},
+    {"event", COMMAND(TEXT, event), .value = "JSON", .commands = " schedule ",
+     .help = "The whole outbox row instead, as an object of its columns."},
 };
 /* clang-format on */
 

@@ -5,7 +5,15 @@
 #include "runtime/error.h"
 #include "runtime/list.h"
 
-enum option_scope { SCOPE_PROCESS, SCOPE_OUTBOX, SCOPE_COMMAND, SCOPE_COUNT };
+/* Those after SCOPE_COMMAND exist only in the file. */
+enum option_scope {
+    SCOPE_PROCESS,
+    SCOPE_OUTBOX,
+    SCOPE_COMMAND,
+    SCOPE_INBOX,
+    SCOPE_MIRROR,
+    SCOPE_COUNT
+};
 
 enum option_type {
     OPTION_TEXT,     /* const char * */

@@ -144,13 +144,7 @@ static struct outbox_settings *declare(struct settings *settings, struct sources
 
 static bool is_named(const struct outbox_settings *outbox, const char *written)
 {
-    struct table_name table = {0};
-    struct error error;
-    bool same =
-        table_name_parse(&table, written, &error) &&
-        (strcmp(table.sql, outbox->table.sql) == 0 || strcmp(table.sql, outbox->queue.sql) == 0);
-    table_name_free(&table);
-    return same;
+    return table_name_is(&outbox->table, written) || table_name_is(&outbox->queue, written);
 }
 
 /* The file's outboxes have all been checked, also those that are not chosen. */

@@ -1,5 +1,6 @@
 #include "cli/settings/settings.h"
 
+#include "cli/settings/feeds.h"
 #include "cli/settings/outboxes.h"
 #include "publisher/sink/sink.h"
 
@@ -21,9 +22,12 @@ static void check_whole(const struct settings *settings, struct sources *sources
     /* After a mistake, what is missing is probably only misspelled. */
     if (sources->problems->count)
         return;
-    if (needs & NEEDS_TABLES && settings->declared.outbox_count == 0)
+    if (needs & NEEDS_TABLES &&
+        settings->declared.outbox_count + settings->declared.feed_count == 0)
         sources_complain(sources, "no table is named; give --table, or outboxes in a file");
-    if (needs & NEEDS_BROKERS && settings->publisher.sink == SINK_KAFKA && !settings->kafka.brokers)
+    if (needs & NEEDS_BROKERS &&
+        (settings->publisher.sink == SINK_KAFKA || settings->declared.feed_count) &&
+        !settings->kafka.brokers)
         sources_complain(sources, "brokers is not set; give --brokers HOST:PORT");
 }
 
@@ -39,6 +43,7 @@ void settings_load(struct settings *settings, int argc, char **argv, char **envi
         sources_read_file(&sources, config->value);
     assign_all(settings, &sources, SCOPE_PROCESS, settings, SIZE_MAX);
     assign_all(settings, &sources, SCOPE_COMMAND, settings, SIZE_MAX);
+    feeds_declare(settings, &sources);
     outboxes_declare(settings, &sources);
     check_whole(settings, &sources, needs);
     sources_free(&sources);
@@ -49,6 +54,9 @@ void settings_free(struct settings *settings)
     for (size_t i = 0; i < settings->declared.outbox_count; i++)
         outboxes_free_one(&settings->declared.outboxes[i]);
     free(settings->declared.outboxes);
+    for (size_t i = 0; i < settings->declared.feed_count; i++)
+        feeds_free_one(&settings->declared.feeds[i]);
+    free(settings->declared.feeds);
     assign_free(SCOPE_PROCESS, settings);
     assign_free(SCOPE_COMMAND, settings);
     list_free(&settings->arguments.words);
@@ -61,6 +69,7 @@ struct log *settings_open_log(const struct settings *settings)
         log_new(stderr, (enum log_level)settings->log_level, (enum log_format)settings->log_format);
     pg_url_hide_secrets(settings->database_url, log);
     pg_url_hide_secrets(settings->publisher.listen.url, log);
+    pg_url_hide_secrets(settings->arguments.source_url, log);
     kafka_settings_hide_secrets(&settings->kafka, log);
     const char *password = getenv("PGPASSWORD");
     if (password)

@@ -22,6 +22,14 @@ struct arguments {
     const char *to_topic;
     uint64_t rate;
     uint64_t chunk_size;
+    struct table_name source;
+    const char *source_url;
+    const char *cron;
+    const char *at;
+    const char *tenant;
+    const char *topic;
+    const char *payload;
+    const char *event;
 };
 
 struct settings {

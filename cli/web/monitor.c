@@ -1,5 +1,6 @@
 #include "cli/web/monitor.h"
 
+#include "cli/report.h"
 #include "cli/settings/values.h"
 #include "cli/sql.h"
 
@@ -26,10 +27,35 @@ const char *monitor_text(const struct monitor *monitor, size_t outbox, const cha
     return is_fresh(monitor) ? pg_text(monitor->status, (int)outbox, column) : NULL;
 }
 
+const char *monitor_feed_text(const struct monitor *monitor, size_t feed, const char *column)
+{
+    return is_fresh(monitor) ? pg_text(monitor->feeds, (int)feed, column) : NULL;
+}
+
+static double figure_of(const char *text)
+{
+    return !text ? NAN : *text == 't' ? 1 : strtod(text, NULL);
+}
+
 double monitor_figure(const struct monitor *monitor, size_t outbox, const char *column)
 {
-    const char *text = monitor_text(monitor, outbox, column);
-    return !text ? NAN : *text == 't' ? 1 : strtod(text, NULL);
+    return figure_of(monitor_text(monitor, outbox, column));
+}
+
+double monitor_feed_figure(const struct monitor *monitor, size_t feed, const char *column)
+{
+    return figure_of(monitor_feed_text(monitor, feed, column));
+}
+
+struct publisher_health monitor_health(const struct monitor *monitor)
+{
+    struct publisher_health health =
+        monitor->publisher ? publisher_health(monitor->publisher) : (struct publisher_health){0};
+    if (!health.uses_kafka && monitor->surroundings->declared->feed_count) {
+        health.uses_kafka = true;
+        health.kafka_ready = monitor->migrated && !outage_is_on(monitor->surroundings->brokers);
+    }
+    return health;
 }
 
 static void plot(struct monitor *monitor, size_t outbox, double seconds)
@@ -63,9 +89,11 @@ static void on_sampled(struct pg_request *request)
     outage_end(&monitor->outage);
     monitor->sampled_at = timer_now();
     monitor->sample_at =
-        monitor->asked_at + (uint64_t)(SAMPLE_SHARE * pg_real(pg_result(request, 2), 0, "ms"));
+        monitor->asked_at + (uint64_t)(SAMPLE_SHARE * pg_real(pg_result(request, 3), 0, "ms"));
     PQclear(monitor->status);
     PQclear(monitor->failures);
+    PQclear(monitor->feeds);
+    monitor->feeds = pg_result_take(request, 2);
     monitor->status = pg_result_take(request, 0);
     monitor->failures = pg_result_take(request, 1);
 }
@@ -81,6 +109,8 @@ static void sample(struct monitor *monitor)
     pg_bind_list(request, &names);
     pg_request_add(request, sql_sample_failures, PG_PREPARED);
     pg_bind_list(request, &names);
+    pg_request_add(request, sql_sample_feeds, PG_PREPARED);
+    report_bind_feeds(request, declared);
     pg_request_add(request, "SELECT 1000 * date_part('epoch', clock_timestamp() - now()) AS ms",
                    PG_PREPARED);
     list_free(&names);
@@ -112,7 +142,7 @@ static void answer_health(void *data, struct http_response *response)
 static void answer_readiness(void *data, struct http_response *response)
 {
     const struct monitor *monitor = data;
-    struct publisher_health health = publisher_health(monitor->publisher);
+    struct publisher_health health = monitor_health(monitor);
     bool database = monitor_database_is_up(monitor);
     bool kafka = health.kafka_ready || !health.uses_kafka;
     bool away = outage_is_on(pg_pool_outage(monitor->surroundings->pool));
@@ -133,7 +163,8 @@ static void answer_readiness(void *data, struct http_response *response)
 }
 
 struct monitor *monitor_start(const char *address, const struct surroundings *surroundings,
-                              const struct publisher *publisher, struct error *error)
+                              const struct publisher *publisher, const struct consumer *consumer,
+                              struct error *error)
 {
     static const struct http_route ROUTES[] = {{"/healthz", answer_health, true},
                                                {"/readyz", answer_readiness, true},
@@ -145,6 +176,7 @@ struct monitor *monitor_start(const char *address, const struct surroundings *su
     struct monitor *monitor = memory_zeroed(1, sizeof *monitor);
     *monitor = (struct monitor){.surroundings = surroundings,
                                 .publisher = publisher,
+                                .consumer = consumer,
                                 .outage = {.log = surroundings->log, .subject = "metrics"}};
     monitor->http =
         http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
@@ -174,6 +206,7 @@ void monitor_stop(struct monitor *monitor)
     timer_free(monitor->timer);
     PQclear(monitor->status);
     PQclear(monitor->failures);
+    PQclear(monitor->feeds);
     free(monitor->histories);
     free(monitor);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/settings/settings.h"
+#include "consumer/consumer.h"
 #include "runtime/http.h"
 #include "runtime/pg/result.h"
 
@@ -19,7 +20,8 @@ struct history {
 
 struct monitor {
     const struct surroundings *surroundings;
-    const struct publisher *publisher;
+    const struct publisher *publisher; /* NULL without an outbox */
+    const struct consumer *consumer;
     struct http *http;
     struct timer *timer;
     bool migrated;
@@ -30,22 +32,29 @@ struct monitor {
     uint64_t plotted_at;
     PGresult *status; /* a row for each outbox, with its index as "ordinal" */
     PGresult *failures;
+    PGresult *feeds; /* a row for each feed */
     struct history *histories;
     struct outage outage;
 };
 
 /* NULL on failure. */
 struct monitor *monitor_start(const char *address, const struct surroundings *surroundings,
-                              const struct publisher *publisher, struct error *error);
+                              const struct publisher *publisher, const struct consumer *consumer,
+                              struct error *error);
 void monitor_begin_sampling(struct monitor *monitor);
 /* Free the pool first, or at the same time. */
 void monitor_stop(struct monitor *monitor);
 
 bool monitor_database_is_up(const struct monitor *monitor);
+struct publisher_health monitor_health(const struct monitor *monitor);
 /* A column of pgcrier.status() for the outbox at that index; NULL or NAN unless the sample is
  * fresh. */
 const char *monitor_text(const struct monitor *monitor, size_t outbox, const char *column);
 double monitor_figure(const struct monitor *monitor, size_t outbox, const char *column);
+
+/* The same, of pgcrier.feed_status() for the feed at that index. */
+const char *monitor_feed_text(const struct monitor *monitor, size_t feed, const char *column);
+double monitor_feed_figure(const struct monitor *monitor, size_t feed, const char *column);
 
 /* The endpoints in files of their own. `monitor` is one. */
 void metrics_answer(void *monitor, struct http_response *response);

@@ -124,10 +124,30 @@ static void add_outbox(struct buffer *out, const struct monitor *monitor, size_t
     buffer_add_text(out, "</section>");
 }
 
+static void add_feed(struct buffer *out, const struct monitor *monitor, size_t index)
+{
+    static const char *const FIGURES[] = {"lag", "pending", "processing", "dead"};
+    const struct feed_settings *feed = &monitor->surroundings->declared->feeds[index];
+    const char *cause = monitor_feed_text(monitor, index, "cause");
+    bool known = monitor_feed_text(monitor, index, "table");
+    buffer_add_text(out, "<section><header><h2>");
+    add_html(out, feed->name);
+    buffer_format(out, "</h2><span class=dim>%s", feed->kind == FEED_INBOX ? "inbox" : "mirror");
+    for (size_t i = 0; i < (feed->kind == FEED_INBOX ? COUNT_OF(FIGURES) : 1); i++) {
+        buffer_format(out, " · %s ", FIGURES[i]);
+        add_amount(out, PLOT_BACKLOG, monitor_feed_figure(monitor, index, FIGURES[i]));
+    }
+    buffer_add_text(out, "</span>");
+    add_badge(out, known && !cause, !known ? "unknown" : cause ? "stalled" : "flowing");
+    buffer_add_text(out, cause ? "</header><p class=cause>" : "</header>");
+    add_html(out, cause);
+    buffer_add_text(out, "</section>");
+}
+
 void page_answer(void *data, struct http_response *response)
 {
     const struct monitor *monitor = data;
-    struct publisher_health health = publisher_health(monitor->publisher);
+    struct publisher_health health = monitor_health(monitor);
     struct buffer content = {0};
     buffer_add_text(&content, "<header><h1>pgcrier</h1><span class=dim>" PGCRIER_VERSION " · ");
     add_html(&content, monitor->surroundings->name);
@@ -141,6 +161,8 @@ void page_answer(void *data, struct http_response *response)
     buffer_add_text(&content, "</header>");
     for (size_t i = 0; i < monitor->surroundings->declared->outbox_count; i++)
         add_outbox(&content, monitor, i);
+    for (size_t i = 0; i < monitor->surroundings->declared->feed_count; i++)
+        add_feed(&content, monitor, i);
 
     char nonce[20];
     snprintf(nonce, sizeof nonce, "%016" PRIx64, random_bits());

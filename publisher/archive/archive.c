@@ -7,13 +7,16 @@
 static bool check_settings(struct archive *archive, struct error *error)
 {
     PGresult *result = pg_session_query(archive->session, error,
-                                        "SELECT mapping ->> 'encoding' AS encoding, scrubbed FROM "
+                                        "SELECT mapping ->> 'encoding' AS encoding, scrubbed, "
+                                        "pgcrier.portable_types(outbox) AS types FROM "
                                         "pgcrier.outbox WHERE outbox = $1::text::regclass",
                                         PG_PARAMETERS(archive->outbox->queue.sql));
     if (!result)
         return false;
     const char *encoding = PQntuples(result) ? pg_text(result, 0, "encoding") : NULL;
     bool same = encoding && strcmp(encoding, pairs_get(&archive->mapping.sql, "encoding")) == 0;
+    if (same)
+        archive->mapping.types = memory_text(pg_text(result, 0, "types"));
     if (same && !pg_bool(result, 0, "scrubbed"))
         pairs_set(&archive->mapping.sql, "scrubbed", "false");
     PQclear(result);

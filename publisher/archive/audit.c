@@ -2,14 +2,6 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-uint64_t audit_hash(uint64_t seed, struct slice bytes)
-{
-    uint64_t hash = seed ^ UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (size_t i = 0; i < bytes.size; i++)
-        hash = (hash ^ (unsigned char)bytes.data[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 void audit_add(struct audit *audit, struct audit_entry entry)
 {
     *APPEND(audit->entries, audit->count) = entry;

@@ -34,7 +34,6 @@ struct audit_report {
     struct audit_finding missing, duplicated, disordered;
 };
 
-uint64_t audit_hash(uint64_t seed, struct slice bytes);
 void audit_add(struct audit *audit, struct audit_entry entry);
 /* Uses the entries up. Order is judged among the table's rows, or if `by_topic_alone` among all
  * records, since a topic may be shared with others whose sequences mean something else. */

@@ -25,9 +25,9 @@ struct reading {
 static struct audit_entry entry_of(const struct kafka_description *topic, struct slice event_id,
                                    struct slice key, int64_t sequence)
 {
-    uint64_t seed = audit_hash(0, slice_of(topic->name));
-    return (struct audit_entry){.event = audit_hash(seed, event_id),
-                                .lane = key.data ? audit_hash(seed, key) : 0,
+    uint64_t seed = text_hash(0, slice_of(topic->name));
+    return (struct audit_entry){.event = text_hash(seed, event_id),
+                                .lane = key.data ? text_hash(seed, key) : 0,
                                 .sequence = sequence,
                                 .offset = -1,
                                 .compacted = topic->compacted};

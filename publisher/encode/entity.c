@@ -129,3 +129,16 @@ bool entity_add_old_state(const struct row *row, struct draft *draft, const char
     buffer_format(&draft->text, ",\"%s\":", name);
     return add_whole(row->encoder, old, draft);
 }
+
+bool entity_add_types(const struct row *row, struct draft *draft)
+{
+    const struct encoder *encoder = row->encoder;
+    struct slice types = row_value(row, ROLE_WHOLE_STATE).data ? row_value(row, ROLE_TYPES)
+                                                               : slice_of(encoder->mapping->types);
+    if (!types.data || !encoder->outbox->entity.types)
+        return true;
+    bool valid = add_whole(encoder, types, draft);
+    draft_header(draft, "state_types", buffer_slice(&draft->text));
+    draft->text.size = 0;
+    return valid;
+}

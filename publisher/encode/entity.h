@@ -24,5 +24,8 @@ bool entity_read(struct entity *entity, const struct row *row, struct draft *dra
 bool entity_add_state(const struct row *row, struct draft *draft);
 /* Adds ,"name": and the previous state, if the row has one. */
 bool entity_add_old_state(const struct row *row, struct draft *draft, const char *name);
+/* Adds the header that tells a mirror the state's types. The draft's text must still be empty. */
+bool entity_add_types(const struct row *row, struct draft *draft);
+
 /* Adds a state column's name in events, in quotes. */
 void entity_add_name(const struct encoder *encoder, struct buffer *out, struct slice column);

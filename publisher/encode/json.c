@@ -11,6 +11,9 @@ static bool write_json(const struct row *row, struct draft *draft)
     draft_header(draft, "entity_type", entity.type);
     draft_header(draft, "change_type", slice_of(CHANGE_NAMES[entity.change]));
 
+    if (!entity_add_types(row, draft))
+        return false;
+
     struct buffer *text = &draft->text;
     buffer_add_text(text, "{\"event_id\":\"");
     buffer_add(text, row->event_id.data, row->event_id.size);

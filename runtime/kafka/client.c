@@ -12,6 +12,7 @@ struct kafka_client {
     uv_async_t wake;
     rd_kafka_t *handle;
     rd_kafka_queue_t *queue;
+    rd_kafka_queue_t *records;
     const struct kafka_settings *settings;
     struct log *log;
     const struct kafka_events *events;
@@ -109,18 +110,20 @@ static void on_wake(uv_async_t *wake)
     client->events->served(client->data);
 }
 
-struct kafka_client *kafka_client_open(uv_loop_t *loop, const struct kafka_settings *settings,
+struct kafka_client *kafka_client_open(uv_loop_t *loop, rd_kafka_type_t type,
+                                       const struct kafka_settings *settings,
                                        const struct pairs *defaults, struct log *log,
                                        const struct kafka_events *events, void *data,
                                        struct error *error)
 {
     rd_kafka_conf_t *conf = kafka_settings_configure(settings, defaults, log, error);
-    rd_kafka_t *handle = kafka_handle_new(RD_KAFKA_PRODUCER, conf, settings, log, error);
+    rd_kafka_t *handle = kafka_handle_new(type, conf, settings, log, error);
     if (!handle)
         return NULL;
     struct kafka_client *client = memory_zeroed(1, sizeof *client);
     *client = (struct kafka_client){.handle = handle,
                                     .queue = rd_kafka_queue_get_main(handle),
+                                    .records = rd_kafka_queue_new(handle),
                                     .settings = settings,
                                     .log = log,
                                     .events = events,
@@ -129,6 +132,7 @@ struct kafka_client *kafka_client_open(uv_loop_t *loop, const struct kafka_setti
         abort();
     client->wake.data = client;
     rd_kafka_queue_cb_event_enable(client->queue, on_queue_filled, &client->wake);
+    rd_kafka_queue_cb_event_enable(client->records, on_queue_filled, &client->wake);
     uv_async_send(&client->wake); /* the hook misses what is queued already */
     return client;
 }
@@ -138,9 +142,15 @@ rd_kafka_t *kafka_client_handle(const struct kafka_client *client)
     return client->handle;
 }
 
+rd_kafka_queue_t *kafka_client_records(const struct kafka_client *client)
+{
+    return client->records;
+}
+
 static void destroy_blocking(void *data)
 {
     struct kafka_client *client = data;
+    rd_kafka_queue_destroy(client->records);
     rd_kafka_queue_destroy(client->queue);
     rd_kafka_destroy(client->handle);
 }
@@ -183,5 +193,6 @@ void kafka_client_close(struct kafka_client *client)
     client->closed = true;
     client->calls++;
     rd_kafka_queue_cb_event_enable(client->queue, NULL, NULL);
+    rd_kafka_queue_cb_event_enable(client->records, NULL, NULL);
     uv_close((uv_handle_t *)&client->wake, on_closed);
 }

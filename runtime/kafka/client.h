@@ -25,12 +25,16 @@ bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
                         const struct kafka_settings *settings, struct log *log,
                         struct error *error);
 
-/* Opens a producer. `settings` and `log` must outlive the loop. NULL on failure. */
-struct kafka_client *kafka_client_open(uv_loop_t *loop, const struct kafka_settings *settings,
+/* `settings` and `log` must outlive the loop. NULL on failure. */
+struct kafka_client *kafka_client_open(uv_loop_t *loop, rd_kafka_type_t type,
+                                       const struct kafka_settings *settings,
                                        const struct pairs *defaults, struct log *log,
                                        const struct kafka_events *events, void *data,
                                        struct error *error);
 rd_kafka_t *kafka_client_handle(const struct kafka_client *client);
+
+/* A consumer's queue for fetched records. `served` is called when it ceases to be empty. */
+rd_kafka_queue_t *kafka_client_records(const struct kafka_client *client);
 
 typedef void kafka_work_fn(rd_kafka_t *handle, void *data);
 /* `wanted` is false if the client has been closed meanwhile. */

@@ -234,8 +234,9 @@ bool kafka_producer_open(struct kafka_producer *producer, const char *transactio
         pairs_set(&defaults, "enable.gapless.guarantee", "true");
         pairs_set(&defaults, "message.timeout.ms", "0");
     }
-    producer->client = kafka_client_open(producer->loop, producer->options.settings, &defaults,
-                                         producer->options.brokers->log, &EVENTS, producer, error);
+    producer->client =
+        kafka_client_open(producer->loop, RD_KAFKA_PRODUCER, producer->options.settings, &defaults,
+                          producer->options.brokers->log, &EVENTS, producer, error);
     pairs_free(&defaults);
     kafka_topics_attach(&producer->topics, producer->client);
     if (!producer->client && !transactional_id)

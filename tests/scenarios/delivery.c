@@ -20,8 +20,10 @@ SCENARIO(an_entity_change_goes_from_an_empty_database_to_kafka)
     struct received_list got = records(w, "@T");
     assert_int_equal(got.count, 1);
     assert_string_equal(got.items->key.data, "7");
-    assert_string_equal(got.items->headers, "entity_type=Shop.Order;change_type=Created;event_id="
-                                            "00112233-4455-6677-8899-aabbccddeeff;sequence=1;");
+    assert_string_equal(got.items->headers,
+                        "entity_type=Shop.Order;change_type=Created;state_types={\"id\":\"bigint\","
+                        "\"total\":\"numeric(12,2)\"};event_id="
+                        "00112233-4455-6677-8899-aabbccddeeff;sequence=1;");
     assert_string_equal(
         got.items->value.data,
         "{\"event_id\":\"00112233-4455-6677-8899-aabbccddeeff\",\"sequence\":1,\"entity_type\":"

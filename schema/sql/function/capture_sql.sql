@@ -7,6 +7,7 @@ DECLARE
     c record := pgcrier.capture_columns(spec, source);
     complete boolean := array_position(c.tracked, NULL) IS NULL;
     outbox text := spec ->> 'outbox';
+    types text := pgcrier.portable_types(source, c.kept);
     same_key text;
     rows text;
 BEGIN
@@ -35,18 +36,19 @@ BEGIN
         CASE WHEN c.keeps_all THEN 'coalesce(r.*)' ELSE format('(SELECT coalesce(s.*) FROM (SELECT %s) s)',
             (SELECT string_agg(format('r.%I', name), ', ') FROM unnest(c.kept) name)) END);
     IF operation <> 'UPDATE' THEN
-        RETURN format('INSERT INTO %s (entity_id, change_type, state) SELECT id, %L, to_json(whole) FROM (%s%s r) x',
-            outbox, CASE operation WHEN 'INSERT' THEN 'Created' ELSE 'Deleted' END, rows,
+        RETURN format('INSERT INTO %s (entity_id, change_type, pgcrier_types, state) SELECT id, %L, %L, to_json(whole) FROM (%s%s r) x',
+                      outbox, CASE operation WHEN 'INSERT' THEN 'Created' ELSE 'Deleted' END, types, rows,
             CASE operation WHEN 'INSERT' THEN new_rows ELSE old_rows END);
     END IF;
-    RETURN format($sql$INSERT INTO %1$s (entity_id, change_type, state%5$s)
+    RETURN format($sql$INSERT INTO %1$s (entity_id, change_type, pgcrier_types, state%5$s)
         SELECT coalesce(n.id, o.id),
                CASE WHEN n.id IS NULL THEN 'Deleted' WHEN o.id IS NULL THEN 'Created' ELSE 'Updated' END,
-               coalesce(to_json(n.whole), to_json(o.whole))%6$s
+               %7$L, coalesce(to_json(n.whole), to_json(o.whole))%6$s
         FROM (%2$s%3$s r) o FULL JOIN (%2$s%4$s r) n ON o.id = n.id AND o.turn = n.turn
         ORDER BY n.id IS NOT NULL$sql$,
         outbox, rows, old_rows, new_rows,
         CASE WHEN (spec -> 'old_state')::boolean THEN ', old_state' END,
         CASE WHEN (spec -> 'old_state')::boolean
-             THEN ', CASE WHEN n.id IS NOT NULL THEN to_json(o.whole) END' END);
+             THEN ', CASE WHEN n.id IS NOT NULL THEN to_json(o.whole) END' END,
+        types);
 END $$;

@@ -10,6 +10,5 @@ BEGIN
         RAISE EXCEPTION '% is not an outbox', outbox
             USING ERRCODE = 'wrong_object_type', HINT = 'pgcrier migrate makes it one';
     END IF;
-    RETURN (SELECT string_agg(coalesce(parts ->> piece[1], piece[2]), '' ORDER BY n)
-            FROM regexp_matches(pattern, '\{(\w+)\}|([^{]+)', 'g') WITH ORDINALITY AS m(piece, n));
+    RETURN pgcrier.fill(pattern, parts);
 END $$;

@@ -9,8 +9,6 @@ SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
     -- One row for each outbox, or for each of those named. It reads at most exact_up_to undelivered
     -- rows of each, and estimates the rest from their ids. "cause" says why rows are not moving.
 DECLARE
-    present oid[] := ARRAY(SELECT objid FROM pg_locks WHERE locktype = 'advisory'
-                           AND classid = 1885823859 AND mode = 'ShareLock');
     o record;
     seen record;
     held record;
@@ -30,8 +28,7 @@ BEGIN
             THEN row_id NOT IN (SELECT unnest(ids) FROM pgcrier.claim WHERE outbox = o.outbox) ELSE true END;
 
         "table" := o.outbox;
-        owner := CASE WHEN o.expires_at > now() AND (NOT o.watched OR hashtext(o.owner)::oid = ANY (present))
-                      THEN o.owner END;
+        owner := CASE WHEN pgcrier.is_alive(o.owner, o.watched, o.expires_at) THEN o.owner END;
         paused := o.paused_at IS NOT NULL;
         wake := CASE WHEN owner IS NOT NULL THEN o.wake END;
         failed := held.failed;

@@ -10,5 +10,7 @@ SELECT o.revision, o.paused_at IS NOT NULL AS paused, o.outbox::oid AS oid, pgcr
        (SELECT min(row_id) FROM pgcrier.failure WHERE outbox = o.outbox) IS NOT NULL AS failures,
        ceil(1000 * extract(epoch FROM (SELECT min(next_try_at) FROM pgcrier.failure
            WHERE outbox::int8 = o.outbox::int8 AND next_try_at > now()) - now()))::int8 AS retry_in,
+       ceil(1000 * extract(epoch FROM (SELECT min(try_at) FROM pgcrier.schedule WHERE outbox = o.outbox)
+                                      - now()))::int8 AS schedule_in,
        (1000000 * date_part('epoch', clock_timestamp()))::int8 AS clock
 FROM pgcrier.outbox o WHERE o.outbox = $1::text::regclass

@@ -1,0 +1,25 @@
+/* The Kafka-to-PostgreSQL side of the process: inboxes and mirrors. Loop thread only. */
+#pragma once
+
+#include "schema/declared.h"
+
+struct feed_stats {
+    bool owned;
+    bool stalled;
+    uint64_t consumed;
+    int64_t lag; /* -1: not known */
+};
+
+struct consumer;
+
+struct consumer *consumer_new(const struct surroundings *surroundings, uint64_t purge_batch_size,
+                              const struct part_events *events, void *data);
+/* Once the tables are migrated. */
+void consumer_start(struct consumer *consumer);
+/* Reports `finished` once all that the topics have by now has been taken in. */
+void consumer_drain(struct consumer *consumer);
+void consumer_stop(struct consumer *consumer);
+/* After `stopped`, and after freeing the pool. */
+void consumer_free(struct consumer *consumer);
+/* Of the feed at that index in the settings. */
+const struct feed_stats *consumer_stats(const struct consumer *consumer, size_t index);

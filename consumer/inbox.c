@@ -1,0 +1,114 @@
+/* Records as rows of an inbox. Any record can be stored. */
+#include "consumer/target.h"
+
+#include "runtime/kafka/probe.h"
+#include "runtime/text.h"
+#include "schema/sql.h"
+
+#include <inttypes.h>
+
+/* An index entry has to fit in a third of a page. */
+#define LONGEST_KEY 1000
+
+enum { KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, COLUMN_COUNT };
+
+/* Text as it is; other bytes in a form that text can hold, in `scratch`. */
+static struct slice as_text(struct slice bytes, struct buffer *scratch)
+{
+    if (!bytes.data ||
+        (text_utf8_prefix(bytes) == bytes.size && !memchr(bytes.data, '\0', bytes.size)))
+        return bytes;
+    scratch->size = 0;
+    buffer_add_text(scratch, "base64:");
+    text_add_base64(scratch, bytes);
+    return buffer_slice(scratch);
+}
+
+static void add_key(struct pg_array *keys, const struct target *target,
+                    const rd_kafka_message_t *message, struct buffer *scratch)
+{
+    const char *named = target->settings->idempotency_header;
+    struct slice key = named ? kafka_message_header(message, named) : (struct slice){0};
+    key = as_text(key.size ? key : kafka_message_header(message, "event_id"), scratch);
+    struct buffer made = {0};
+    if (key.size == 0) {
+        buffer_format(&made, "%s:%d:%" PRId64, rd_kafka_topic_name(message->rkt),
+                      message->partition, message->offset);
+    } else if (key.size > LONGEST_KEY) {
+        buffer_add(&made, key.data, text_utf8_prefix((struct slice){key.data, LONGEST_KEY}));
+        buffer_format(&made, "#%zu#%016" PRIx64, key.size, text_hash(0, key));
+    }
+    pg_array_add(keys, made.size ? buffer_slice(&made) : key);
+    buffer_free(&made);
+}
+
+static void add_headers(struct pg_array *column, const struct arrival *arrival, struct buffer *json,
+                        struct buffer *scratch)
+{
+    rd_kafka_headers_t *headers;
+    const char *name;
+    const void *value;
+    size_t size;
+    json->size = 0;
+    buffer_add_char(json, '{');
+    for (size_t i = 0; !rd_kafka_message_headers(arrival->message, &headers) &&
+                       !rd_kafka_header_get_all(headers, i, &name, &value, &size);
+         i++) {
+        if (arrival->expanded.data && strcmp(name, "content-encoding") == 0)
+            continue;
+        buffer_add_text(json, json->size > 1 ? "," : "");
+        text_add_json(json, as_text(slice_of(name), scratch));
+        buffer_add_char(json, ':');
+        if (value)
+            text_add_json(json, as_text((struct slice){value, size}, scratch));
+        else
+            buffer_add_text(json, "null");
+    }
+    buffer_add_char(json, '}');
+    pg_array_add(column, buffer_slice(json));
+}
+
+static struct slice first_header(const rd_kafka_message_t *message, const char *const *names,
+                                 size_t count)
+{
+    struct slice value = {0};
+    for (size_t i = 0; i < count && !value.data; i++)
+        value = names[i] ? kafka_message_header(message, names[i]) : value;
+    return value;
+}
+
+size_t inbox_write(struct target *target, const struct arrival *arrivals, size_t count,
+                   struct pg_request *request, struct error *error)
+{
+    (void)error;
+    const char *const types[] = {target->settings->event_type_header, "event_type", "ce_type",
+                                 "change_type"};
+    static const char *const CORRELATIONS[] = {"correlation_id", "ce_correlationid"};
+    struct pg_array columns[COLUMN_COUNT] = {0};
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        columns[i].type = i == VALUE ? PG_BYTEA : PG_TEXT;
+    struct buffer scratch = {0};
+    struct buffer json = {0};
+    for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
+        const rd_kafka_message_t *message = arrival->message;
+        add_key(&columns[KEY], target, message, &scratch);
+        pg_array_add(&columns[AGGREGATE],
+                     as_text((struct slice){message->key, message->key_len}, &scratch));
+        pg_array_add(&columns[TYPE],
+                     as_text(first_header(message, types, COUNT_OF(types)), &scratch));
+        pg_array_add(
+            &columns[CORRELATION],
+            as_text(first_header(message, CORRELATIONS, COUNT_OF(CORRELATIONS)), &scratch));
+        add_headers(&columns[HEADERS], arrival, &json, &scratch);
+        pg_array_add(&columns[VALUE], arrival->value);
+    }
+    pairs_set(&target->sql, "parse",
+              target->careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");
+    target_add(target, request, sql_feed_inbox_insert);
+    pg_bind_text(request, target->settings->source);
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        pg_bind_array(request, &columns[i]);
+    buffer_free(&scratch);
+    buffer_free(&json);
+    return count;
+}

@@ -1,0 +1,98 @@
+/* The thread that renews the leases, and cancels the work of those that are lost or abandoned. */
+#include "worker.h"
+
+#include "runtime/buffer.h"
+#include "runtime/pg/result.h"
+
+#define EACH(call)                                                                                 \
+    "SELECT token::text FROM set_config('lock_timeout', '1s', true), unnest($2::uuid[], "          \
+    "$3::uuid[]) AS held(id, token) WHERE NOT pgcrier." call
+
+/* With the mutex held, so the connection is still busy with this task. */
+static void cancel(struct task *task)
+{
+    char ignored[256];
+    task->cancelled = true;
+    if (task->hand && task->hand->cancel)
+        PQcancel(task->hand->cancel, ignored, sizeof ignored);
+}
+
+/* Runs a statement over the tasks that are not cancelled, and returns the tokens of those that it
+ * failed for. With the mutex held, which it lets go meanwhile. */
+static PGresult *for_each(struct pgcrier_worker *worker, const char *sql, const char *lease,
+                          struct list *asked)
+{
+    struct buffer ids = {0};
+    struct buffer tokens = {0};
+    for (const struct task *task = worker->tasks; task; task = task->next) {
+        if (task->cancelled)
+            continue;
+        buffer_format(&ids, "%c%s", asked->count ? ',' : '{', task->message.id);
+        buffer_format(&tokens, "%c%s", asked->count ? ',' : '{', task->token);
+        list_add(asked, task->token);
+    }
+    buffer_add_char(&ids, '}');
+    buffer_add_char(&tokens, '}');
+    struct error error;
+    pthread_mutex_unlock(&worker->mutex);
+    PGresult *result = !asked->count
+                           ? NULL
+                           : hand_query(&worker->keeper, sql,
+                                        (const char *const[]){buffer_text(&ids),
+                                                              buffer_text(&tokens), lease, NULL},
+                                        &error);
+    pthread_mutex_lock(&worker->mutex);
+    buffer_free(&ids);
+    buffer_free(&tokens);
+    return result;
+}
+
+static void renew(struct pgcrier_worker *worker)
+{
+    struct list asked = {0};
+    struct list lost = {0};
+    uint64_t began = worker_now();
+    PGresult *result = for_each(worker, EACH("inbox_renew($1::text::regclass, id, token, $4)"),
+                                worker->lease, &asked);
+    for (int row = 0; row < PQntuples(result); row++)
+        list_add(&lost, pg_text(result, row, "token"));
+    for (struct task *task = worker->tasks; task; task = task->next) {
+        if (result && list_has(&asked, task->token))
+            task->expires_at = list_has(&lost, task->token) ? 0 : began + worker->options.lease_ms;
+        if (!task->cancelled && worker_now() >= task->expires_at)
+            cancel(task);
+    }
+    PQclear(result);
+    list_free(&lost);
+    list_free(&asked);
+}
+
+/* Handing them back comes first: from then on no failure of theirs can cost an attempt. */
+static void abandon(struct pgcrier_worker *worker)
+{
+    struct list asked = {0};
+    PQclear(for_each(worker, EACH("inbox_release($1::text::regclass, id, token)"), NULL, &asked));
+    list_free(&asked);
+    for (struct task *task = worker->tasks; task; task = task->next)
+        cancel(task);
+}
+
+void *keeper_run(void *data)
+{
+    struct pgcrier_worker *worker = ((struct hand *)data)->worker;
+    pthread_mutex_lock(&worker->mutex);
+    uint64_t renew_at = 0;
+    while (!worker->stop_at || (worker->working && worker_now() < worker->stop_at)) {
+        if (worker_now() >= renew_at) {
+            renew_at = worker_now() + worker->options.lease_ms / 3 + 1;
+            renew(worker);
+        } else {
+            worker_wait(worker,
+                        worker->stop_at && worker->stop_at < renew_at ? worker->stop_at : renew_at);
+        }
+    }
+    abandon(worker);
+    PQfinish(worker->keeper.db);
+    worker_leave(worker);
+    return NULL;
+}

@@ -1,0 +1,144 @@
+#include "schema/feed.h"
+
+#include "runtime/pg/quote.h"
+
+#include <inttypes.h>
+
+/* QueueBox's columns, and then ours. */
+static const struct column INBOX_COLUMNS[] = {
+    {"id", "uuid", "gen_random_uuid() PRIMARY KEY", true, COLUMN_ESSENTIAL},
+    {"source", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"idempotency_key", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"aggregate_id", "text", NULL, false, COLUMN_REQUIRED},
+    {"event_type", "text", NULL, false, COLUMN_REQUIRED},
+    {"correlation_id", "text", NULL, false, COLUMN_REQUIRED},
+    {"last_error", "text", NULL, false, COLUMN_REQUIRED},
+    {"payload", "jsonb", NULL, true, COLUMN_ESSENTIAL},
+    {"headers", "jsonb", "'{}'", true, COLUMN_REQUIRED},
+    {"consumption", "text", "'pull'", true, COLUMN_REQUIRED},
+    {"state", "text", "'pending'", true, COLUMN_REQUIRED},
+    {"attempt", "integer", "0", true, COLUMN_REQUIRED},
+    {"created_at", TIMESTAMPTZ, "now()", true, COLUMN_REQUIRED},
+    {"scheduled_at", TIMESTAMPTZ, "now()", true, COLUMN_REQUIRED},
+    {"updated_at", TIMESTAMPTZ, "now()", true, COLUMN_REQUIRED},
+    {"claimed_at", TIMESTAMPTZ, NULL, false, COLUMN_REQUIRED},
+    {"lease_expires_at", TIMESTAMPTZ, NULL, false, COLUMN_REQUIRED},
+    {"processed_at", TIMESTAMPTZ, NULL, false, COLUMN_REQUIRED},
+    {"claim_token", "uuid", NULL, false, COLUMN_REQUIRED},
+    {"sequence", "bigint", MODEL_COUNTER, true, COLUMN_REQUIRED},
+    {"payload_kind", "text", "'json'", true, COLUMN_REQUIRED},
+    {"raw", "bytea", NULL, false, COLUMN_REQUIRED},
+};
+
+bool feed_is_inbox_column(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(INBOX_COLUMNS); i++)
+        if (strcmp(INBOX_COLUMNS[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static char *column_name(const struct feed_settings *feed, const char *ours)
+{
+    const char *theirs = pairs_get(&feed->columns, ours);
+    return name_parse_column(theirs ? theirs : ours);
+}
+
+static void put_filled(struct pairs *sql, const char *name, const char *pattern)
+{
+    char *filled = quote_fill(pattern, sql);
+    pairs_set(sql, name, filled);
+    free(filled);
+}
+
+void feed_placeholders(struct pairs *sql, const struct feed_settings *feed)
+{
+    *sql = (struct pairs){0};
+    pairs_set(sql, "kind", feed->kind == FEED_INBOX ? "inbox" : "mirror");
+    pairs_set(sql, "table", feed->table.sql);
+    pairs_set(sql, "offsets", feed->offsets.sql);
+    if (feed->kind != FEED_INBOX)
+        return;
+    for (size_t i = 0; i < COUNT_OF(INBOX_COLUMNS); i++) {
+        char *name = column_name(feed, INBOX_COLUMNS[i].name);
+        char *quoted = quote_name(name);
+        pairs_set(sql, INBOX_COLUMNS[i].name, quoted);
+        free(quoted);
+        free(name);
+    }
+    put_filled(sql, "lane", "hashtextextended({aggregate_id}, hashtextextended({source}, 0))");
+    put_filled(sql, "live", "{state} IN ('pending', 'processing')");
+    char *attempts = memory_format("%" PRIu64, feed->max_attempts);
+    pairs_set(sql, "max_attempts", attempts);
+    free(attempts);
+}
+
+static void add_index(struct model *model, const struct pairs *sql, const char *columns,
+                      const char *predicate)
+{
+    model_add_index(model, quote_fill(columns, sql), predicate ? quote_fill(predicate, sql) : NULL);
+}
+
+static void model_inbox(struct model *model, const struct feed_settings *feed)
+{
+    for (size_t i = 0; i < COUNT_OF(INBOX_COLUMNS); i++) {
+        struct column column = INBOX_COLUMNS[i];
+        char *name = column_name(feed, column.name);
+        column.name = name;
+        model_add(model, column);
+        free(name);
+    }
+    struct pairs sql;
+    feed_placeholders(&sql, feed);
+    add_index(model, &sql, "{source}, {idempotency_key}", NULL);
+    model->indexes->unique = true;
+    add_index(model, &sql, "{scheduled_at}", "{state} = 'pending'");
+    add_index(model, &sql, "{lane}, {sequence}", "{live}");
+    add_index(model, &sql, "{lease_expires_at}", "{state} = 'processing'");
+    add_index(model, &sql, "{sequence}", "{state} = 'dead'");
+    if (feed->retention_ms != DURATION_FOREVER)
+        add_index(model, &sql, "{processed_at}", "{state} = 'processed'");
+    pairs_free(&sql);
+}
+
+size_t feed_table_count(const struct feed_settings *feed)
+{
+    return feed->kind == FEED_MIRROR ? FEED_DELETED + 1 : FEED_OFFSETS + 1;
+}
+
+void feed_model(struct model *model, const struct feed_settings *feed, enum feed_table which)
+{
+    static const struct column MIRROR[] = {
+        {"pgcrier_entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
+        {"pgcrier_sequence", "bigint", NULL, true, COLUMN_ESSENTIAL}};
+    static const struct column DELETED[] = {{"entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
+                                            {"sequence", "bigint", NULL, true, COLUMN_ESSENTIAL}};
+    static const struct column OFFSETS[] = {
+        {"source", "text", NULL, true, COLUMN_ESSENTIAL},
+        {"topic", "text", NULL, true, COLUMN_ESSENTIAL},
+        {"partition", "integer", NULL, true, COLUMN_ESSENTIAL},
+        {"next_offset", "bigint", NULL, true, COLUMN_ESSENTIAL}};
+    if (which == FEED_OFFSETS) {
+        *model = (struct model){.name = &feed->offsets,
+                                .purpose = "a table of offsets",
+                                .ours = true,
+                                .key = "source, topic, partition"};
+        model_add_all(model, OFFSETS, COUNT_OF(OFFSETS));
+    } else if (which == FEED_DELETED) {
+        *model = (struct model){.name = &feed->deleted,
+                                .purpose = "a mirror's list of deletes",
+                                .ours = true,
+                                .key = "entity_id"};
+        model_add_all(model, DELETED, COUNT_OF(DELETED));
+    } else if (feed->kind == FEED_MIRROR) {
+        *model = (struct model){.name = &feed->table,
+                                .purpose = "a mirror",
+                                .ours = true,
+                                .grows = true,
+                                .key = "pgcrier_entity_id"};
+        model_add_all(model, MIRROR, COUNT_OF(MIRROR));
+    } else {
+        *model = (struct model){.name = &feed->table, .purpose = "an inbox", .ours = true};
+        model_inbox(model, feed);
+    }
+}

@@ -1,0 +1,4 @@
+-- Deletes up to $3 messages of source $1 that were processed more than $2 ms ago.
+DELETE FROM {table} WHERE ctid = ANY (ARRAY(
+  SELECT ctid FROM {table} WHERE {state} = 'processed' AND {source} = $1::text
+  AND {processed_at} < now() - $2::int8 * interval '1ms' LIMIT $3::int8))

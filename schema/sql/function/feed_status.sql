@@ -1,0 +1,29 @@
+CREATE OR REPLACE FUNCTION pgcrier.feed_status(exact_up_to bigint DEFAULT 1000000)
+RETURNS TABLE (kind text, "table" text, source text, owner text, lag bigint, pending bigint,
+               processing bigint, dead bigint, cause text, stalled_since timestamptz)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    -- One row for each mirror, and each source of an inbox. "lag" counts offsets that have yet to be
+    -- taken in. An inbox's counts are of all its sources, and stop at exact_up_to.
+DECLARE
+    f pgcrier.feed;
+BEGIN
+    FOR f IN SELECT * FROM pgcrier.feed WHERE EXISTS (SELECT FROM pg_class WHERE oid = target)
+             ORDER BY target::text, feed.source LOOP
+        kind := f.mapping ->> 'kind';
+        "table" := f.target;
+        source := nullif(f.source, '');
+        owner := CASE WHEN pgcrier.is_alive(f.owner, f.watched, f.expires_at) THEN f.owner END;
+        lag := CASE WHEN owner IS NOT NULL THEN f.lag END;
+        cause := CASE WHEN owner IS NULL THEN 'no sidecar consumes for it; start pgcrier run, or read its log' ELSE f.trouble END;
+        stalled_since := CASE WHEN owner IS NULL THEN coalesce(least(f.expires_at, now()), now()) ELSE f.trouble_since END;
+        SELECT NULL, NULL, NULL INTO pending, processing, dead;
+        IF kind = 'inbox' THEN
+            EXECUTE pgcrier.inbox_expand(f.target, $sql$
+                SELECT (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'pending' ORDER BY {scheduled_at} LIMIT $1) r),
+                       (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'processing' LIMIT $1) r),
+                       (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'dead' LIMIT $1) r)
+            $sql$) INTO pending, processing, dead USING exact_up_to;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END $$;

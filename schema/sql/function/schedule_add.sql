@@ -1,0 +1,36 @@
+CREATE OR REPLACE FUNCTION pgcrier.schedule_add(name text, cron text, outbox regclass, event json DEFAULT '{}',
+                                                tenant text DEFAULT NULL, at timestamptz DEFAULT NULL)
+RETURNS timestamptz LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Saves a schedule, replacing any of that name and tenant, and returns its next firing. Give it a
+    -- cron expression, or null and the time of a single firing. The event is an object of the outbox
+    -- row's columns. It is tried out and rolled back, so a bad one is refused now.
+DECLARE
+    job pgcrier.schedule;
+BEGIN
+    IF (cron IS NULL) = (at IS NULL) OR NOT isfinite(at) THEN
+        RAISE EXCEPTION 'a schedule takes a cron expression, or else one finite time' USING ERRCODE = 'CR004';
+    ELSIF coalesce(octet_length(name), 0) NOT BETWEEN 1 AND 500 OR octet_length(tenant) > 500 THEN
+        RAISE EXCEPTION 'a schedule''s name takes 1 to 500 bytes, and its tenant up to 500' USING ERRCODE = 'CR004';
+    ELSIF json_typeof(event) IS DISTINCT FROM 'object' OR coalesce(json_typeof(event -> 'headers'), 'object') <> 'object'
+          OR event -> 'event_id' IS NOT NULL THEN
+        RAISE EXCEPTION 'the event must be an object of columns, with headers as an object and without event_id' USING ERRCODE = 'CR004';
+    END IF;
+    job := ROW(coalesce(tenant, ''), name, outbox, cron, event, coalesce(at, pgcrier.cron_next(cron)), NULL, NULL, NULL);
+    job.try_at := job.next_at;
+    BEGIN
+        PERFORM pgcrier.schedule_emit(job, job.next_at);
+        RAISE SQLSTATE 'CR000';
+    EXCEPTION WHEN SQLSTATE 'CR000' THEN
+        NULL;
+    WHEN data_exception OR integrity_constraint_violation OR undefined_column OR syntax_error THEN
+        RAISE EXCEPTION 'the event does not fit %: %', outbox, SQLERRM USING ERRCODE = 'CR004';
+    END;
+    -- Saving the same schedule again, as a deployment does, must not skip a firing that is due.
+    INSERT INTO pgcrier.schedule AS s SELECT job.* ON CONFLICT ON CONSTRAINT schedule_pkey DO UPDATE
+    SET outbox = excluded.outbox, cron = excluded.cron, event = excluded.event, last_error = NULL,
+        next_at = CASE WHEN s.cron = excluded.cron THEN s.next_at ELSE excluded.next_at END,
+        try_at = CASE WHEN s.cron = excluded.cron THEN s.next_at ELSE excluded.next_at END
+    RETURNING s.next_at INTO job.next_at;
+    PERFORM pg_notify('pgcrier', outbox::oid::text);
+    RETURN job.next_at;
+END $$;

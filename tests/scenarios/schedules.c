@@ -1,0 +1,104 @@
+/* Schedules, and their cron expressions. */
+#include "scenarios/world.h"
+
+#include <signal.h>
+
+#define EXPRESSIONS 3000
+
+SCENARIO(schedules_are_added_listed_fired_and_removed)
+{
+    stage_events(w, "", "poll_interval: 1h");
+    start(w, "run");
+    await_asleep(w);
+    command(w, 0, "schedule add leap '0 12 29 2 *' --tenant acme --payload '{\"n\": 1}'");
+    assert_has(output_of(command(w, 0, "schedule list --json")), "-02-29T12:00:00Z");
+    assert_has(output_of(command(w, 0, "schedule list --tenant other")), "There is no schedule");
+    static const char *const BAD[][2] = {{"'0 0 30 2 *'", "never fires"},
+                                         {"'5-1 * * * *'", "must rise"},
+                                         {"'*/0 * * * *'", "above 0"},
+                                         {"'60 * * * *'", "the minute cannot be"},
+                                         {"'* * * *'", "five fields"},
+                                         {"'* * * * *' --payload {", "not valid JSON"},
+                                         {"'* * * * *' --event '{\"nope\": 1}'", "does not fit"},
+                                         {"--at soon", "takes a time"}};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_has(log_of(command(
+                       w, 2, text("schedule add bad %s", replace_all(BAD[i][0], " {", " '{'")))),
+                   BAD[i][1]);
+
+    command(w, 0,
+            text("schedule add once --key k --payload 7 --at '%s'", sql(w, "SELECT now() + '1s'")));
+    await(holds(w, "SELECT published AND created_at >= (headers ->> 'scheduled_for')::timestamptz "
+                   "FROM outbox"));
+    assert_string_equal(records(w, "@T").items->value.data, "7");
+    command(w, 1, "schedule remove once");
+    command(w, 1, "schedule remove leap");
+    command(w, 0, "schedule remove leap --tenant acme");
+    assert_int_equal(number(w, "SELECT count(*) FROM pgcrier.schedule"), 0);
+}
+
+SCENARIO(missed_ticks_fire_once_with_several_sidecars_and_a_crash)
+{
+    stage_events(w, "", "");
+    sql(w, "SELECT pgcrier.schedule_add(i::text, '0 0 1 1 *', 'outbox', '{\"payload\": 1}') FROM "
+           "generate_series(1, 3000) i;"
+           "UPDATE pgcrier.schedule SET next_at = '2020-01-01Z', try_at = '2020-01-01Z'");
+    for (int i = 0; i < 3; i++)
+        start(w, "run");
+    await(holds(w, "EXISTS (TABLE outbox)"));
+    process_end(owner(w), SIGKILL);
+    sql(w, "SELECT pgcrier.schedule_fire('outbox')");
+    await(holds(w, "SELECT min(next_at) > now() FROM pgcrier.schedule"));
+    assert_true(holds(w, "SELECT count(*) = 3000 AND count(DISTINCT key) = 3000 AND "
+                         "bool_and((headers ->> 'scheduled_for')::timestamptz = date_trunc('year', "
+                         "now(), 'UTC')) FROM outbox"));
+    judge_delivered(w);
+}
+
+/* A step after a single number, and a full range in a day field, mean different things to different
+ * crons. */
+static const char *draw_field(uint64_t *seed, uint64_t low, uint64_t high)
+{
+    const char *field = "";
+    for (uint64_t items = draw(seed, 3); items > 0; items--) {
+        unsigned first = (unsigned)(low + draw(seed, high - low + 1));
+        unsigned last = first + (unsigned)draw(seed, (high - first) / 2 + 1);
+        unsigned step = 2 + (unsigned)draw(seed, 5);
+        const char *const forms[] = {text("%u", first), text("%u-%u", first, last),
+                                     text("%u-%u/%u", first, last, step), text("*/%u", step)};
+        field = text("%s%s%s", field, *field ? "," : "",
+                     forms[draw(seed, first == last         ? 1
+                                      : *field || items > 1 ? 3
+                                                            : 4)]);
+    }
+    return *field ? field : "*";
+}
+
+SCENARIO(next_firings_agree_with_croniter)
+{
+    command(w, 0, "migrate --table outbox");
+    struct buffer cases = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < EXPRESSIONS; i++) {
+        static const uint64_t RANGES[][2] = {{0, 59}, {0, 23}, {1, 29}, {1, 12}, {0, 7}};
+        buffer_format(&cases, "%lu|", (unsigned long)(1700000000 + draw(&seed, 300000000)));
+        for (size_t f = 0; f < COUNT_OF(RANGES); f++)
+            buffer_format(&cases, "%s%c", draw_field(&seed, RANGES[f][0], RANGES[f][1]),
+                          f < 4 ? ' ' : '\n');
+    }
+    const char *path = text("%s/cases", w->folder);
+    file_write(path, keep(buffer_take(&cases)));
+    const char *answers = process_run(
+        AS_ME, path, text("/usr/bin/python3 " SOURCE_DIR "/tests/support/next_firing.py %s", path));
+    assert_int_equal(count_of(answers, "\n"), EXPRESSIONS);
+    assert_string_equal(
+        sql(w,
+            text("SELECT coalesce(string_agg(line, E'\\n'), '') FROM string_to_table(rtrim('%s', "
+                 "E'\\n'), E'\\n') line, string_to_array(line, '|') f "
+                 "WHERE pgcrier.cron_next(f[2], to_timestamp(f[1]::int8)) <> "
+                 "to_timestamp(f[3]::int8)",
+                 answers)),
+        "");
+    assert_true(holds(
+        w, "pgcrier.cron_next('50/5 0 * JAN-feb Sat', '2027-01-02 00:50Z') = '2027-01-02 00:55Z'"));
+}
