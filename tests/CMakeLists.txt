@@ -29,3 +29,4 @@ target_link_libraries(inbox_worker PRIVATE pgcrier_inbox)
 add_dependencies(support inbox_worker)
 
 pgcrier_test_program(scenarios pgcrier_inbox)
+pgcrier_test_program(bench pgcrier_inbox)

@@ -16,7 +16,7 @@ static struct pairs split_pairs(const char *written)
     return pairs;
 }
 
-rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *properties)
+rd_kafka_conf_t *client_settings(const char *brokers, const char *properties)
 {
     char reason[256];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -27,7 +27,14 @@ rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *pr
                                    sizeof reason),
                 "%s", reason);
     pairs_free(&pairs);
-    rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);
+    return conf;
+}
+
+rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *properties)
+{
+    char reason[256];
+    rd_kafka_t *client =
+        rd_kafka_new(type, client_settings(brokers, properties), reason, sizeof reason);
     require(client, "%s", reason);
     return client;
 }

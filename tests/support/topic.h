@@ -6,6 +6,7 @@
 #include "runtime/kafka/probe.h"
 
 /* `properties` is name=value pairs between spaces. */
+rd_kafka_conf_t *client_settings(const char *brokers, const char *properties);
 rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *properties);
 
 /* `config` is name=value pairs between spaces. It returns once every partition has a leader. */

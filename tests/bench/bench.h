@@ -1,0 +1,81 @@
+/* The benchmark: one PostgreSQL and one Kafka, on which the contenders take turns. */
+#pragma once
+
+#include "support/broker.h"
+#include "support/postgres.h"
+#include "support/test.h"
+#include "support/topic.h"
+
+struct bench {
+    const char *folder;
+    struct postgres postgres;
+    PGconn *db;
+    struct broker broker;
+    const char *topic; /* the current run's */
+    int runs;
+    long rows;
+    struct series *series;
+    size_t series_count;
+};
+
+#define MEASURE(name)                                                                              \
+    static void measure_##name(struct bench *b);                                                   \
+    TEST_WITH_STATE(name)                                                                          \
+    static void name(void **state)                                                                 \
+    {                                                                                              \
+        measure_##name(*state);                                                                    \
+    }                                                                                              \
+    static void measure_##name(struct bench *b)
+
+/* figures.c. A measure's first contender is the one that the others are compared with. */
+void figure_add(struct bench *b, const char *measure, const char *unit, const char *contender,
+                double value);
+void figures_write(const struct bench *b, const char *stem);
+/* Sorts the values. */
+double quantile(double *values, size_t count, double share);
+
+/* stage.c */
+double seconds_now(void);
+/* In SQL and flags, @T stands for the current topic. */
+const char *run_sql(struct bench *b, const char *statements);
+struct process pgcrier_start(struct bench *b, const char *arguments);
+
+struct usage {
+    double seconds;
+    double peak_mib;
+};
+
+/* Runs pgcrier to its end, which must come with that status. */
+struct usage pgcrier_run(struct bench *b, const char *arguments, int status);
+void stage_topic(struct bench *b, int partitions);
+/* Drops every table, and makes a new topic and `outbox`. Returns the flags that name them. */
+const char *stage_outbox(struct bench *b, const char *flags, int partitions);
+
+/* Where an event's key and payload go, as the start of an INSERT that a SELECT of both follows. */
+#define INTO_EVENTS "INSERT INTO outbox (key, payload) SELECT key, payload::json FROM"
+#define INTO_ENTITY                                                                                \
+    "INSERT INTO outbox (entity_id, change_type, state_body) SELECT key, 'Updated', "              \
+    "payload::json FROM"
+
+struct backlog {
+    const char *into;
+    long rows;
+    int bytes; /* of a payload, which starts {"n": with the row's number from 0 */
+    long keys;
+};
+
+/* Commits the rows, a hundred at a time. */
+void stage_backlog(struct bench *b, struct backlog backlog);
+/* The number in a record's payload. */
+long number_of(const rd_kafka_message_t *message);
+/* Fails unless these topics, between spaces, have each of the first `rows` numbers. */
+void check_delivered(struct bench *b, const char *topics, long rows);
+
+/* delay.c: writes events at a steady rate for a few seconds, and adds their delay as figures. */
+void measure_delay(struct bench *b, const char *measure, const char *contender, const char *into,
+                   int rate);
+
+/* plain.c: the loops that pgcrier is compared with. Each returns the seconds that it took. */
+double plain_publish(struct bench *b);
+double plain_read_and_delete(struct bench *b);
+double plain_consume(struct bench *b, long records);

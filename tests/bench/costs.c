@@ -1,0 +1,98 @@
+/* What pgcrier costs the application and the machine. */
+#include "bench/bench.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#define IDLE_S 10
+
+static double commit_rate(struct bench *b, const char *statement)
+{
+    const char *script = text("%s/script.sql", b->folder);
+    file_write(script, text("\\set n random(1, 100000)\n%s", statement));
+    return strtod(strstr(postgres_tool(&b->postgres, "pgbench",
+                                       text("-n -M prepared -c 32 -T 4 -f %s", script)),
+                         "tps = ") +
+                      6,
+                  NULL);
+}
+
+MEASURE(writers)
+{
+    static const struct {
+        const char *name, *flags;
+        bool publishes, notifies;
+    } CASES[] = {{"no trigger, no sidecar", "--wake poll"},
+                 {"doorbell, no sidecar", ""},
+                 {"doorbell, publishing", "", true},
+                 {"per-row NOTIFY, no sidecar", "--wake poll", false, true},
+                 {"per-row NOTIFY, publishing", "--wake poll", true, true}};
+    for (size_t i = 0; i < (size_t)b->runs * COUNT_OF(CASES); i++) {
+        size_t c = i % COUNT_OF(CASES);
+        const char *flags = stage_outbox(b, text("--layout events %s", CASES[c].flags), 6);
+        if (CASES[c].notifies)
+            run_sql(
+                b,
+                "CREATE OR REPLACE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+                "PERFORM pg_notify('rows', NEW.id::text); RETURN NULL; END $$;"
+                "CREATE TRIGGER tell AFTER INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION tell()");
+        struct process sidecar =
+            CASES[c].publishes ? pgcrier_start(b, text("run %s", flags)) : (struct process){0};
+        figure_add(
+            b, "32 writers, one row a commit", "commits/s", CASES[c].name,
+            commit_rate(b, text("INSERT INTO outbox (key, payload) VALUES (:n, '\"%0248d\"')", 0)));
+        process_end(&sidecar, SIGTERM);
+        require(!CASES[c].publishes || !run_sql(b, "SELECT 1 FROM outbox WHERE NOT published"),
+                "it has not kept up");
+    }
+}
+
+MEASURE(idle)
+{
+    run_sql(b, "CREATE EXTENSION IF NOT EXISTS pg_stat_statements");
+    for (int round = 0; round < b->runs; round++) {
+        const char *flags = stage_outbox(b, "--layout events", 6);
+        stage_backlog(b, (struct backlog){INTO_EVENTS, 1, 250, 1});
+        int partitions;
+        rd_kafka_t *consumer = topic_follow(b->broker.address, b->topic, 0, "", &partitions);
+        rd_kafka_consumer_poll(consumer, 300);
+        double began = seconds_now();
+        struct process sidecar = pgcrier_start(
+            b, text("run --database-url %s?options=-cpg_stat_statements.track%%3Dtop %s",
+                    b->postgres.url, flags));
+        rd_kafka_message_t *first = rd_kafka_consumer_poll(consumer, PATIENCE_MS);
+        require(first && number_of(first) == 0, "no first event");
+        figure_add(b, "From start to first event", "ms", "pgcrier", 1000 * (seconds_now() - began));
+        rd_kafka_message_destroy(first);
+        rd_kafka_destroy(consumer);
+        uv_sleep(2000);
+        run_sql(b, "SELECT pg_stat_statements_reset()");
+        long cpu = process_cpu(&sidecar);
+        uv_sleep(IDLE_S * 1000);
+        figure_add(b, "Idle", "statements/s", "pgcrier",
+                   strtod(run_sql(b, "SELECT sum(calls) FROM pg_stat_statements"), NULL) / IDLE_S);
+        figure_add(b, "Idle CPU", "ms/s", "pgcrier",
+                   (double)(process_cpu(&sidecar) - cpu) / IDLE_S);
+        figure_add(b, "Idle memory", "MiB", "pgcrier",
+                   (double)process_memory(&sidecar, "VmRSS") / 1024);
+        process_end(&sidecar, SIGTERM);
+    }
+}
+
+MEASURE(capture)
+{
+    for (int i = 0; i < 2 * b->runs; i++) {
+        const char *name = i % 2 ? "captured" : "not captured";
+        stage_outbox(b, "--entity-capture orders", 1);
+        run_sql(b, "ALTER TABLE orders DISABLE TRIGGER USER; INSERT INTO orders SELECT n, n, "
+                   "md5(n::text), n / 7.0, now(), repeat(md5(n::text), 4) FROM generate_series(1, "
+                   "100000) n");
+        if (i % 2)
+            run_sql(b, "ALTER TABLE orders ENABLE TRIGGER USER");
+        double began = seconds_now();
+        run_sql(b, "UPDATE orders SET total = total + 1");
+        figure_add(b, "One UPDATE of 100,000 rows", "ms", name, 1000 * (seconds_now() - began));
+        figure_add(b, "32 writers, one UPDATE a commit", "commits/s", name,
+                   commit_rate(b, "UPDATE orders SET total = total + 1 WHERE id = :n"));
+    }
+}

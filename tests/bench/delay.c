@@ -1,0 +1,82 @@
+/* The time from just before an event's INSERT, which commits it, until a consumer has it. */
+#include "bench/bench.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define WRITERS 4
+#define WARM_S 2
+
+struct stream {
+    const char *url, *prepare;
+    int rate;
+    long count;
+    double began;
+    atomic_long next;
+    _Atomic double *sent_at;
+};
+
+static void *write_steadily(void *data)
+{
+    struct stream *stream = data;
+    PGconn *db = PQconnectdb(stream->url);
+    PQclear(PQexec(db, stream->prepare));
+    for (long n; (n = stream->next++) < stream->count;) {
+        char number[24];
+        snprintf(number, sizeof number, "%ld", n);
+        /* Uneven gaps, so that no contender's polling can fall into step with them. */
+        uint64_t seed = (uint64_t)n;
+        double due = stream->began + ((double)n + (double)draw(&seed, 1000) / 1000) / stream->rate;
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                        &(struct timespec){(time_t)due, (long)((due - (double)(time_t)due) * 1e9)},
+                        NULL);
+        stream->sent_at[n] = seconds_now();
+        PQclear(PQexecPrepared(db, "put", 1, (const char *[]){number}, NULL, NULL, 0));
+    }
+    PQfinish(db);
+    return NULL;
+}
+
+void measure_delay(struct bench *b, const char *measure, const char *contender, const char *into,
+                   int rate)
+{
+    int partitions;
+    rd_kafka_t *consumer =
+        topic_follow(b->broker.address, b->topic, RD_KAFKA_OFFSET_END, "", &partitions);
+    rd_kafka_consumer_poll(consumer, 700);
+    long warm = WARM_S * (long)rate;
+    struct stream stream = {
+        .url = b->postgres.url,
+        .rate = rate,
+        .count = warm + rate * (rate < 100 ? 10L : 4L),
+        .began = seconds_now() + 0.1,
+        .prepare =
+            text("PREPARE put (int) AS %s (SELECT 'order-' || $1 %% 1000 AS key, format('{\"n\": "
+                 "%%s, \"note\": \"%%s\"}', $1, repeat(md5($1::text), 7)) AS payload) event",
+                 replace_all(into, "@T", b->topic))};
+    stream.sent_at = memory_zeroed((size_t)stream.count, sizeof *stream.sent_at);
+    double *delays = memory_zeroed((size_t)stream.count, sizeof *delays);
+    pthread_t writers[WRITERS];
+    for (int i = 0; i < WRITERS; i++)
+        pthread_create(&writers[i], NULL, write_steadily, &stream);
+    for (long left = stream.count; left;) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer, PATIENCE_MS);
+        require(message && !message->err, "%s: %ld events have not arrived", contender, left);
+        long n = number_of(message);
+        require(n >= 0 && n < stream.count, "a record that was never written");
+        left -= delays[n] == 0;
+        delays[n] = 1000 * (seconds_now() - stream.sent_at[n]);
+        rd_kafka_message_destroy(message);
+    }
+    for (int i = 0; i < WRITERS; i++)
+        pthread_join(writers[i], NULL);
+    rd_kafka_destroy(consumer);
+    figure_add(b, text("Median delay %s", measure), "ms", contender,
+               quantile(delays + warm, (size_t)(stream.count - warm), 0.5));
+    figure_add(b, text("99th percentile %s", measure), "ms", contender,
+               quantile(delays + warm, (size_t)(stream.count - warm), 0.99));
+    free(delays);
+    free((void *)stream.sent_at);
+}
