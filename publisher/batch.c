@@ -19,6 +19,7 @@ struct batch *batch_new(PGresult *result, const struct mapping *mapping, size_t 
             row->created_at = pg_decode_time(pg_value(result, i, time_column));
         size_t size = (size_t)pg_decode_integer(pg_value(result, i, COLUMN_SIZE));
         batch->bytes += size <= max_row ? size : 0;
+        batch->largest = size > batch->largest ? size : batch->largest;
         ranges_append(&batch->ids, row->id, row->id);
     }
     return batch;
@@ -83,12 +84,23 @@ void batch_bind_event_ids(const struct batch *batch, struct pg_request *request,
     pg_bind_array(request, &ids);
 }
 
+static void charge(struct batch *batch, size_t cost)
+{
+    publisher_charge(batch->term->outbox->publisher, batch->cost, cost);
+    batch->cost = cost;
+}
+
 void batch_set_cost(struct batch *batch, size_t bytes)
 {
-    struct window *window = &batch->term->outbox->publisher->window;
-    window->used -= batch->cost;
-    batch->cost = bytes + batch->count * RATION_ROW_OVERHEAD;
-    window->used += batch->cost;
+    charge(batch, bytes + batch->count * RATION_ROW_OVERHEAD);
+}
+
+void batch_drop_records(struct batch *batch)
+{
+    free(batch->encoded.records);
+    batch->encoded.records = NULL;
+    buffer_free(&batch->encoded.bytes);
+    charge(batch, batch->count * sizeof *batch->rows);
 }
 
 void batch_open(struct batch *batch, struct term *term)
@@ -96,13 +108,13 @@ void batch_open(struct batch *batch, struct term *term)
     batch->term = term;
     DL_APPEND(term->batches, batch);
     term->batch_count++;
-    batch_set_cost(batch, batch->bytes);
+    batch_set_cost(batch, batch->result ? PQresultMemorySize(batch->result) : 0);
 }
 
 void batch_close(struct batch *batch)
 {
     struct term *term = batch->term;
-    term->outbox->publisher->window.used -= batch->cost;
+    charge(batch, 0);
     DL_DELETE(term->batches, batch);
     term->batch_count--;
     outbox_poke(term->outbox);

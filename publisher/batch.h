@@ -35,8 +35,9 @@ struct batch {
     struct ranges ids;
     PGresult *result; /* until it is encoded */
     struct encoded encoded;
-    size_t bytes; /* of the values read */
-    size_t cost;  /* in the window */
+    size_t bytes;   /* of the values read */
+    size_t largest; /* row */
+    size_t cost;    /* in the window */
     size_t unresolved;
     size_t delivered;
     size_t delivered_bytes;
@@ -68,3 +69,5 @@ void batch_bind_event_ids(const struct batch *batch, struct pg_request *request,
 void batch_open(struct batch *batch, struct term *term);
 void batch_close(struct batch *batch);
 void batch_set_cost(struct batch *batch, size_t bytes);
+/* Once they are all resolved: frees them, which leaves room in the window for others. */
+void batch_drop_records(struct batch *batch);

@@ -9,8 +9,15 @@
 
 #include <inttypes.h>
 
-/* The next transaction's rows are read and claimed while this one commits. */
-#define TRANSACTIONS_PER_WINDOW 3
+/* Each transaction costs some 20 ms at the broker, so under a backlog it stays open for a while.
+ * Its claims are settled during the next. */
+#define LONGEST_MS 250
+#define MOST_BATCHES (RATION_MAX_BATCHES * 3 / 8)
+
+static bool is_full(const struct term *term)
+{
+    return term->transaction.batches >= MOST_BATCHES || timer_now() >= term->transaction.ends_at;
+}
 
 bool commit_admit(struct term *term, const struct batch *batch)
 {
@@ -23,12 +30,14 @@ bool commit_admit(struct term *term, const struct batch *batch)
             return false;
         }
         term->transaction.state = TRANSACTION_OPEN;
-        term->transaction.cost = 0;
+        term->transaction.batches = 0;
+        term->transaction.ends_at = timer_now() + LONGEST_MS;
+        snprintf(term->transaction.topic, sizeof term->transaction.topic, "%s",
+                 batch->encoded.records->topic);
     }
-    if (term->transaction.state != TRANSACTION_OPEN ||
-        term->transaction.cost > term->outbox->publisher->window.size / TRANSACTIONS_PER_WINDOW)
+    if (term->transaction.state != TRANSACTION_OPEN || (term->transaction.batches && is_full(term)))
         return false;
-    term->transaction.cost += batch->cost;
+    term->transaction.batches++;
     return true;
 }
 
@@ -53,16 +62,12 @@ static void on_committed(void *data, const struct error *error, const char *mark
 static void commit(struct term *term)
 {
     struct buffer marker = {0};
-    const char *topic = NULL;
-    for (const struct batch *batch = term->batches; batch; batch = batch->next) {
+    for (const struct batch *batch = term->batches; batch; batch = batch->next)
         if (batch->delivered)
             buffer_format(&marker, "%016" PRIx64 " ", (uint64_t)batch->claim);
-        if (batch->stage == BATCH_ACKNOWLEDGED)
-            topic = batch->encoded.records->topic;
-    }
     term->transaction.state = TRANSACTION_COMMITTING;
-    kafka_transaction_commit(kafka_producer_client(term->sink.state), term->transaction.id, topic,
-                             buffer_text(&marker), on_committed, term);
+    kafka_transaction_commit(kafka_producer_client(term->sink.state), term->transaction.id,
+                             term->transaction.topic, buffer_text(&marker), on_committed, term);
     buffer_free(&marker);
 }
 
@@ -94,6 +99,19 @@ static bool any_at(const struct term *term, enum batch_stage stage)
     return false;
 }
 
+static void consider_commit(struct term *term)
+{
+    for (struct batch *batch = term->batches; batch; batch = batch->next)
+        if (batch->stage == BATCH_ACKNOWLEDGED && batch->encoded.records)
+            batch_drop_records(batch);
+    if (any_at(term, BATCH_SENT))
+        return;
+    if (term->caught_up || term->rewinding || term->ration.careful_rows || is_full(term))
+        commit(term);
+    else
+        outbox_poke_at(term->outbox, term->transaction.ends_at);
+}
+
 void commit_advance(struct term *term)
 {
     struct kafka_producer *producer = term->outbox->transactional.state;
@@ -113,6 +131,6 @@ void commit_advance(struct term *term)
     }
     if (term->phase == TERM_ENDING && term->transaction.state == TRANSACTION_NONE)
         kafka_producer_abort(producer);
-    else if (term->transaction.state == TRANSACTION_OPEN && !any_at(term, BATCH_SENT))
-        commit(term);
+    else if (term->transaction.state == TRANSACTION_OPEN)
+        consider_commit(term);
 }

@@ -52,7 +52,8 @@ void drain_advance(struct outbox *outbox)
     }
     /* Asking walks over all that has been delivered, so it waits while the backlog is still moving.
      */
-    bool moving = term && outbox->drain.bounded && (term->batches || term->read.open) &&
+    bool moving = term && outbox->drain.bounded &&
+                  (term->batches || term->read.open || outbox->prev) &&
                   term->read_through < outbox->drain.through;
     if (outbox->drain.asking || moving)
         return;

@@ -1,4 +1,5 @@
 #include "publisher/term.h"
+#include <utlist.h>
 
 #define MAX_PASSING_DELAY_MS 2000
 #define MAX_LASTING_DELAY_MS 5000
@@ -143,6 +144,19 @@ static void consider_stopping(struct outbox *outbox, struct term *term)
     }
 }
 
+static void stand_in_line(struct outbox *outbox, bool waits)
+{
+    struct publisher *publisher = outbox->publisher;
+    if (waits && !outbox->prev) {
+        DL_APPEND(publisher->line, outbox);
+    } else if (!waits && outbox->prev) {
+        DL_DELETE(publisher->line, outbox);
+        outbox->prev = NULL;
+        if (publisher->line)
+            outbox_poke(publisher->line);
+    }
+}
+
 static void advance_term(struct outbox *outbox, struct term *term)
 {
     consider_stopping(outbox, term);
@@ -152,8 +166,8 @@ static void advance_term(struct outbox *outbox, struct term *term)
         term->rewinding = false;
         term->read.rescan = true;
     }
-    if (term->phase == TERM_PUBLISHING && !term->flushed)
-        read_advance(term, tend_doorbell(outbox));
+    stand_in_line(outbox, term->phase == TERM_PUBLISHING && !term->flushed &&
+                              read_advance(term, tend_doorbell(outbox)));
     settle_advance(term);
     if (term->phase == TERM_PUBLISHING && outbox->publisher->phase == PUBLISHER_RUNNING) {
         purge_advance(term);

@@ -23,6 +23,7 @@ struct outbox {
     bool releasing;
     bool compacted; /* it has met a compacted topic */
     bool told_of_polling;
+    struct outbox *prev, *next; /* in the publisher's line; `prev` is NULL outside it */
     uint64_t abstain_until;
     struct outage outage;
     uint64_t failures; /* in a row */
@@ -46,6 +47,7 @@ struct publisher {
     struct sink sink;
     struct listener *listener;
     struct window window;
+    struct outbox *line; /* those that wait for room in it */
     struct outbox *outboxes;
     size_t outbox_count;
     struct {
@@ -78,6 +80,8 @@ const char *outbox_trouble(const struct outbox *outbox);
 
 /* publisher.c */
 void publisher_poke_all(void *publisher);
+/* Changes how much of the window is used, and tells whoever waits for room. */
+void publisher_charge(struct publisher *publisher, size_t before, size_t now);
 /* An outbox has stopped or finished its drain. */
 void publisher_review(struct publisher *publisher);
 bool publisher_is_watched(const struct publisher *publisher);

@@ -7,6 +7,13 @@ void publisher_poke_all(void *data)
         outbox_poke(&publisher->outboxes[i]);
 }
 
+void publisher_charge(struct publisher *publisher, size_t before, size_t now)
+{
+    publisher->window.used = publisher->window.used - before + now;
+    if (now < before && publisher->line)
+        outbox_poke(publisher->line);
+}
+
 static void on_sink_changed(void *data)
 {
     struct publisher *publisher = data;

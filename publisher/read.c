@@ -107,7 +107,9 @@ static void take_rows(struct term *term, struct pg_request *request)
                   "two pending rows have the same id, so neither can be settled alone");
         term_end(term, &error);
     }
-    usable = usable && scan_end_read(&term->scan, &read->scan, &batch->ids, through);
+    usable = ration_read(&term->ration, read->portion, batch->count,
+                         PQresultMemorySize(batch->result), batch->largest) &&
+             usable && scan_end_read(&term->scan, &read->scan, &batch->ids, through);
     bool more = !usable || through != INT64_MAX;
     pace_read_ended(&term->pace, batch->count > 0, more);
     term->caught_up = !more && !read->rescan;
@@ -118,7 +120,8 @@ static void take_rows(struct term *term, struct pg_request *request)
     batch->retries = term->table.failures;
     batch->clock_gap =
         pg_integer(pg_result(request, SURVEY), 0, "clock") - (int64_t)(uv_hrtime() / 1000);
-    ration_read(&term->ration, batch->count, batch->bytes, through);
+    if (usable)
+        ration_passed(&term->ration, through);
     if (usable && batch->count) {
         claim_begin(term, batch);
         return;
@@ -145,7 +148,7 @@ static void on_read(struct pg_request *request)
     struct term_read *read = &term->read;
     term_answered(term);
     read->open = false;
-    term->outbox->publisher->window.used -= read->portion.bytes;
+    publisher_charge(term->outbox->publisher, read->portion.bytes, 0);
     if (term->rewinding)
         return;
     if (request->error.class != ERROR_NONE) {
@@ -205,12 +208,17 @@ static void send_read(struct term *term, const struct list *blocked, bool tidy, 
     struct term_read *read = &term->read;
     struct pg_request *request = pg_request_new(on_read, term);
     request->timeout_ms = read->timeout_ms;
-    pg_request_add(request, read->hunt == HUNT_PEEK ? term->statements.peek : term->statements.read,
+    size_t even_size = read->portion.even_size;
+    size_t max_row = encoder_max_row(&term->encoder);
+    pg_request_add(request,
+                   read->hunt == HUNT_PEEK ? term->statements.peek
+                   : even_size             ? term->statements.read_even
+                                           : term->statements.read,
                    PG_PREPARED | PG_BINARY);
     bind_ranges(term, request);
     pg_bind_integer(request, (int64_t)read->portion.rows);
     pg_bind_integer(request, (int64_t)read->portion.bytes);
-    pg_bind_integer(request, (int64_t)encoder_max_row(&term->encoder));
+    pg_bind_integer(request, (int64_t)(even_size && even_size < max_row ? even_size : max_row));
     pg_bind_list(request, blocked);
     pg_bind_integer(request, term->table.oid);
 
@@ -233,7 +241,7 @@ static void send_read(struct term *term, const struct list *blocked, bool tidy, 
     outbox->doorbell.ask = true;
     read->open = true;
     read->after_stop = outbox->publisher->phase == PUBLISHER_STOPPING;
-    outbox->publisher->window.used += read->portion.bytes;
+    publisher_charge(outbox->publisher, 0, read->portion.bytes);
     pace_read_began(&term->pace, now);
     term_send(term, request);
 }
@@ -248,12 +256,12 @@ static bool sink_takes_rows(struct term *term)
     return sink->type->is_ready(sink->state) && (state == TOPIC_READY || state == TOPIC_COMPACTED);
 }
 
-void read_advance(struct term *term, enum pace_bell bell)
+bool read_advance(struct term *term, enum pace_bell bell)
 {
     struct outbox *outbox = term->outbox;
     struct term_read *read = &term->read;
     if (term->rewinding || read->open || !sink_takes_rows(term) || !outbox_may_retry(outbox))
-        return;
+        return false;
     uint64_t now = timer_now();
     uint64_t revision;
     const struct list *blocked = term->sink.type->blocked(term->sink.state, &revision);
@@ -261,11 +269,15 @@ void read_advance(struct term *term, enum pace_bell bell)
     uint64_t due = read->rescan ? 0 : pace_next_read(&term->pace, bell);
     if (now < due) {
         outbox_poke_at(outbox, due < read->retry_at ? due : read->retry_at);
-        return;
+        return false;
     }
-    read->portion = ration_next(&term->ration, &outbox->publisher->window, term->batch_count);
+    struct publisher *publisher = outbox->publisher;
+    read->portion = ration_next(&term->ration, &publisher->window, term->batch_count,
+                                !publisher->line || publisher->line == outbox, now);
+    if (read->portion.in_line && !term->batches)
+        outbox_poke_at(outbox, publisher->window.shared_at + RATION_STUCK_MS);
     if (read->portion.rows == 0)
-        return;
+        return read->portion.in_line;
     if (read->hunt != HUNT_NONE)
         read->portion.rows = 1;
     /* The fallback poll. In the middle of a backlog it can wait a while. */
@@ -278,4 +290,5 @@ void read_advance(struct term *term, enum pace_bell bell)
     read->retry_at = TIMER_NEVER;
     read->blocked_revision = revision;
     send_read(term, blocked, fallback && term->table.failures, now);
+    return false;
 }

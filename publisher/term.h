@@ -81,7 +81,9 @@ struct term {
         bool on;
         char *id;
         enum transaction_state state;
-        size_t cost;
+        size_t batches;
+        uint64_t ends_at;
+        char topic[250]; /* of any of its records */
         bool failed;
         PGresult *claims; /* a predecessor's, while they are recovered */
     } transaction;
@@ -134,13 +136,16 @@ bool term_upgrade(struct term *term);
 void takeover_begin(struct term *term);
 
 /* Each starts what its stage can do now. */
-void read_advance(struct term *term, enum pace_bell bell);
+
 void dispatch_advance(struct term *term);
 void commit_advance(struct term *term);
 void settle_advance(struct term *term);
 void purge_advance(struct term *term);
 void dead_letters_advance(struct term *term);
 void schedules_advance(struct term *term);
+
+/* read.c: the same. True if it waits for room in the window. */
+bool read_advance(struct term *term, enum pace_bell bell);
 
 /* schedules.c: the result's column says in how many ms the next is due. */
 void schedules_expect(struct term *term, const PGresult *result, const char *column);

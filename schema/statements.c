@@ -19,7 +19,7 @@ char *statements_fill(const char *pattern, const struct mapping *mapping)
 }
 
 /* `field_count` is 0 for a read of ids alone. */
-static char *build_read(const struct mapping *mapping, size_t field_count)
+static char *build_read(const struct mapping *mapping, size_t field_count, bool adds_up)
 {
     enum { VALUES, NAMES, SIZE, BOUNDED, PART_COUNT };
     static const char *const PLACEHOLDERS[PART_COUNT] = {"values", "names", "size", "bounded"};
@@ -45,6 +45,7 @@ static char *build_read(const struct mapping *mapping, size_t field_count)
         pairs_set(&more, PLACEHOLDERS[i], buffer_text(&parts[i]));
         buffer_free(&parts[i]);
     }
+    pairs_set(&more, "before", adds_up ? "sum(cost) OVER (ROWS UNBOUNDED PRECEDING) - cost" : "0");
     if (field_count == 0)
         pairs_set(&more, "event_id", "NULL::uuid");
     char *sql = fill_with(sql_outbox_read, mapping, &more);
@@ -75,8 +76,9 @@ static char *build_settle(const struct mapping *mapping, enum after_publish afte
 void statements_build(struct statements *statements, const struct mapping *mapping,
                       enum after_publish after)
 {
-    statements->read = build_read(mapping, mapping->field_count);
-    statements->peek = build_read(mapping, 0);
+    statements->read = build_read(mapping, mapping->field_count, true);
+    statements->read_even = build_read(mapping, mapping->field_count, false);
+    statements->peek = build_read(mapping, 0, false);
     statements->settle_run = build_settle(
         mapping, after, "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]");
     statements->settle_apart = build_settle(mapping, after, "{id} = ANY ($2::int8[])");
@@ -85,6 +87,7 @@ void statements_build(struct statements *statements, const struct mapping *mappi
 void statements_free(struct statements *statements)
 {
     free(statements->read);
+    free(statements->read_even);
     free(statements->peek);
     free(statements->settle_run);
     free(statements->settle_apart);

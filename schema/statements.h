@@ -6,8 +6,9 @@
 
 struct statements {
     char *read;
-    char *peek;         /* a read of ids alone, for a row whose values cannot be read */
-    char *settle_run;   /* for ids that lie close together */
+    char *read_even;  /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
+    char *peek;       /* a read of ids alone, for a row whose values cannot be read */
+    char *settle_run; /* for ids that lie close together */
     char *settle_apart; /* for ids that do not */
 };
 

@@ -7,20 +7,27 @@
 
 /* What a row costs besides its values: our record, librdkafka's message, and the headers in both.
  */
-#define RATION_ROW_OVERHEAD 768
+#define RATION_ROW_OVERHEAD 640
 /* A Kafka transaction's marker must be able to name every open claim. */
 #define RATION_MAX_BATCHES 64
+
+/* For this long without a share for anybody, the window counts as held by an outbox that is stuck.
+ */
+#define RATION_STUCK_MS 250
 
 /* The memory for rows between read and settle, shared by all outboxes. */
 struct window {
     size_t size;
     size_t used;
+    uint64_t shared_at; /* when a read last got a full share of it */
 };
 
 struct ration {
-    size_t batch_size; /* the most rows in a claim */
-    size_t row_size;   /* lately */
-    size_t ceiling;    /* on rows: falls while reads fail, and doubles while they succeed */
+    size_t batch_size;   /* the most rows in a claim */
+    size_t row_size;     /* lately */
+    size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
+    bool backlog;        /* the last read was full */
+    unsigned even_reads; /* full ones in a row, without a row far above the usual size */
     /* After owners have died on the same rows, those rows go in small batches, one at a time. */
     size_t careful_rows;
     int64_t careful_through;
@@ -29,13 +36,21 @@ struct ration {
 struct portion {
     size_t rows; /* 0: wait */
     size_t bytes;
+    /* Not 0: the server need not add the sizes up, but must hold back any row above this. */
+    size_t even_size;
+    bool in_line; /* what it waits for is its turn at the window */
 };
 
 void ration_init(struct ration *ration, size_t batch_size);
 void ration_suspect(struct ration *ration, int64_t deaths, int64_t through);
-/* An outbox with no open batch always gets a little, so one that is stuck cannot starve it. */
-struct portion ration_next(const struct ration *ration, const struct window *window,
-                           size_t open_batches);
-void ration_read(struct ration *ration, size_t rows, size_t bytes, int64_t through);
+/* Outboxes with a backlog take turns at large shares; `turn` says that none is ahead of this one.
+ * One with no open batch gets a little at once, unless it has a backlog and the line is moving. */
+struct portion ration_next(const struct ration *ration, struct window *window, size_t open_batches,
+                           bool turn, uint64_t now);
+/* A read of that portion has returned. False if it held a row back, and must be made again. */
+bool ration_read(struct ration *ration, struct portion portion, size_t rows, size_t bytes,
+                 size_t largest);
+/* Every row up to that id has been read. */
+void ration_passed(struct ration *ration, int64_t through);
 /* A read of `rows` rows failed on one of them, or took too long. */
 void ration_failed(struct ration *ration, size_t rows);

@@ -9,7 +9,7 @@
 static double commit_rate(struct bench *b, const char *statement)
 {
     const char *script = text("%s/script.sql", b->folder);
-    file_write(script, text("\\set n random(1, 100000)\n%s", statement));
+    file_write(script, text("\\set n random(1, 100000)\n%s;\n", statement));
     return strtod(strstr(postgres_tool(&b->postgres, "pgbench",
                                        text("-n -M prepared -c 32 -T 4 -f %s", script)),
                          "tps = ") +

@@ -21,12 +21,16 @@ int main(int argc, char **argv)
     b.postgres = postgres_make(text("%s/pg", b.folder), NULL);
     postgres_configure(
         &b.postgres,
-        "shared_buffers = 2GB\nmax_wal_size = 8GB\ncheckpoint_timeout = 1h\nwal_level = logical\n"
+        "shared_buffers = 1GB\nmax_wal_size = 8GB\ncheckpoint_timeout = 1h\nwal_level = logical\n"
         "wal_sender_timeout = 0\nshared_preload_libraries = "
         "pg_stat_statements\npg_stat_statements.track = none");
     postgres_start(&b.postgres);
     b.db = db_connect(b.postgres.url);
     broker_await(&b.broker);
+
+    /* Whoever first touches a page of the server's memory pays for it. */
+    db_run(b.db, "CREATE UNLOGGED TABLE filler (n int) WITH (fillfactor = 10); INSERT INTO filler "
+                 "SELECT generate_series(1, 3000000); DROP TABLE filler");
 
     /* The broker's compiler has to warm up too. */
     const char *flags = stage_outbox(&b, "--layout events", 6);

@@ -5,7 +5,7 @@
 -- Each LIMIT also keeps the planner from rearranging what is inside it.
 SELECT id, event_id, size {names}
 FROM (
-  SELECT *, sum(cost) OVER (ROWS UNBOUNDED PRECEDING) - cost AS before
+  SELECT *, {before} AS before
   FROM (
     SELECT id, event_id, size, CASE WHEN size <= $5::int8 THEN size::int4 ELSE 0 END AS cost {bounded}
     FROM (
