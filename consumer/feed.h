@@ -49,6 +49,7 @@ struct feed {
     size_t partition_count;
     bool describing;
     bool described;
+    bool nudging;
     uint64_t describe_at;
     struct outage topics;
     struct error complaint; /* the library's latest, which explains a failed description */
@@ -59,6 +60,7 @@ struct feed {
     size_t held_bytes;
     size_t writing; /* how many of them are being written */
     size_t most;    /* in a write; it falls while writes are rejected */
+    uint64_t careful_until;
     bool purging;
     uint64_t purge_at;
 };
@@ -85,6 +87,8 @@ void consumer_review(struct consumer *consumer);
 
 /* partitions.c: the Kafka side. */
 void partitions_advance(struct feed *feed);
+/* Much has been taken from the queue, and more should be fetched. */
+void partitions_nudge(struct feed *feed);
 /* Starts those that are not running, at the offsets that the result has. */
 void partitions_start(struct feed *feed, const PGresult *offsets);
 void partitions_stop(struct feed *feed, struct partition *partition, int64_t offset,

@@ -2,15 +2,20 @@
 #include "consumer/target.h"
 
 #include "runtime/kafka/probe.h"
+#include "runtime/pg/quote.h"
+#include "runtime/random.h"
 #include "runtime/text.h"
 #include "schema/sql.h"
 
+#include <endian.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <uv.h>
 
 /* An index entry has to fit in a third of a page. */
 #define LONGEST_KEY 1000
 
-enum { KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, COLUMN_COUNT };
+enum { ID, KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, COLUMN_COUNT };
 
 /* Text as it is; other bytes in a form that text can hold, in `scratch`. */
 static struct slice as_text(struct slice bytes, struct buffer *scratch)
@@ -77,6 +82,20 @@ static struct slice first_header(const rd_kafka_message_t *message, const char *
     return value;
 }
 
+/* A UUID of version 7 whose random part counts up, since an index takes rising values fastest. */
+static void add_ids(struct pg_array *ids, size_t count)
+{
+    uv_timeval64_t now;
+    uv_gettimeofday(&now);
+    uint64_t time = (uint64_t)(now.tv_sec * 1000 + now.tv_usec / 1000) << 16 | 0x7000 |
+                    (uint64_t)(now.tv_usec % 1000) << 2;
+    uint64_t first = UINT64_C(1) << 63 | random_bits() >> 3;
+    for (size_t i = 0; i < count; i++)
+        pg_array_add(ids,
+                     (struct slice){(const char *)(uint64_t[]){htobe64(time), htobe64(first + i)},
+                                    UUID_SIZE});
+}
+
 size_t inbox_write(struct target *target, const struct arrival *arrivals, size_t count,
                    struct pg_request *request, struct error *error)
 {
@@ -86,7 +105,8 @@ size_t inbox_write(struct target *target, const struct arrival *arrivals, size_t
     static const char *const CORRELATIONS[] = {"correlation_id", "ce_correlationid"};
     struct pg_array columns[COLUMN_COUNT] = {0};
     for (size_t i = 0; i < COLUMN_COUNT; i++)
-        columns[i].type = i == VALUE ? PG_BYTEA : PG_TEXT;
+        columns[i].type = i == ID ? PG_UUID : i == VALUE ? PG_BYTEA : PG_TEXT;
+    add_ids(&columns[ID], count);
     struct buffer scratch = {0};
     struct buffer json = {0};
     for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
@@ -104,6 +124,11 @@ size_t inbox_write(struct target *target, const struct arrival *arrivals, size_t
     }
     pairs_set(&target->sql, "parse",
               target->careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");
+    char *conflict =
+        quote_fill(target->careful ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "",
+                   &target->sql);
+    pairs_set(&target->sql, "conflict", conflict);
+    free(conflict);
     target_add(target, request, sql_feed_inbox_insert);
     pg_bind_text(request, target->settings->source);
     for (size_t i = 0; i < COLUMN_COUNT; i++)

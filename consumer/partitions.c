@@ -10,6 +10,7 @@
 #define DESCRIBE_MS 30000
 #define DESCRIBE_AGAIN_MS 1000
 #define STOPPED_MS 5000
+#define FIRST_WITH_QUEUE_BACKOFF 0x020200ff
 
 struct round {
     struct feed *feed;
@@ -101,16 +102,19 @@ static bool open_client(struct feed *feed)
 {
     static const struct kafka_events EVENTS = {.troubled = on_troubled, .served = feed_poke};
     static const char *const DEFAULTS[][2] = {
-        {"enable.auto.commit", "false"},  {"enable.partition.eof", "true"},
+        {"enable.auto.commit", "false"},   {"enable.partition.eof", "true"},
         {"auto.offset.reset", "error"}, /* records that retention has removed must not be skipped in
                                            silence */
-        {"queued.min.messages", "40000"}, {"queued.max.messages.kbytes", "16384"},
-        {"fetch.max.bytes", "4194304"},   {"fetch.error.backoff.ms", "100"},
+        {"queued.min.messages", "8000"},   {"queued.max.messages.kbytes", "4096"},
+        {"fetch.error.backoff.ms", "100"},
     };
     struct pairs defaults = {0};
     for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++)
         pairs_set(&defaults, DEFAULTS[i][0], DEFAULTS[i][1]);
-    if (rd_kafka_version() >= 0x020200ff)
+    char most[24];
+    snprintf(most, sizeof most, "%zu", kafka_settings_max_record(feed->surroundings->kafka));
+    pairs_set(&defaults, "fetch.max.bytes", most);
+    if (rd_kafka_version() >= FIRST_WITH_QUEUE_BACKOFF)
         pairs_set(&defaults, "fetch.queue.backoff.ms", "10");
     struct error error;
     const struct surroundings *surroundings = feed->surroundings;
@@ -141,6 +145,39 @@ void partitions_advance(struct feed *feed)
     feed->describing = true;
     kafka_client_call(feed->client, describe_blocking, on_described,
                       memory_copy(&round, sizeof round));
+}
+
+struct nudge {
+    struct feed *feed;
+    rd_kafka_topic_partition_list_t *partitions;
+};
+
+static void nudge_blocking(rd_kafka_t *handle, void *data)
+{
+    rd_kafka_offsets_for_times(handle, ((struct nudge *)data)->partitions, DESCRIBE_AGAIN_MS);
+}
+
+static void on_nudged(void *data, bool wanted)
+{
+    struct nudge *nudge = data;
+    if (wanted)
+        nudge->feed->nudging = false;
+    rd_kafka_topic_partition_list_destroy(nudge->partitions);
+    free(nudge);
+}
+
+/* Before 2.2, librdkafka sleeps for a second once its queue is full, unless a question wakes it. */
+void partitions_nudge(struct feed *feed)
+{
+    if (feed->nudging || rd_kafka_version() >= FIRST_WITH_QUEUE_BACKOFF)
+        return;
+    struct nudge nudge = {feed, rd_kafka_topic_partition_list_new((int)feed->partition_count)};
+    for (size_t i = 0; i < feed->partition_count; i++)
+        rd_kafka_topic_partition_list_add(nudge.partitions, feed->partitions[i]->topic,
+                                          feed->partitions[i]->number)
+            ->offset = RD_KAFKA_OFFSET_END;
+    feed->nudging = true;
+    kafka_client_call(feed->client, nudge_blocking, on_nudged, memory_copy(&nudge, sizeof nudge));
 }
 
 void partitions_start(struct feed *feed, const PGresult *offsets)
@@ -219,7 +256,7 @@ void partitions_close(struct feed *feed)
     feed->partitions = NULL;
     feed->partition_count = 0;
     feed->client = NULL;
-    feed->describing = feed->described = feed->reopen = false;
+    feed->describing = feed->described = feed->reopen = feed->nudging = false;
 }
 
 struct partition *partitions_find(const struct feed *feed, const rd_kafka_message_t *message)

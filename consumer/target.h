@@ -18,7 +18,7 @@ struct arrival {
 struct target {
     const struct feed_settings *settings;
     struct pairs sql;   /* placeholders */
-    bool careful;       /* the last write was rejected */
+    bool careful;       /* a write has been rejected lately */
     struct list shapes; /* a mirror's: those that the table is known to fit */
     struct list tried;  /* and those in the open write */
 };

@@ -7,6 +7,7 @@
 
 #define BATCH_RECORDS 4096
 #define BATCH_BYTES (4 << 20)
+#define CAREFUL_MS 60000
 #define PURGE_EVERY_MS 10000
 
 static void release(struct feed *feed, struct arrival *arrival)
@@ -55,6 +56,8 @@ static void fetch(struct feed *feed)
     if (!feed->held)
         feed->held = memory_zeroed(2 * (size_t)BATCH_RECORDS, sizeof *feed->held);
     rd_kafka_message_t *message;
+    size_t count = feed->held_count;
+    size_t bytes = feed->held_bytes;
     while (feed->held_count < 2 * (size_t)BATCH_RECORDS &&
            feed->held_bytes < 2 * (size_t)BATCH_BYTES &&
            (message = rd_kafka_consume_queue(feed->queue, 0))) {
@@ -70,6 +73,8 @@ static void fetch(struct feed *feed)
             partitions_recover(feed, partition);
         rd_kafka_message_destroy(message);
     }
+    if (feed->held_count > count + BATCH_RECORDS / 8 || feed->held_bytes > bytes + BATCH_BYTES / 8)
+        partitions_nudge(feed);
 }
 
 static void reject(struct feed *feed, size_t count, const struct error *error)
@@ -77,6 +82,7 @@ static void reject(struct feed *feed, size_t count, const struct error *error)
     struct arrival *first = feed->held;
     bool was_careful = feed->target.careful;
     feed->target.careful = true;
+    feed->careful_until = timer_now() + CAREFUL_MS;
     list_free(&feed->target.shapes);
     if (was_careful && count == 1)
         partitions_stop(feed, first->partition, first->message->offset, error->message);
@@ -104,7 +110,7 @@ static void on_written(struct pg_request *request)
             list_add(&feed->target.shapes, tried.items[i]);
         feed->stats.consumed += count;
         feed->most = 2 * feed->most < BATCH_RECORDS ? 2 * feed->most : 0;
-        feed->target.careful = feed->most != 0;
+        feed->target.careful = feed->most != 0 || timer_now() < feed->careful_until;
         feed->failures = 0;
         outage_end(&feed->outage);
     } else if (error->class == ERROR_ROW || error_is(error, "CR003") || error_is(error, "42601") ||

@@ -111,7 +111,7 @@ static void take_rows(struct term *term, struct pg_request *request)
                          PQresultMemorySize(batch->result), batch->largest) &&
              usable && scan_end_read(&term->scan, &read->scan, &batch->ids, through);
     bool more = !usable || through != INT64_MAX;
-    pace_read_ended(&term->pace, batch->count > 0, more);
+    pace_read_ended(&term->pace, batch->count > 0, more, timer_now());
     term->caught_up = !more && !read->rescan;
     term->flushed = term->flushed || (term->caught_up && read->after_stop);
     term->read_through = through;
@@ -165,7 +165,7 @@ static void on_read(struct pg_request *request)
         read->scan.whole)
         read->timeout_ms = 0;
     if (!take_survey(term, pg_result(request, SURVEY)))
-        pace_read_ended(&term->pace, false, false);
+        pace_read_ended(&term->pace, false, false, now);
     else if (read->hunt != HUNT_NONE)
         take_clue(term, pg_result(request, ROWS));
     else

@@ -6,6 +6,7 @@
 #define BUSY_RINGS 20
 #define EMPTY_READS_TO_SLEEP 6
 #define MAX_DISARMED_MS 20
+#define REST_FACTOR 4
 
 void pace_rung(struct pace *pace, uint64_t now)
 {
@@ -37,8 +38,9 @@ void pace_read_began(struct pace *pace, uint64_t now)
     pace->read_at = now;
 }
 
-void pace_read_ended(struct pace *pace, bool found, bool more)
+void pace_read_ended(struct pace *pace, bool found, bool more, uint64_t now)
 {
+    pace->took = now - pace->read_at;
     pace->due = pace->due || more;
     pace->empty_reads = found ? 0 : pace->empty_reads + (pace->empty_reads < 100);
 }
@@ -54,6 +56,10 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         delay = most < delay ? most : delay;
         if (pace->empty_reads < COUNT_OF(DELAYS) && DELAYS[pace->empty_reads] < delay)
             delay = DELAYS[pace->empty_reads];
+        /* Slow reads mean a busy server, which fewer and larger batches spare. */
+        uint64_t rest =
+            pace->took < MAX_DISARMED_MS / REST_FACTOR ? REST_FACTOR * pace->took : MAX_DISARMED_MS;
+        delay = rest > delay ? rest : delay;
     }
     return pace->read_at + delay;
 }

@@ -21,6 +21,7 @@ struct pace {
     bool busy;
     unsigned empty_reads;
     uint64_t read_at;
+    uint64_t took; /* the last read */
     uint64_t rings_since;
     unsigned rings;
 };
@@ -31,7 +32,7 @@ void pace_wake(struct pace *pace);
 /* The outcome of an attempt to arm. */
 void pace_armed(struct pace *pace, bool armed);
 void pace_read_began(struct pace *pace, uint64_t now);
-void pace_read_ended(struct pace *pace, bool found, bool more);
+void pace_read_ended(struct pace *pace, bool found, bool more, uint64_t now);
 
 uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell);
 bool pace_wants_bell(const struct pace *pace);

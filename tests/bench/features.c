@@ -123,7 +123,7 @@ MEASURE(schedules)
         double began = seconds_now();
         for (long first = 0; first < count; first += 50)
             run_sql(b, text("SELECT count(pgcrier.schedule_add(n::text, '0 0 1 1 *', 'outbox', "
-                            "json_build_object('payload', json_build_object('n', n)))) FROM "
+                            "json_build_object('payload', format('{\"n\": %%s}', n)::json))) FROM "
                             "generate_series(%ld, %ld) n",
                             first, first + 49));
         figure_add(b, "Schedules", "schedules/s", "adding",

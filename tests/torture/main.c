@@ -1,0 +1,189 @@
+/* torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]
+ *
+ * Two flows run under the faults. Events go from an outbox to a topic, for the checker. And changes
+ * go from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a
+ * ledger. */
+#include "torture/torture.h"
+
+#include "support/checker.h"
+#include "support/test.h"
+#include "support/topic.h"
+#include "support/writers.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#define FAULT_EVERY_MS 500
+#define CATCH_UP_MS 300000
+#define MEMORY_LIMIT_KB (128 * 1024L)
+
+void sidecar_start(struct torture *t, int index)
+{
+    struct sidecar *sidecar = &t->sidecars[index];
+    sidecar->process = process_start(
+        AS_ME, text("%s/pgcrier%04u", t->folder, t->started++),
+        text("%s run -c %s/pgcrier.yaml --database-url postgresql://postgres@127.0.0.1:%d/postgres "
+             "--brokers 127.0.0.1:%d,127.0.0.1:%d,127.0.0.1:%d",
+             t->program, t->folder, proxy_port(sidecar->database), proxy_port(sidecar->brokers[0]),
+             proxy_port(sidecar->brokers[1]), proxy_port(sidecar->brokers[2])));
+}
+
+void sidecar_end(struct torture *t, int index, int signal_number)
+{
+    struct process *process = &t->sidecars[index].process;
+    require(process_is_running(process), "%s has ended with %d", process->log, process->status);
+    process_end(process, signal_number);
+    assert_lacks(file_read(process->log), "Sanitizer");
+}
+
+void worker_start(struct torture *t)
+{
+    t->worker =
+        process_start(AS_ME, text("%s/worker", t->folder),
+                      text(BINARY_DIR "/tests/inbox_worker %s inbox 3000", t->postgres.url));
+}
+
+static void set_up(struct torture *t, const char *delivery)
+{
+    t->broker = broker_launch(text("%s/kafka", t->folder), MAX_NODES, BROKER_PLAIN);
+    t->postgres = postgres_make(text("%s/pg", t->folder), NULL);
+    postgres_configure(&t->postgres, "fsync = off\nshared_buffers = 512MB\nmax_wal_size = 128MB");
+    postgres_start(&t->postgres);
+    t->db = db_connect(t->postgres.url);
+    db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
+                  "(key text, aggregate text, payload jsonb, turn bigserial)");
+    file_write(text("%s/pgcrier.yaml", t->folder),
+               text("delivery: %s\nlease: 2s\nquery_timeout: 3s\n"
+                    "outboxes: [{table: outbox, layout: events, topic: events, retention: 1m}, "
+                    "{table: changes, compression: gzip, entity: {capture: accounts}}]\n"
+                    "inboxes: [{table: inbox, topics: [changes], lease: 2s, max_attempts: "
+                    "1000}]\nmirrors: [{table: mirror, topic: changes, lease: 2s}]",
+                    delivery));
+    process_run(AS_ME, text("%s/migrate", t->folder),
+                text("%s migrate -c %s/pgcrier.yaml --database-url %s", t->program, t->folder,
+                     t->postgres.url));
+    checker_watch(t->db, "outbox", "events", false);
+    broker_await(&t->broker);
+    topic_create(t->broker.address, "events", 6, "");
+    topic_create(t->broker.address, "changes", 3, "");
+    for (int i = 0; i < SIDECARS; i++) {
+        t->sidecars[i].database = proxy_start(port_take(), t->postgres.port);
+        for (int n = 0; n < MAX_NODES; n++)
+            t->sidecars[i].brokers[n] = proxy_start(t->broker.nodes[n].advertised_ports[i],
+                                                    t->broker.nodes[n].detour_ports[i]);
+        sidecar_start(t, i);
+    }
+    worker_start(t);
+}
+
+static long count(struct torture *t, const char *query)
+{
+    return strtol(db_run(t->db, query), NULL, 10);
+}
+
+static void run_faults(struct torture *t, unsigned faults, long events)
+{
+    struct writing plans[] = {
+        {t->postgres.url, 3, WRITE_EVENTS("outbox"), .keys = 200, .most_rows = 100, .pause_ms = 15},
+        /* What these commit is visible before it is durable. */
+        {t->postgres.url, 1, "SET LOCAL synchronous_commit = off;" WRITE_EVENTS("outbox"),
+         .keys = 200, .most_rows = 100, .pause_ms = 15},
+        {t->postgres.url, 2,
+         "INSERT INTO accounts VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET balance = "
+         "accounts.balance + 1; DELETE FROM accounts WHERE id = :n AND balance > 4",
+         .keys = 300, .pause_ms = 30}};
+    struct writers *writers[COUNT_OF(plans)];
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        plans[i].erratic = true;
+        plans[i].seed = draw(&t->seed, 1 << 30);
+        writers[i] = writers_start(plans[i]);
+    }
+    /* A commit has 50 rows on average, and one in twelve is really a rollback. */
+    unsigned reported = 0;
+    for (uint64_t next = 0;
+         t->fault_count < faults ||
+         (long)(writers_commits(writers[0]) + writers_commits(writers[1])) * 45 < events;
+         uv_sleep(20)) {
+        faults_heal(t, timer_now());
+        if (timer_now() < next)
+            continue;
+        faults_strike(t);
+        next = timer_now() + draw(&t->seed, 2 * (uint64_t)FAULT_EVERY_MS);
+        if (t->fault_count > reported + faults / 5)
+            printf("after %u faults the first sidecar has %ld kB\n", reported = t->fault_count,
+                   process_memory(&t->sidecars[0].process, "VmRSS"));
+    }
+    faults_heal(t, TIMER_NEVER);
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        struct written written = writers_stop(writers[i]);
+        require(written.failures == 0, "a write has failed: %s", written.error);
+    }
+}
+
+/* What has not happened in time is for the verdict to name. */
+static void catch_up(struct torture *t, const char *left)
+{
+    for (uint64_t deadline = timer_now() + CATCH_UP_MS; count(t, left) && timer_now() < deadline;)
+        uv_sleep(300);
+}
+
+#define PENDING                                                                                    \
+    "SELECT (SELECT count(*) FROM outbox WHERE NOT published) + (SELECT count(*) FROM changes "    \
+    "WHERE NOT published)"
+#define MIRROR_DIFFERS                                                                             \
+    "SELECT count(*) FROM accounts a FULL JOIN mirror m ON m.pgcrier_entity_id = a.id::text "      \
+    "WHERE to_jsonb(a) IS DISTINCT FROM to_jsonb(m) - 'pgcrier_entity_id' - 'pgcrier_sequence'"
+#define LEDGER_DIFFERS                                                                             \
+    "SELECT count(*) FROM changes FULL JOIN (SELECT key, count(*) FROM ledger GROUP BY 1) l ON "   \
+    "key = event_id::text WHERE count IS DISTINCT FROM 1 OR id IS NULL"
+#define LEDGER_DISORDER                                                                            \
+    "SELECT count(*) FROM (SELECT payload -> 'sequence' < lag(payload -> 'sequence') OVER "        \
+    "(PARTITION BY aggregate ORDER BY turn) AS late FROM ledger) l WHERE late"
+
+static bool judge(struct torture *t, const char *delivery)
+{
+    catch_up(t, PENDING);
+    struct verdict verdict = checker_run(t->db, t->broker.address, "events");
+    printf("%s: %u faults, %zu events: %zu lost, %zu waiting, %zu invented, %zu out of order, %zu "
+           "duplicates\n",
+           delivery, t->fault_count, verdict.written, verdict.lost, verdict.waiting,
+           verdict.invented, verdict.disordered, verdict.duplicates);
+    if (verdict.lost || verdict.waiting || verdict.invented || verdict.disordered ||
+        (verdict.duplicates && strcmp(delivery, "exactly-once") == 0))
+        return false;
+    catch_up(t, LEDGER_DIFFERS);
+    catch_up(t, MIRROR_DIFFERS);
+    long wrong[] = {count(t, MIRROR_DIFFERS), count(t, LEDGER_DIFFERS), count(t, LEDGER_DISORDER)};
+    long peak = process_memory(&t->sidecars[0].process, "VmHWM");
+    printf("%ld captured changes: %ld rows differ in the mirror; in the ledger %ld are not there "
+           "once, and %ld out of order\n"
+           "the first sidecar's peak was %ld kB\n",
+           count(t, "SELECT count(*) FROM changes"), wrong[0], wrong[1], wrong[2], peak);
+    return !wrong[0] && !wrong[1] && !wrong[2] && (SANITIZED || peak < MEMORY_LIMIT_KB);
+}
+
+int main(int argc, char **argv)
+{
+    require(argc >= 4, "usage: torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]");
+    static struct torture t;
+    signal(SIGPIPE, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    t = (struct torture){.folder = folder_temporary(),
+                         .seed = argc > 4 ? strtoull(argv[4], NULL, 10) : 1,
+                         .program = argc > 5 ? argv[5] : BINARY_DIR "/pgcrier"};
+    set_up(&t, argv[1]);
+    run_faults(&t, (unsigned)strtoul(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
+    bool passed = judge(&t, argv[1]);
+    for (int i = 0; i < SIDECARS; i++)
+        sidecar_end(&t, i, SIGTERM);
+    process_end(&t.worker, SIGTERM);
+    PQfinish(t.db);
+    postgres_crash(&t.postgres);
+    broker_kill(&t.broker);
+    if (passed)
+        folder_remove(t.folder);
+    else
+        printf("What it left is in %s\n", t.folder);
+    printf("torture: %d passed, %d failed\n", passed, !passed);
+    return !passed;
+}

@@ -1,0 +1,104 @@
+#include "cli/settings/options.h"
+#include "cli/settings/values.h"
+#include "support/system.h"
+#include "support/test.h"
+#include "unit/fixture.h"
+
+/* Returns the problems, a line each. */
+static const char *load(struct settings *settings, const char *yaml, const char *flags,
+                        char **environment)
+{
+    const char *folder = folder_temporary();
+    struct list problems = {0};
+    const char *all = "";
+    file_write(text("%s/p.yaml", folder), yaml);
+    fixture_load(settings, text("-c %s/p.yaml%s", folder, flags), environment, &problems);
+    for (size_t i = 0; i < problems.count; i++)
+        all = text("%s%s\n", all, replace_all(problems.items[i], text("%s/", folder), ""));
+    list_free(&problems);
+    folder_remove(folder);
+    return all;
+}
+
+TEST(flags_beat_the_environment_which_beats_the_file)
+{
+    struct settings settings;
+    char *environment[] = {(char *)"PGCRIER_LEASE=4s", (char *)"PGCRIER_RETENTION=4s",
+                           (char *)"PGCRIER_PORT=tcp://x", NULL};
+    assert_string_equal(load(&settings,
+                             "lease: 2s\nretention: 2s\npoll_interval: 2s\noutboxes: [a, {table: "
+                             "b, poll_interval: 3s}]",
+                             " --lease 5s", environment),
+                        "");
+    const struct outbox_settings *outboxes = settings.declared.outboxes;
+    assert_int_equal(outboxes[1].lease_ms, 5000);
+    assert_int_equal(outboxes[1].retention_ms, 4000);
+    assert_int_equal(outboxes[1].poll_interval_ms, 3000);
+    assert_int_equal(outboxes[0].poll_interval_ms, 2000);
+    settings_free(&settings);
+}
+
+TEST(every_mistake_is_told_at_once_with_its_place)
+{
+    struct settings settings;
+    const char *problems = load(&settings,
+                                "pol_interval: 1s\nlease: 5\nkafka: {acks: 0}\noutboxes:\n  - "
+                                "table: a_outbox\n    fromat: json\n  - x.a\n"
+                                "inboxes:\n  - {table: i, columns: {nope: x}}\n",
+                                " --brokres k", (char *[]){(char *)"PGCRIER_TABEL=x", NULL});
+    static const char *const EXPECTED[] = {
+        "p.yaml:1: unknown setting pol_interval; did you mean poll_interval?",
+        "p.yaml:2: lease: \"5\" is not a duration",
+        "p.yaml:3: kafka: acks=0 is refused",
+        "p.yaml:6: unknown setting fromat; did you mean format?",
+        "p.yaml:7: x.a: its default topic",
+        "an inbox has no column nope",
+        "an inbox needs topics",
+        "did you mean --brokers?",
+        "did you mean PGCRIER_TABLE?"};
+    for (size_t i = 0; i < COUNT_OF(EXPECTED); i++)
+        assert_has(problems, EXPECTED[i]);
+    settings_free(&settings);
+}
+
+TEST(the_sample_means_the_same_as_people_save_it)
+{
+    const char *sample = file_read(SOURCE_DIR "/deploy/pgcrier.yaml");
+    const char *const saved[] = {
+        sample, text("\xef\xbb\xbf%s", replace_all(sample, "\n", "\r\n")),
+        replace_all(replace_all(replace_all(sample, "true", "Yes"), ": 7d", ": 1 Week"),
+                    "retention:", "Retention:")};
+    for (size_t i = 0; i < COUNT_OF(saved); i++) {
+        struct settings settings;
+        assert_string_equal(load(&settings, saved[i], "", NULL), "");
+        assert_true(settings.auto_migrate);
+        assert_int_equal(settings.declared.outboxes->retention_ms, 604800000);
+        assert_string_equal(settings.declared.outboxes->topic, "orders");
+        assert_string_equal(pairs_get(&settings.declared.outboxes->entity.state, "total"),
+                            "numeric(12,2)");
+        settings_free(&settings);
+    }
+}
+
+TEST(amounts_take_units_and_refuse_guesses)
+{
+    double amount;
+    assert_true(value_duration("1h 30 min", &amount) && amount == 5400000);
+    assert_true(value_size("1.5MiB", &amount) && amount == 1572864);
+    static const char *const BAD[] = {"", "5", "-1s", "1,5s", "1e3s", "1.2.3s", "s", "5 months"};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_false(value_duration(BAD[i], &amount));
+}
+
+TEST(the_reference_page_is_what_the_option_table_gives)
+{
+    const char *folder = folder_temporary();
+    const char *made =
+        process_run(AS_ME, text("%s/help", folder), BINARY_DIR "/pgcrier help markdown");
+    folder_remove(folder);
+    for (size_t i = 0; i < OPTION_COUNT_ALL; i++)
+        if (OPTIONS[i].scope != SCOPE_COMMAND)
+            assert_has(made, text("`%s`", OPTIONS[i].name));
+    require(strcmp(made, file_read(SOURCE_DIR "/docs/reference.md")) == 0,
+            "run: build/pgcrier help markdown >docs/reference.md");
+}

@@ -1,0 +1,87 @@
+#include "publisher/archive/audit.h"
+#include "publisher/plan/pace.h"
+#include "publisher/plan/ration.h"
+#include "support/test.h"
+
+TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
+{
+    struct pace pace = {.poll_ms = 5000, .quick_poll_ms = 100};
+    for (uint64_t now = 0; now < 10000; now += 10)
+        pace_rung(&pace, now);
+    assert_true(pace_wants_bell(&pace));
+    for (uint64_t now = 10000; now < 10100; now++)
+        pace_rung(&pace, now);
+    assert_false(pace_wants_bell(&pace));
+    assert_int_equal(pace_next_read(&pace, PACE_DISARMED), 0);
+    for (int i = 0; i < 50; i++) {
+        pace_read_began(&pace, 20000);
+        pace_read_ended(&pace, false, false, 20000);
+    }
+    assert_true(pace_wants_bell(&pace));
+    assert_int_equal(pace_next_read(&pace, PACE_DISARMED), 20020);
+    assert_int_equal(pace_next_read(&pace, PACE_NO_BELL), 20100);
+    assert_int_equal(pace_next_read(&pace, PACE_ARMED), 25000);
+    pace_armed(&pace, true);
+    assert_int_equal(pace_next_read(&pace, PACE_ARMED), 0);
+}
+
+TEST(a_backlog_waits_its_turn_unless_the_window_is_stuck)
+{
+    struct ration ration;
+    struct window window = {.size = 5000000};
+    ration_init(&ration, 4096);
+    struct portion portion = ration_next(&ration, &window, 0, true, 1000);
+    assert_int_equal(portion.bytes, 1000000);
+    window.used = window.size;
+    assert_int_equal(ration_next(&ration, &window, 0, true, 1000).bytes, 65536);
+    assert_true(ration_read(&ration, portion, portion.rows, 100, 10));
+    assert_true(ration_next(&ration, &window, 0, true, 1000).in_line);
+    assert_int_equal(ration_next(&ration, &window, 0, false, 1000 + RATION_STUCK_MS).bytes, 65536);
+    assert_true(ration_next(&ration, &window, 1, true, 9000).in_line);
+}
+
+TEST(an_even_read_is_bounded_and_is_made_again_if_it_holds_a_row_back)
+{
+    struct ration ration;
+    struct window window = {.size = 5000000};
+    struct portion portion = {0};
+    ration_init(&ration, 4096);
+    for (int i = 0; i < 6; i++) {
+        portion = ration_next(&ration, &window, 0, true, 0);
+        assert_true(ration_read(&ration, portion, portion.rows, portion.rows * 300, 400));
+    }
+    assert_in_range(portion.even_size * portion.rows, portion.bytes, 2 * portion.bytes);
+    assert_false(ration_read(&ration, portion, portion.rows, 0, portion.even_size + 1));
+    assert_int_equal(ration_next(&ration, &window, 0, true, 0).even_size, 0);
+}
+
+TEST(suspect_rows_go_one_at_a_time_until_they_have_passed)
+{
+    struct ration ration;
+    struct window window = {.size = 5000000};
+    ration_init(&ration, 4096);
+    ration_suspect(&ration, 3, 10);
+    ration_passed(&ration, 9);
+    assert_int_equal(ration_next(&ration, &window, 0, true, 0).rows, 1);
+    assert_int_equal(ration_next(&ration, &window, 1, true, 0).rows, 0);
+    ration_passed(&ration, 10);
+    assert_true(ration_next(&ration, &window, 1, true, 0).rows > 1);
+}
+
+TEST(an_audit_tells_loss_from_compaction)
+{
+    /* Rows 1 to 4 of one key; the topic has 3, 2, 3. */
+    static const int64_t ENTRIES[][2] = {{1, -1}, {2, -1}, {3, -1}, {4, -1},
+                                         {3, 0},  {2, 1},  {3, 2}};
+    for (int compacted = 0; compacted < 2; compacted++) {
+        struct audit audit = {0};
+        for (size_t i = 0; i < COUNT_OF(ENTRIES); i++)
+            audit_add(&audit, (struct audit_entry){(uint64_t)ENTRIES[i][0], 1, ENTRIES[i][0],
+                                                   ENTRIES[i][1], .compacted = compacted});
+        struct audit_report report = audit_conclude(&audit, false);
+        assert_int_equal(report.missing.count, 2 - compacted);
+        assert_int_equal(report.expired, compacted);
+        assert_int_equal(report.duplicated.count, 1);
+        assert_int_equal(report.disordered.examples[0], 2);
+    }
+}
