@@ -10,6 +10,7 @@
 #define PARALLEL_SETTLES 2
 /* Small batches share a transaction, up to about this many rows. */
 #define ROWS_PER_REQUEST 1024
+#define SMALL_EVERY_MS 10
 /* Walking over this many ids costs about as much as looking one up. */
 #define IDS_PER_LOOKUP 4
 
@@ -181,6 +182,11 @@ static struct batch *next_finished(struct batch *batch)
 void settle_advance(struct term *term)
 {
     struct batch *batch = next_finished(term->batches);
+    uint64_t now = timer_loop_now(term->outbox->timer);
+    if (batch && term->caught_up && now < term->settle_at) {
+        outbox_poke_at(term->outbox, term->settle_at);
+        return;
+    }
     /* Small batches gain more from waiting for each other than from a second connection. */
     while (batch && term->settles < (batch->count < ROWS_PER_REQUEST ? 1 : PARALLEL_SETTLES) &&
            outbox_may_retry(term->outbox)) {
@@ -195,6 +201,7 @@ void settle_advance(struct term *term)
             add_batch(term, request, batch);
         }
         term->settles++;
+        term->settle_at = now + SMALL_EVERY_MS;
         term_send(term, request);
     }
 }

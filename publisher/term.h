@@ -77,6 +77,7 @@ struct term {
     struct batch *batches; /* oldest first */
     size_t batch_count;
     unsigned settles;
+    uint64_t settle_at; /* for small batches */
     struct {
         bool on;
         char *id;

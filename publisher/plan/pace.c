@@ -6,6 +6,7 @@
 #define BUSY_RINGS 20
 #define EMPTY_READS_TO_SLEEP 6
 #define MAX_DISARMED_MS 20
+#define BRISK_READ_MS 2
 #define REST_FACTOR 4
 
 void pace_rung(struct pace *pace, uint64_t now)
@@ -57,8 +58,8 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         if (pace->empty_reads < COUNT_OF(DELAYS) && DELAYS[pace->empty_reads] < delay)
             delay = DELAYS[pace->empty_reads];
         /* Slow reads mean a busy server, which fewer and larger batches spare. */
-        uint64_t rest =
-            pace->took < MAX_DISARMED_MS / REST_FACTOR ? REST_FACTOR * pace->took : MAX_DISARMED_MS;
+        uint64_t rest = pace->took > BRISK_READ_MS ? REST_FACTOR * pace->took : 0;
+        rest = rest < MAX_DISARMED_MS ? rest : MAX_DISARMED_MS;
         delay = rest > delay ? rest : delay;
     }
     return pace->read_at + delay;
