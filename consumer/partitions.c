@@ -43,7 +43,7 @@ static void add_partitions(struct feed *feed, const struct kafka_description *to
         if (!partition.handle)
             return;
         *APPEND(feed->partitions, feed->partition_count) =
-            memory_copy(&partition, sizeof partition); // NOLINT(bugprone-sizeof-expression)
+            memory_copy(&partition, sizeof partition);
         feed->beat_at = 0;
     }
 }

@@ -136,6 +136,7 @@ static bool show_event(rd_kafka_t *consumer, int timeout_ms)
 
 int main(int argc, char **argv)
 {
+    need(argc >= 3 && argv[1], "start it with deploy/demo");
     const char *brokers = NULL;
     bool keep = false;
     for (int i = 3; i < argc; i++) {
@@ -145,7 +146,7 @@ int main(int argc, char **argv)
         keep = keep || !named;
         brokers = named ? argv[++i] : brokers;
     }
-    need(argc >= 3, "start it with deploy/demo");
+
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);

@@ -35,9 +35,8 @@ static void grant_sequence(struct buffer *script, const struct outbox_settings *
     quote_add_literal(&body, outbox->queue.sql);
     buffer_add_text(&body, ", ");
     quote_add_literal(&body, id);
-    buffer_add_text(
-        &body,
-        "); BEGIN IF s IS NOT NULL THEN EXECUTE concat('GRANT SELECT ON SEQUENCE ', s, ' TO ', ");
+    buffer_add_text(&body, "); BEGIN IF s IS NOT NULL THEN EXECUTE concat('GRANT SELECT, USAGE ON "
+                           "SEQUENCE ', s, ' TO ', ");
     quote_add_literal(&body, role);
     buffer_add_text(&body, "); END IF; END");
     buffer_add_text(script, "DO ");
@@ -99,16 +98,15 @@ void grants_write(struct buffer *script, const struct declared *declared, const 
     grant(script, "pgcrier", GRANTS_OWN, role);
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &declared->outboxes[i];
+        /* INSERT is for schedules. */
         bool updates = outbox->after_publish != AFTER_PUBLISH_DELETE;
         const struct grant needed[] = {
-            {updates ? "SELECT, UPDATE, DELETE" : "SELECT, DELETE", outbox->queue.sql}, {0}};
+            {updates ? EVERYTHING : "SELECT, INSERT, DELETE", outbox->queue.sql}, {0}};
         grant(script, outbox->queue.schema, needed, role);
         grant_sequence(script, outbox, role);
     }
     for (size_t i = 0; i < declared->feed_count; i++)
         grant_feed(script, &declared->feeds[i], role);
-    if (declared->outbox_count)
-        buffer_add_text(script, "\n-- Schedules also need INSERT on their outbox for this role.\n");
 
     buffer_add_text(script, "\n-- The application's role needs no more than this:\n");
     for (size_t i = 0; i < declared->outbox_count; i++)

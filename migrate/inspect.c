@@ -162,7 +162,7 @@ bool inspect_plan(struct plan *plan, struct pg_session *session, const struct de
                   struct error *error)
 {
     *plan = (struct plan){0};
-    int version;
+    int version = 0;
     if (!inspect_version(session, &version, error))
         return false;
     diff_ledger(plan, version);

@@ -79,7 +79,7 @@ const char *outbox_wake_mode(const struct outbox *outbox);
 const char *outbox_trouble(const struct outbox *outbox);
 
 /* publisher.c */
-void publisher_poke_all(void *publisher);
+
 /* Changes how much of the window is used, and tells whoever waits for room. */
 void publisher_charge(struct publisher *publisher, size_t before, size_t now);
 /* An outbox has stopped or finished its drain. */
@@ -88,7 +88,7 @@ bool publisher_is_watched(const struct publisher *publisher);
 
 /* heartbeat.c: renews the leases, and finds out which to take and which to hand over. */
 void heartbeat_init(struct publisher *publisher);
-void heartbeat_soon(void *publisher);
+void heartbeat_soon(void *data); /* the publisher */
 
 /* drain.c: finds out when `run --drain` is over. */
 void drain_advance(struct outbox *outbox);

@@ -1,8 +1,7 @@
 #include "publisher/term.h"
 
-void publisher_poke_all(void *data)
+static void publisher_poke_all(struct publisher *publisher)
 {
-    struct publisher *publisher = data;
     for (size_t i = 0; i < publisher->outbox_count; i++)
         outbox_poke(&publisher->outboxes[i]);
 }

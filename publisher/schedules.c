@@ -24,6 +24,7 @@ static void on_fired(struct pg_request *request)
     if (error.class == ERROR_NONE) {
         schedules_expect(term, pg_result(request, 0), "next_in");
         pace_wake(&term->pace);
+        term->outbox->stats.fired += (uint64_t)pg_integer(pg_result(request, 0), 0, "fired");
         if (pg_integer(pg_result(request, 0), 0, "failed") == 0) {
             outage_end(&term->schedules.outage);
             return;

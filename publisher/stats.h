@@ -12,6 +12,7 @@ struct outbox_stats {
     uint64_t failed;
     uint64_t lost_claims;
     uint64_t purged;
+    uint64_t fired;
     uint64_t to_drain; /* about how many rows a drain began with */
     struct histogram batch_rows;
     struct histogram delay; /* seconds from a row's creation to its acknowledgement */

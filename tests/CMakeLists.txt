@@ -1,12 +1,18 @@
 pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson)
 
+string(LENGTH "${PGCRIER_SANITIZE}" sanitizers)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})
 target_include_directories(support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(support PUBLIC runtime PkgConfig::TESTING)
 target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                           BINARY_DIR="${PROJECT_BINARY_DIR}"
-                                          SANITIZED=$<BOOL:${PGCRIER_SANITIZE}>)
+                                          SANITIZED=$<BOOL:${sanitizers}>)
+
+if(PGCRIER_SANITIZE MATCHES thread)
+  target_sources(pgcrier PRIVATE support/preload/c11_threads.c)
+  target_sources(support INTERFACE support/preload/c11_threads.c)
+endif()
 
 foreach(name lethal_key wrong_clock)
   add_library(${name} MODULE support/preload/${name}.c)

@@ -32,6 +32,7 @@ static const struct metric {
     {"lost_claims_total", FROM_COUNTER, "Claims that a new epoch had to recover.",
      STAT(lost_claims)},
     {"purged_total", FROM_COUNTER, "Rows deleted by retention.", STAT(purged)},
+    {"schedules_fired_total", FROM_COUNTER, "Events inserted by schedules.", STAT(fired)},
     {"batch_rows", FROM_HISTOGRAM, "Rows in a claim.", STAT(batch_rows)},
     {"delay_seconds", FROM_HISTOGRAM, "From a row's own time to its acknowledgement.", STAT(delay)},
 };
@@ -174,8 +175,9 @@ static void add_process_metrics(struct buffer *out, const struct monitor *monito
     }
 }
 
-void metrics_answer(void *monitor, struct http_response *response)
+void metrics_answer(void *data, struct http_response *response)
 {
+    const struct monitor *monitor = data;
     response->type = "text/plain; version=0.0.4; charset=utf-8";
     add_process_metrics(&response->body, monitor);
     for (size_t i = 0; i < COUNT_OF(OUTBOX_METRICS); i++)

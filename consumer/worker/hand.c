@@ -82,6 +82,7 @@ static PGresult *finish(struct hand *hand, const char *sql, const char *const *m
 PGresult *hand_query(struct hand *hand, const char *sql, const char *const *more,
                      struct error *error)
 {
+    *error = (struct error){0};
     PGresult *result = begin(hand, error) ? finish(hand, sql, more, error) : NULL;
     if (hand->failing != !result)
         worker_log(hand->worker, "database: %s", result ? "recovered" : error->message);

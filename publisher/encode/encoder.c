@@ -192,8 +192,8 @@ void encoder_run(const struct encoder *encoder, const PGresult *rows, struct enc
                       .compressor.kind = (enum compression)encoder->compression};
     *encoded = (struct encoded){.records = memory_zeroed(count, sizeof(struct record))};
     for (size_t i = 0; i < count; i++) {
-        struct record record;
-        struct slice topic;
+        struct record record = {0};
+        struct slice topic = {0};
         run.row.index = (int)i;
         if (!encode_row(&run, &record, &topic)) {
             *encoded_add_flaw(encoded, i, true) = run.draft.flaw;

@@ -255,7 +255,8 @@ void kafka_topics_doubt(struct kafka_topics *topics, const struct error *trouble
 void kafka_topics_free(struct kafka_topics *topics)
 {
     while (topics->all)
-        forget(topics, topics->all);
+        forget(topics,
+               topics->all); // NOLINT(clang-analyzer-unix.Malloc): HASH_DEL moves the head on
     list_free(&topics->blocked);
     timer_free(topics->timer);
 }

@@ -1,5 +1,6 @@
 /* What pgcrier costs the application and the machine. */
 #include "bench/bench.h"
+#include "support/writers.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -94,5 +95,57 @@ MEASURE(capture)
         figure_add(b, "One UPDATE of 100,000 rows", "ms", name, 1000 * (seconds_now() - began));
         figure_add(b, "32 writers, one UPDATE a commit", "commits/s", name,
                    commit_rate(b, "UPDATE orders SET total = total + 1 WHERE id = :n"));
+    }
+}
+
+/* An older outbox of 5 million rows gets a column, its index and the doorbell. */
+MEASURE(migration)
+{
+    stage_outbox(b, "--wake poll", 1);
+    run_sql(b, text("INSERT INTO outbox (entity_id, change_type, event_id, correlation_id) SELECT "
+                    "n, 'Created', md5('')::uuid, md5('')::uuid FROM generate_series(1, %ld) n",
+                    5 * b->rows));
+    for (int round = 0; round < b->runs; round++) {
+        run_sql(b, "DROP TRIGGER IF EXISTS pgcrier_doorbell ON outbox; DROP INDEX outbox_id_idx; "
+                   "ALTER TABLE outbox DROP event_id; CHECKPOINT");
+        struct writers *writers = writers_start((struct writing){
+            b->postgres.url, 32,
+            "INSERT INTO outbox (entity_id, change_type) VALUES (:n, 'Updated')", .keys = 1000});
+        await(writers_commits(writers) > 1000);
+        const char *measure = "Migrating 5 million rows under 32 writers";
+        figure_add(
+            b, measure, "ms", "all of it",
+            1000 * pgcrier_run(b, text("migrate --table outbox --entity-state c%d=text", round), 0)
+                       .seconds);
+        struct written written = writers_stop(writers);
+        require(written.failures == 0, "%s", written.error);
+        figure_add(b, measure, "ms", "the longest write", (double)written.longest_ms);
+    }
+}
+
+MEASURE(failover)
+{
+    static const struct {
+        const char *name;
+        int number;
+    } SIGNALS[] = {{"SIGSTOP", SIGSTOP}, {"SIGKILL", SIGKILL}, {"SIGTERM", SIGTERM}};
+    const char *pending = "SELECT 1 FROM outbox WHERE NOT published";
+    for (size_t i = 0; i < (size_t)b->runs * COUNT_OF(SIGNALS); i++) {
+        const char *line = text("run %s", stage_outbox(b, "--layout events", 6));
+        struct process owner = pgcrier_start(b, line);
+        await(run_sql(b, "SELECT owner FROM pgcrier.lease"));
+        const char *same = text("SELECT 1 FROM pgcrier.lease WHERE owner IS NULL OR owner = '%s'",
+                                run_sql(b, "SELECT owner FROM pgcrier.lease"));
+        struct process standby = pgcrier_start(b, line);
+        uv_sleep(1000 + 130 * (unsigned)i);
+        double began = seconds_now();
+        kill(owner.pid, SIGNALS[i % COUNT_OF(SIGNALS)].number);
+        await(!run_sql(b, same));
+        run_sql(b, "INSERT INTO outbox (payload) VALUES ('1')");
+        await(!run_sql(b, pending));
+        figure_add(b, "From a signal to the standby's first event", "ms",
+                   SIGNALS[i % COUNT_OF(SIGNALS)].name, 1000 * (seconds_now() - began));
+        process_end(&owner, SIGKILL);
+        process_end(&standby, SIGTERM);
     }
 }

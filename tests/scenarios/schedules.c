@@ -37,6 +37,29 @@ SCENARIO(schedules_are_added_listed_fired_and_removed)
     assert_int_equal(number(w, "SELECT count(*) FROM pgcrier.schedule"), 0);
 }
 
+SCENARIO(schedules_inboxes_and_mirrors_work_with_the_printed_grants_and_a_failed_firing_is_shown)
+{
+    create_topic(w, "@T", 1, "");
+    configure(w, "outboxes: [{table: outbox, topic: '@T', entity: {state: {n: int}}}]\ninboxes: "
+                 "[{table: inbox, topics: ['@T']}]\nmirrors: [{table: copy, topic: '@T'}]");
+    command(w, 0, "migrate");
+    sql(w, text("CREATE ROLE sidecar LOGIN; %s",
+                output_of(command(w, 0, "migrate --grants sidecar"))));
+    w->environment = text("%s PGCRIER_AUTO_MIGRATE=no PGCRIER_DATABASE_URL=%s?user=sidecar",
+                          w->environment, w->postgres.url);
+    command(w, 0, "check");
+    command(w, 0, "schedule add once --at 2020-01-01T00:00Z --payload '{\"n\": 7}'");
+    sql(w, "ALTER TABLE outbox ADD CONSTRAINT no CHECK (false)");
+    start(w, "run");
+    await(holds(w, "SELECT cause LIKE 'a schedule cannot fire%' FROM pgcrier.status()"));
+    assert_has(output_of(command(w, 0, "schedule list")), "SQLSTATE 23514");
+    sql(w, "ALTER TABLE outbox DROP CONSTRAINT no; UPDATE pgcrier.schedule SET try_at = now(); "
+           "SELECT pgcrier.wake('outbox')");
+    await(holds(
+        w, "SELECT to_jsonb(copy) @> '{\"pgcrier_entity_id\": \"once\", \"n\": 7}' FROM copy"));
+    await(holds(w, "SELECT payload ->> 'timestamp' LIKE '2020-01-01T%' FROM inbox"));
+}
+
 SCENARIO(missed_ticks_fire_once_with_several_sidecars_and_a_crash)
 {
     stage_events(w, "", "");

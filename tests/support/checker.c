@@ -142,7 +142,7 @@ static void read_truth(PGconn *db, struct events *written)
         struct event *event =
             add(written, value(row, 0), value(row, 1), value(row, 2), value(row, 3));
         event->payload = value(row, 4).data ? hash(1, value(row, 4)) : 0;
-        event->excused = *value(row, 5).data;
+        event->excused = *PQgetvalue(row, 0, 5);
     }
 }
 

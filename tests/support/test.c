@@ -25,7 +25,7 @@ struct test **test_select(int word_count, char **words, size_t *count)
             wanted = wanted || strstr(test->name, words[i]) ||
                      strstr(test->file + strlen(SOURCE_DIR), words[i]);
         if (wanted)
-            *APPEND(selected, *count) = test; // NOLINT(bugprone-sizeof-expression)
+            *APPEND(selected, *count) = test;
     }
     require(*count > 0, "no test matches");
     return selected;

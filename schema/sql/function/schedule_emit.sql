@@ -2,7 +2,8 @@ CREATE OR REPLACE FUNCTION pgcrier.schedule_emit(job pgcrier.schedule, due times
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' AS $$
     -- Inserts a schedule's event. Where the layout has a place for it, it says which firing it is.
 DECLARE
-    layout text := pgcrier.expand(job.outbox, '{layout}');
+    layout text := coalesce((SELECT mapping ->> 'layout' FROM pgcrier.outbox WHERE outbox = job.outbox),
+                            pgcrier.expand(job.outbox, '')); -- which says that it is no outbox
     own json := CASE layout
         WHEN 'entity' THEN json_build_object('entity_id', coalesce(job.event ->> 'entity_id', job.name),
             'change_type', coalesce(job.event ->> 'change_type', 'Created'), 'timestamp', due)

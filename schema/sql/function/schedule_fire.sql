@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION pgcrier.schedule_fire(target regclass, OUT failed integer, OUT next_in bigint)
+CREATE OR REPLACE FUNCTION pgcrier.schedule_fire(target regclass, OUT fired integer, OUT failed integer, OUT next_in bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- Fires some of an outbox's due schedules, each in the transaction that advances it; missed ticks
     -- fire once, for the latest. next_in is the number of ms until more are due.
@@ -6,7 +6,7 @@ DECLARE
     job pgcrier.schedule;
     due timestamptz;
 BEGIN
-    failed := 0;
+    SELECT 0, 0 INTO fired, failed;
     -- Beyond 64 subtransactions a transaction slows every other session down.
     FOR job IN SELECT * FROM pgcrier.schedule WHERE outbox = target AND try_at <= now()
                ORDER BY try_at LIMIT 60 FOR UPDATE SKIP LOCKED LOOP
@@ -15,6 +15,7 @@ BEGIN
             PERFORM pgcrier.schedule_emit(job, due);
             job.next_at := pgcrier.cron_next(job.cron, now());
             job.last_error := NULL;
+            fired := fired + 1;
         EXCEPTION WHEN OTHERS THEN
             failed := failed + 1;
             job.last_error := format('its event could not be inserted (SQLSTATE %s)', SQLSTATE);

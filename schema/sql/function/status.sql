@@ -12,6 +12,7 @@ DECLARE
     o record;
     seen record;
     held record;
+    overdue timestamptz;
 BEGIN
     FOR o IN SELECT * FROM pgcrier.outbox JOIN pgcrier.lease USING (outbox)
              WHERE (outboxes IS NULL OR outbox = ANY (outboxes))
@@ -26,6 +27,8 @@ BEGIN
         SELECT count(next_try_at) AS failed, count(*) - count(next_try_at) AS quarantined, min(failed_at) AS since
         INTO held FROM pgcrier.failure WHERE outbox = o.outbox AND CASE WHEN next_try_at <= now()
             THEN row_id NOT IN (SELECT unnest(ids) FROM pgcrier.claim WHERE outbox = o.outbox) ELSE true END;
+
+        SELECT min(next_at) INTO overdue FROM pgcrier.schedule WHERE outbox = o.outbox AND last_error IS NOT NULL;
 
         "table" := o.outbox;
         owner := CASE WHEN pgcrier.is_alive(o.owner, o.watched, o.expires_at) THEN o.owner END;
@@ -45,7 +48,8 @@ BEGIN
              coalesce(least(o.expires_at, seen.oldest), now())),
             (o.trouble IS NOT NULL, o.trouble, o.trouble_since),
             (quarantined > 0, 'rows are quarantined; pgcrier quarantine retry or discard lets their keys go on', held.since),
-            (failed > 0, 'rows have failed, and will be tried again', held.since)
+            (failed > 0, 'rows have failed, and will be tried again', held.since),
+            (overdue IS NOT NULL, 'a schedule cannot fire; pgcrier schedule list says why', overdue)
         ) AS c(applies, cause, since) WHERE c.applies LIMIT 1;
         RETURN NEXT;
     END LOOP;

@@ -11,3 +11,4 @@ CREATE TABLE pgcrier.schedule (
     PRIMARY KEY (tenant, name)
 );
 CREATE INDEX ON pgcrier.schedule (outbox, try_at);
+CREATE INDEX ON pgcrier.schedule (outbox, next_at) WHERE last_error IS NOT NULL;
