@@ -42,7 +42,7 @@ static inline char *buffer_room(struct buffer *buffer, size_t room)
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
     char *end = buffer_room(buffer, size);
-    if (size)
+    if (bytes)
         memcpy(end, bytes, size);
     buffer->size += size;
 }

@@ -4,9 +4,13 @@
 
 #define TIMEOUT_MS 3000
 
-static bool unreachable(struct error *error, rd_kafka_resp_err_t code)
+static bool unreachable(rd_kafka_t *handle, struct error *error, rd_kafka_resp_err_t code)
 {
-    error_set(error, ERROR_CONNECTION, "no broker answers: %s", rd_kafka_err2str(code));
+    char brokers[256] = "";
+    rd_kafka_conf_get(rd_kafka_conf(handle), "metadata.broker.list", brokers,
+                      &(size_t){sizeof brokers - 1});
+    error_set(error, ERROR_CONNECTION, "no broker answers at %s: %s", brokers,
+              rd_kafka_err2str(code));
     return error_hint(error, "check brokers, their advertised listeners and security.protocol");
 }
 
@@ -15,7 +19,7 @@ bool kafka_describe_cluster(rd_kafka_t *handle, struct error *error)
     const struct rd_kafka_metadata *metadata;
     rd_kafka_resp_err_t code = rd_kafka_metadata(handle, 0, NULL, &metadata, TIMEOUT_MS);
     if (code)
-        return unreachable(error, code);
+        return unreachable(handle, error, code);
     rd_kafka_metadata_destroy(metadata);
     return true;
 }
@@ -86,7 +90,7 @@ static void read_config(rd_kafka_t *handle, int32_t broker, struct kafka_descrip
             rd_kafka_DescribeConfigs_result_resources(event, &count);
         entries = count ? rd_kafka_ConfigResource_configs(answers[0], &count) : NULL;
     } else if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT) {
-        unreachable(&topic->error, code);
+        unreachable(handle, &topic->error, code);
     }
     take_config(topic, entries, count);
     rd_kafka_event_destroy(event);
@@ -119,7 +123,7 @@ void kafka_describe_topic(rd_kafka_t *handle, struct kafka_description *topic)
     if (named)
         rd_kafka_topic_destroy(named);
     if (!metadata) {
-        unreachable(&topic->error, code);
+        unreachable(handle, &topic->error, code);
         return;
     }
     code = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;

@@ -254,9 +254,10 @@ void kafka_topics_doubt(struct kafka_topics *topics, const struct error *trouble
 
 void kafka_topics_free(struct kafka_topics *topics)
 {
-    while (topics->all)
-        forget(topics,
-               topics->all); // NOLINT(clang-analyzer-unix.Malloc): HASH_DEL moves the head on
+    for (struct kafka_topic *topic = topics->all, *next; topic; topic = next) {
+        next = topic->hh.next;
+        forget(topics, topic);
+    }
     list_free(&topics->blocked);
     timer_free(topics->timer);
 }

@@ -5,7 +5,8 @@
 
 static long size_from(const char *variable, long otherwise)
 {
-    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : otherwise;
+    const char *value = getenv(variable);
+    return value ? strtol(value, NULL, 10) : otherwise;
 }
 
 int main(int argc, char **argv)

@@ -307,8 +307,7 @@ SCENARIO(large_rows_stay_within_the_window_and_a_huge_one_is_never_fetched)
     for (int64_t left = 4001; left > 1; left = pending(w))
         await(pending(w) < left);
     await(holds(w, "SELECT tag = 'too_large' FROM pgcrier.failure"));
-    if (!SANITIZED)
-        assert_in_range(process_memory(sidecar, "VmHWM"), 1, 64 * 1024);
+    assert_in_range(process_memory(sidecar, "VmHWM"), 1, (SANITIZED ? 1024 : 64) * 1024);
     assert_int_equal(judge(w).waiting, 1);
     topic_delete(w->brokers, w->topic);
 }

@@ -2,45 +2,22 @@
 #include "scenarios/world.h"
 
 #include <librdkafka/rdkafka_mock.h>
+#include <signal.h>
 
 #define API_PRODUCE 0
 
-static rd_kafka_mock_cluster_t *stage_mock(struct world *w, rd_kafka_t *host, int partitions)
+/* The mock checks no sequence numbers, just like a real broker that has not met the producer yet.
+ */
+SCENARIO(injected_errors_give_no_false_delivery_and_no_overtaking)
 {
+    rd_kafka_t *host = client_new(RD_KAFKA_PRODUCER, "", "");
     rd_kafka_mock_cluster_t *mock = rd_kafka_mock_cluster_new(host, 1);
-    rd_kafka_mock_topic_create(mock, w->topic, partitions, 1);
+    rd_kafka_mock_topic_create(mock, w->topic, 1, 1);
     w->brokers = keep(memory_text(rd_kafka_mock_cluster_bootstraps(mock)));
     w->topics = w->topic;
     configure(w, "table: outbox\nlayout: events\ntopic: '@T'\nkafka: {batch.num.messages: 1}");
     command(w, 0, "migrate");
     checker_watch(w->db, "outbox", w->topic, false);
-    return mock;
-}
-
-SCENARIO(rows_wait_for_a_partition_that_has_no_leader)
-{
-    rd_kafka_t *host = client_new(RD_KAFKA_PRODUCER, "", "");
-    rd_kafka_mock_cluster_t *mock = stage_mock(w, host, 2);
-    struct process *sidecar = start(w, text("run --brokers %s", w->brokers));
-    insert(w, 20, 10);
-    await(pending(w) == 0);
-    rd_kafka_mock_partition_set_leader(mock, w->topic, 1, -1);
-    insert(w, 20, 10);
-    await(logged(sidecar, "Leader not available"));
-    assert_true(pending(w) > 0);
-    rd_kafka_mock_partition_set_leader(mock, w->topic, 1, 1);
-    judge_delivered(w);
-    assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
-    stop(sidecar);
-    rd_kafka_mock_cluster_destroy(mock);
-    rd_kafka_destroy(host);
-}
-
-/* The mock checks no sequence numbers, like a real broker that has not met the producer yet. */
-SCENARIO(injected_errors_give_no_false_delivery_and_no_overtaking)
-{
-    rd_kafka_t *host = client_new(RD_KAFKA_PRODUCER, "", "");
-    rd_kafka_mock_cluster_t *mock = stage_mock(w, host, 1);
     static const rd_kafka_resp_err_t ERRORS[] = {RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION,
                                                  RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
                                                  RD_KAFKA_RESP_ERR__TRANSPORT,
@@ -57,4 +34,29 @@ SCENARIO(injected_errors_give_no_false_delivery_and_no_overtaking)
     assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
     rd_kafka_mock_cluster_destroy(mock);
     rd_kafka_destroy(host);
+}
+
+SCENARIO(a_partition_without_a_leader_holds_only_its_topic)
+{
+    struct broker cluster = broker_launch(text("%s/kafka", w->folder), MAX_NODES, BROKER_PLAIN);
+    broker_await(&cluster);
+    w->brokers = cluster.address;
+    create_topic(w, "@T-alone", MAX_NODES, "replicas=1 min.insync.replicas=1");
+    stage_events(w, "", "");
+    const char *both =
+        "INSERT INTO outbox (topic, key, payload) SELECT unnest('{@T-alone,@T}'::text[]), 'k' || "
+        "i, '1' FROM generate_series(1, 30) i";
+    struct process *sidecar = start(w, text("run --brokers %s", w->brokers));
+    sql(w, both);
+    await(pending(w) == 0);
+    process_end(&cluster.nodes[1].process, SIGTERM);
+    sql(w, both);
+    await(logged(sidecar, "Leader not available"));
+    sql(w, both);
+    await(holds(w, "SELECT bool_and(topic = '@T-alone') FROM outbox WHERE NOT published"));
+    broker_start_node(&cluster, 1);
+    judge_delivered(w);
+    assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
+    stop(sidecar);
+    broker_kill(&cluster);
 }

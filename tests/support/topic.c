@@ -82,10 +82,13 @@ void topic_create(const char *brokers, const char *name, int partitions, const c
 {
     char reason[256];
     struct admin admin = admin_open(brokers);
-    rd_kafka_NewTopic_t *topic = rd_kafka_NewTopic_new(name, partitions, -1, reason, sizeof reason);
     struct pairs pairs = split_pairs(config);
+    const char *replicas = pairs_get(&pairs, "replicas");
+    rd_kafka_NewTopic_t *topic = rd_kafka_NewTopic_new(
+        name, partitions, replicas ? (int)strtol(replicas, NULL, 10) : -1, reason, sizeof reason);
     for (size_t i = 0; i < pairs.count; i++)
-        rd_kafka_NewTopic_set_config(topic, pairs.items[i].name, pairs.items[i].value);
+        if (pairs.items[i].value != replicas)
+            rd_kafka_NewTopic_set_config(topic, pairs.items[i].name, pairs.items[i].value);
     pairs_free(&pairs);
     rd_kafka_CreateTopics(admin.client, &topic, 1, NULL, admin.queue);
     rd_kafka_NewTopic_destroy(topic);

@@ -9,7 +9,8 @@
 rd_kafka_conf_t *client_settings(const char *brokers, const char *properties);
 rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *properties);
 
-/* `config` is name=value pairs between spaces. It returns once every partition has a leader. */
+/* `config` is name=value pairs between spaces, and may have replicas=N. It returns once every
+ * partition has a leader. */
 void topic_create(const char *brokers, const char *name, int partitions, const char *config);
 /* Replaces the topic's configuration. */
 void topic_configure(const char *brokers, const char *name, const char *config);
