@@ -201,8 +201,11 @@ void encoder_run(const struct encoder *encoder, const PGresult *rows, struct enc
         }
         encoded->records[i] = record;
         /* Rows tend to be alike, so a few of them tell how much room all will take. */
-        if (i == 16 && encoded->bytes.size < 16 * (size_t)4096)
-            buffer_room(&encoded->bytes, encoded->bytes.size * count / 15);
+        if (i == 16) {
+            size_t likely = encoded->bytes.size * count / 15;
+            size_t most = PQresultMemorySize(rows) + count * 512;
+            buffer_room(&encoded->bytes, likely < most ? likely : most);
+        }
         buffer_add(&encoded->bytes, topic.data, topic.size);
         buffer_add_char(&encoded->bytes, '\0');
         buffer_add(&encoded->bytes, record.key.data, record.key.size);
