@@ -3,7 +3,8 @@
 #include "runtime/kafka/probe.h"
 #include "runtime/timer.h"
 
-#define TIMEOUT_MS 15000
+/* librdkafka can lose track of a call when a connection is cut; starting again mends that. */
+#define TIMEOUT_MS 6000
 #define COORDINATOR_WAIT_MS 3000
 
 struct task {

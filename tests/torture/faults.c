@@ -178,12 +178,15 @@ void faults_strike(struct torture *t)
     fault->strike(t, victim, fault->how);
 }
 
-void faults_heal(struct torture *t, uint64_t until)
+bool faults_heal(struct torture *t, uint64_t until)
 {
+    bool whole = true;
     for (struct wound *wound = t->wounds; wound < t->wounds + COUNT_OF(t->wounds); wound++) {
         if (wound->fault && wound->heals_at <= until) {
             wound->fault->heal(t, wound->victim);
             wound->fault = NULL;
         }
+        whole = whole && !wound->fault;
     }
+    return whole;
 }

@@ -13,7 +13,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#define FAULT_EVERY_MS 500
+#define FAULT_EVERY_MS 250
+#define BURST 10
+#define LIVE_BACKLOG "2000"
 #define CATCH_UP_MS 300000
 #define MEMORY_LIMIT_KB (128 * 1024L)
 
@@ -81,6 +83,24 @@ static long count(struct torture *t, const char *query)
     return strtol(db_run(t->db, query), NULL, 10);
 }
 
+/* Faults must meet a publisher that is at work, so it has to catch up after each burst of them.
+ * Returns how many ms that took once all was mended. */
+static uint64_t calm_down(struct torture *t)
+{
+    while (!faults_heal(t, timer_now()))
+        uv_sleep(20);
+    uint64_t began = timer_now();
+    for (; db_run(t->db, "SELECT 1 FROM outbox WHERE NOT published ORDER BY id OFFSET " LIVE_BACKLOG
+                         " LIMIT 1");
+         uv_sleep(100))
+        require(timer_now() < began + CATCH_UP_MS, "the sidecars do not recover; see %s",
+                t->folder);
+    uint64_t took = timer_now() - began;
+    fprintf(stderr, "caught up after %lu ms\n", (unsigned long)took);
+    uv_sleep(500);
+    return took;
+}
+
 static void run_faults(struct torture *t, unsigned faults, long events)
 {
     struct writing plans[] = {
@@ -100,6 +120,8 @@ static void run_faults(struct torture *t, unsigned faults, long events)
     }
     /* A commit has 50 rows on average, and one in twelve is really a rollback. */
     unsigned reported = 0;
+    unsigned calmed = 0;
+    uint64_t slowest = calm_down(t);
     for (uint64_t next = 0;
          t->fault_count < faults ||
          (long)(writers_commits(writers[0]) + writers_commits(writers[1])) * 45 < events;
@@ -107,6 +129,11 @@ static void run_faults(struct torture *t, unsigned faults, long events)
         faults_heal(t, timer_now());
         if (timer_now() < next)
             continue;
+        if (t->fault_count == calmed + BURST) {
+            calmed = t->fault_count;
+            uint64_t took = calm_down(t);
+            slowest = took > slowest ? took : slowest;
+        }
         faults_strike(t);
         next = timer_now() + draw(&t->seed, 2 * (uint64_t)FAULT_EVERY_MS);
         if (t->fault_count > reported + faults / 5)
@@ -114,6 +141,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
                    process_memory(&t->sidecars[0].process, "VmRSS"));
     }
     faults_heal(t, TIMER_NEVER);
+    printf("the slowest recovery took %lu ms\n", (unsigned long)slowest);
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
         struct written written = writers_stop(writers[i]);
         require(written.failures == 0, "a write has failed: %s", written.error);

@@ -41,5 +41,5 @@ void sidecar_end(struct torture *t, int index, int signal_number);
 
 /* Breaks something, unless what it draws is broken already. */
 void faults_strike(struct torture *t);
-/* Mends what is due by then. */
-void faults_heal(struct torture *t, uint64_t until);
+/* Mends what is due by then. True if nothing is broken any more. */
+bool faults_heal(struct torture *t, uint64_t until);
