@@ -113,6 +113,7 @@ static struct task *task_new(const PGresult *claimed, int row, uint64_t expires_
     }
     message->attempt = (int)pg_decode_integer(pg_value(claimed, row, COUNT_OF(fields)));
     snprintf(task->token, sizeof task->token, "%s", pg_text(claimed, row, "claim_token"));
+    task->suspect = *pg_text(claimed, row, "suspect");
     task->expires_at = expires_at;
     return task;
 }
@@ -130,7 +131,7 @@ static void claim(struct hand *hand)
     PGresult *claimed = hand_query(
         hand,
         "SELECT id::text, source, idempotency_key, aggregate_id, event_type, correlation_id, "
-        "payload::text, headers::text, payload_kind, raw, attempt, claim_token::text "
+        "payload::text, headers::text, payload_kind, raw, attempt, claim_token::text, suspect "
         "FROM pgcrier.inbox_claim($1::text::regclass, $2, $3, nullif($4, ''))",
         (const char *const[]){most, worker->lease,
                               worker->options.source ? worker->options.source : "", NULL},
@@ -227,6 +228,7 @@ static void take(struct hand *hand, struct task *task)
     list_free(&task->strings);
     free(task->explanation);
     free(task);
+    pthread_cond_broadcast(&worker->changed);
 }
 
 void *hand_run(void *data)
@@ -235,18 +237,22 @@ void *hand_run(void *data)
     struct pgcrier_worker *worker = hand->worker;
     pthread_mutex_lock(&worker->mutex);
     for (;;) {
+        /* Those that are running come first. */
         struct task *task = worker->tasks;
-        while (task && task->hand)
-            task = task->next;
-        if (task)
+        bool blocked = false;
+        for (; task && task->hand; task = task->next)
+            blocked = blocked || task->suspect;
+        blocked = blocked || (task && task->suspect && task != worker->tasks);
+        if (task && !blocked)
             take(hand, task);
         else if (worker->stop_at)
             break;
-        else if (!worker->claiming && worker_now() >= worker->claim_at)
-            claim(hand);
+        else if (blocked || worker->claiming)
+            worker_wait(worker, worker_now() + worker->options.poll_ms);
+        else if (worker_now() < worker->claim_at)
+            worker_wait(worker, worker->claim_at);
         else
-            worker_wait(worker, worker->claiming ? worker_now() + worker->options.poll_ms
-                                                 : worker->claim_at);
+            claim(hand);
     }
     worker->working--;
     PQfinish(hand->db);

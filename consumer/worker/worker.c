@@ -112,10 +112,10 @@ static bool launch(struct pgcrier_worker *worker, struct error *error)
                        (const char *const[]){NULL}, error));
     pthread_mutex_lock(&worker->mutex);
     bool fine = error->class == ERROR_NONE || error_passes(error);
-    worker->kept = !fine || !start_thread(&worker->keeper, keeper_run);
-    if (worker->kept)
+    bool kept = fine && start_thread(&worker->keeper, keeper_run);
+    if (!kept)
         PQfinish(worker->keeper.db);
-    for (bool more = !worker->kept; more && worker->working < worker->options.concurrency;
+    for (bool more = kept; more && worker->working < worker->options.concurrency;
          worker->working += more) {
         worker->hands[worker->working].worker = worker;
         more = start_thread(&worker->hands[worker->working], hand_run);

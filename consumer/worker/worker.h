@@ -16,6 +16,7 @@ struct task {
     struct pgcrier_message message; /* first: a handler's calls find the task by it */
     char token[40];
     struct list strings; /* that the message points to */
+    bool suspect;        /* it may have killed a worker, so nothing runs beside it */
     char *explanation;
     uint64_t expires_at;
     atomic_bool cancelled;
@@ -47,7 +48,6 @@ struct pgcrier_worker {
     bool claiming;
     uint64_t claim_at;
     uint64_t stop_at; /* 0: not stopping */
-    bool kept;        /* the keeper has ended */
 };
 
 /* The threads' bodies; each takes its hand. */

@@ -9,6 +9,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
+/* A rate at which pgcrier is measured alone. */
+#define ONLY_OURS 100
+
 struct peer {
     const char *name, *table, *connector, *worker, *jvm;
     struct process process;
@@ -147,7 +150,8 @@ static void compare_drains(struct bench *b, const struct peer *peers, int bytes)
 static void compare_delays(struct bench *b, const struct peer *peers, int rate)
 {
     const char *measure = text("at %d events/s", rate);
-    for (const struct peer *peer = peers; peers && peer < peers + COUNT_OF(PEERS); peer++) {
+    for (const struct peer *peer = peers;
+         peers && rate != ONLY_OURS && peer < peers + COUNT_OF(PEERS); peer++) {
         peer_wake(b, peer);
         measure_delay(b, measure, peer->name, into(peer), rate);
         peer_rest(b, peer);
@@ -180,5 +184,5 @@ MEASURE(backlog)
 
 MEASURE(latency)
 {
-    compare(b, compare_delays, (const int[]){10, 100, 1000, 5000, 0});
+    compare(b, compare_delays, (const int[]){10, ONLY_OURS, 1000, 5000, 0});
 }

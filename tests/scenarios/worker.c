@@ -37,7 +37,7 @@ static void count_line(const char *line, void *data)
 }
 
 static struct pgcrier_worker *start_worker(struct world *w, struct pgcrier_worker_options options,
-                                           const char *statements)
+                                           const char *state, const char *statements)
 {
     char error[256];
     configure(w, "inboxes: [{table: inbox, topics: [none]}]");
@@ -48,9 +48,10 @@ static struct pgcrier_worker *start_worker(struct world *w, struct pgcrier_worke
     assert_has(error, "does not exist");
     command(w, 0, "migrate");
     sql(w, text("CREATE TABLE effect (); INSERT INTO inbox (source, idempotency_key, payload, "
-                "event_type) "
-                "SELECT 's', n, '0', s FROM string_to_table('%s', ';') WITH ORDINALITY AS t(s, n)",
-                statements));
+                "event_type, state, lease_expires_at) "
+                "SELECT 's', n, '0', s, '%s', now() FROM string_to_table('%s', ';') WITH "
+                "ORDINALITY AS t(s, n)",
+                state, statements));
     struct pgcrier_worker *worker = pgcrier_worker_start(&options, error, sizeof error);
     require(worker, "%s", error);
     return worker;
@@ -71,7 +72,7 @@ SCENARIO(a_worker_renews_leases_runs_handlers_at_once_and_follows_its_retry_poli
                                                      .lease_ms = 2400,
                                                      .retry_policy = twice,
                                                      .logger = count_line},
-                     "SELECT pg_sleep(4);SELECT pg_sleep(4);SELECT 1/0");
+                     "pending", "SELECT pg_sleep(4);SELECT pg_sleep(4);SELECT 1/0");
     await(strcmp(states(w), "processed0 processed0 dead2") == 0);
     assert_true(pgcrier_worker_stop(worker));
     assert_int_equal(number(w, "SELECT count(*) FROM effect"), 2);
@@ -85,7 +86,7 @@ SCENARIO(a_handler_is_cancelled_when_its_lease_is_lost)
 {
     struct seen seen = {0};
     struct pgcrier_worker *worker =
-        start_worker(w, (struct pgcrier_worker_options){.data = &seen, .lease_ms = 2400},
+        start_worker(w, (struct pgcrier_worker_options){.data = &seen, .lease_ms = 2400}, "pending",
                      "SELECT pg_sleep(100)");
     await(seen.running);
     sql(w, "UPDATE inbox SET claim_token = gen_random_uuid(), lease_expires_at = now() + '1h'");
@@ -100,10 +101,21 @@ SCENARIO(work_that_outlasts_the_grace_is_abandoned_at_no_cost)
     struct seen seen = {0};
     struct pgcrier_worker *worker =
         start_worker(w, (struct pgcrier_worker_options){.data = &seen, .shutdown_grace_ms = 300},
-                     "SELECT pg_sleep(100);SELECT pg_sleep(100)");
+                     "pending", "SELECT pg_sleep(100);SELECT pg_sleep(100)");
     await(holds(w, "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')"));
     assert_true(pgcrier_worker_stop(worker));
     assert_string_equal(states(w), "pending0 pending0");
     assert_int_equal(seen.most_running, 1);
     assert_int_equal(number(w, "SELECT count(*) FROM effect"), 0);
+}
+
+SCENARIO(messages_that_may_have_killed_a_worker_run_alone)
+{
+    struct seen seen = {0};
+    struct pgcrier_worker *worker =
+        start_worker(w, (struct pgcrier_worker_options){.data = &seen, .concurrency = 3},
+                     "processing", "SELECT pg_sleep(0.5);SELECT pg_sleep(0.5)");
+    await(strcmp(states(w), "processed1 processed1") == 0);
+    assert_true(pgcrier_worker_stop(worker));
+    assert_int_equal(seen.most_running, 1);
 }

@@ -13,9 +13,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#define FAULT_EVERY_MS 250
-#define BURST 10
-#define LIVE_BACKLOG "2000"
+#define FAULT_EVERY_MS 200
+#define LEAST_BURST 10
+#define MOST_BURSTS 40
 #define CATCH_UP_MS 300000
 #define MEMORY_LIMIT_KB (128 * 1024L)
 
@@ -90,14 +90,14 @@ static uint64_t calm_down(struct torture *t)
     while (!faults_heal(t, timer_now()))
         uv_sleep(20);
     uint64_t began = timer_now();
-    for (; db_run(t->db, "SELECT 1 FROM outbox WHERE NOT published ORDER BY id OFFSET " LIVE_BACKLOG
-                         " LIMIT 1");
-         uv_sleep(100))
+    const char *older = text("SELECT 1 FROM outbox WHERE NOT published AND id <= %ld LIMIT 1",
+                             count(t, "SELECT coalesce(max(id), 0) FROM outbox"));
+    for (; db_run(t->db, older); uv_sleep(100))
         require(timer_now() < began + CATCH_UP_MS, "the sidecars do not recover; see %s",
                 t->folder);
     uint64_t took = timer_now() - began;
     fprintf(stderr, "caught up after %lu ms\n", (unsigned long)took);
-    uv_sleep(500);
+    uv_sleep(800);
     return took;
 }
 
@@ -121,6 +121,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
     /* A commit has 50 rows on average, and one in twelve is really a rollback. */
     unsigned reported = 0;
     unsigned calmed = 0;
+    unsigned burst = faults / MOST_BURSTS > LEAST_BURST ? faults / MOST_BURSTS : LEAST_BURST;
     uint64_t slowest = calm_down(t);
     for (uint64_t next = 0;
          t->fault_count < faults ||
@@ -129,7 +130,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
         faults_heal(t, timer_now());
         if (timer_now() < next)
             continue;
-        if (t->fault_count == calmed + BURST) {
+        if (t->fault_count == calmed + burst) {
             calmed = t->fault_count;
             uint64_t took = calm_down(t);
             slowest = took > slowest ? took : slowest;

@@ -2,12 +2,13 @@ CREATE OR REPLACE FUNCTION pgcrier.inbox_claim(inbox regclass, most integer DEFA
                                                lease interval DEFAULT '30s', only_source text DEFAULT NULL)
 RETURNS TABLE (id uuid, claim_token uuid, source text, idempotency_key text, aggregate_id text,
                event_type text, correlation_id text, payload jsonb, headers jsonb, attempt integer,
-               payload_kind text, raw bytea)
+               payload_kind text, raw bytea, suspect boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
     -- Claims due messages, each the earliest unfinished one of its aggregate. Commit before handling
     -- them. A message whose lease has ended costs an attempt and is claimed alone, so that one which
-    -- kills its worker ends up dead and takes no others with it.
+    -- kills its worker ends up dead and takes no others with it. It is a "suspect": a worker
+    -- with several threads should run nothing beside it.
 DECLARE
     lost record;
     chosen uuid[];
@@ -70,6 +71,6 @@ BEGIN
         WHERE {id} = ANY ($1) AND ({lane} IN (SELECT {lane} FROM {table} WHERE {state} = 'processing'
                                               AND {lease_expires_at} >= $2)) IS NOT TRUE
         RETURNING {id}, {claim_token}, {source}::text, {idempotency_key}::text, {aggregate_id}::text, {event_type}::text,
-                  {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}
-    $sql$) USING chosen, clock_timestamp(), lease;
+                  {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}, $4
+    $sql$) USING chosen, clock_timestamp(), lease, lost.id IS NOT NULL;
 END $$;
