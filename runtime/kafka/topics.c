@@ -122,6 +122,7 @@ static void on_described(void *data, bool wanted)
 static void forget(struct kafka_topics *topics, struct kafka_topic *topic)
 {
     set_state(topics, topic, TOPIC_UNKNOWN);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the table is freed only with its last topic
     HASH_DEL(topics->all, topic);
     topics->recent = NULL;
     if (topic->handle)
