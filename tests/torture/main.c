@@ -49,7 +49,10 @@ static void set_up(struct torture *t, const char *delivery)
 {
     t->broker = broker_launch(text("%s/kafka", t->folder), MAX_NODES, BROKER_PLAIN);
     t->postgres = postgres_make(text("%s/pg", t->folder), NULL);
-    postgres_configure(&t->postgres, "fsync = off\nshared_buffers = 512MB\nmax_wal_size = 128MB");
+    /* A crash waits for clients that are stalled in the middle of logging in. */
+    postgres_configure(
+        &t->postgres,
+        "authentication_timeout = 5s\nfsync = off\nshared_buffers = 512MB\nmax_wal_size = 128MB");
     postgres_start(&t->postgres);
     t->db = db_connect(t->postgres.url);
     db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
