@@ -109,6 +109,7 @@ static void peers_stop(struct bench *b, struct peer *peers)
     for (struct peer *peer = peers; peer < peers + COUNT_OF(PEERS); peer++) {
         peer_signal(peer, SIGCONT);
         process_end(&peer->process, SIGKILL);
+        folder_remove(text("%s/%s", b->folder, peer->table));
         await(!run_sql(
             b, text("SELECT 1 FROM pg_replication_slots WHERE active_pid = %d", peer->sender)));
         run_sql(b, text("SELECT pg_drop_replication_slot('%s'); DROP PUBLICATION %s; DROP TABLE %s",
