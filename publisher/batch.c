@@ -65,6 +65,17 @@ void batch_bind_ranges(const struct ranges *ranges, struct pg_request *request)
     pg_bind_array(request, &lasts);
 }
 
+void batch_add_read(struct pg_request *request, const char *sql, struct read_bounds bounds)
+{
+    pg_request_add(request, sql, PG_PREPARED | PG_BINARY);
+    batch_bind_ranges(bounds.ids, request);
+    pg_bind_integer(request, (int64_t)bounds.rows);
+    pg_bind_integer(request, (int64_t)bounds.bytes);
+    pg_bind_integer(request, (int64_t)bounds.max_row);
+    pg_bind_list(request, bounds.blocked);
+    pg_bind_integer(request, bounds.outbox);
+}
+
 void batch_bind_ids(const struct batch *batch, struct pg_request *request, bool only_delivered)
 {
     struct pg_array ids = {.type = PG_INT8};
@@ -100,7 +111,9 @@ void batch_drop_records(struct batch *batch)
     free(batch->encoded.records);
     batch->encoded.records = NULL;
     buffer_free(&batch->encoded.bytes);
-    charge(batch, batch->count * sizeof *batch->rows);
+    /* Otherwise the window also bounds what a crash would have sent again. */
+    if (batch->term->transaction.on)
+        charge(batch, batch->count * sizeof *batch->rows);
 }
 
 void batch_open(struct batch *batch, struct term *term)

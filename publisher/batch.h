@@ -44,6 +44,7 @@ struct batch {
     bool careful;        /* its rows are suspected of crashing the process */
     bool retries;        /* some of its rows may have failed before */
     bool unsure;         /* an earlier attempt to settle it may have committed */
+    uint64_t claimed_at; /* when the claim was sent, by uv_hrtime() */
     int64_t clock_gap;   /* the database's clock less ours, in microseconds */
     int64_t finished_at; /* by the database's clock */
     uv_work_t work;
@@ -58,6 +59,18 @@ void batch_free(struct batch *batch);
 /* Aborts on a move that the stages do not allow. */
 void batch_move(struct batch *batch, enum batch_stage stage);
 
+/* What a read may fetch. */
+struct read_bounds {
+    const struct ranges *ids;
+    size_t rows;
+    size_t bytes;
+    size_t max_row;
+    const struct list *blocked; /* topics to leave out */
+    unsigned outbox;            /* whose failures hold rows up; 0 for none */
+};
+
+/* Adds one of the reads of a struct statements. */
+void batch_add_read(struct pg_request *request, const char *sql, struct read_bounds bounds);
 /* Binds two arrays: the ranges' first ids, and their last. */
 void batch_bind_ranges(const struct ranges *ranges, struct pg_request *request);
 /* Each binds an array for all rows, or for the delivered ones. */
@@ -69,5 +82,5 @@ void batch_bind_event_ids(const struct batch *batch, struct pg_request *request,
 void batch_open(struct batch *batch, struct term *term);
 void batch_close(struct batch *batch);
 void batch_set_cost(struct batch *batch, size_t bytes);
-/* Once they are all resolved: frees them, which leaves room in the window for others. */
+/* Once they are all resolved: frees them. */
 void batch_drop_records(struct batch *batch);

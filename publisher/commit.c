@@ -101,9 +101,7 @@ static bool any_at(const struct term *term, enum batch_stage stage)
 
 static void consider_commit(struct term *term)
 {
-    for (struct batch *batch = term->batches; batch; batch = batch->next)
-        if (batch->stage == BATCH_ACKNOWLEDGED && batch->encoded.records)
-            batch_drop_records(batch);
+
     if (any_at(term, BATCH_SENT))
         return;
     if (term->caught_up || term->rewinding || term->ration.careful_rows || is_full(term))

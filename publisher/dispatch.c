@@ -95,6 +95,8 @@ static void send_batch(struct term *term, struct batch *batch)
 void dispatch_advance(struct term *term)
 {
     for (struct batch *batch = term->batches; batch; batch = batch->next) {
+        if (batch->stage > BATCH_SENT && batch->encoded.records)
+            batch_drop_records(batch);
         if (batch->stage > BATCH_READY || (batch->stage < BATCH_READY && term->rewinding))
             continue;
         if (batch->stage < BATCH_READY)

@@ -8,6 +8,9 @@
 #define MAX_PAUSE_MS 60000
 /* Rows can carry any time, so a term's first pass looks further before it gives up. */
 #define FIRST_PATIENCE 100
+/* After a chunk with nothing to delete, and the same while rows wait to be published. */
+#define FRUITLESS_MS 10
+#define YIELDING_MS 250
 
 static void end_pass(struct term *term)
 {
@@ -40,8 +43,8 @@ static void on_purged(struct pg_request *request)
             term->outbox->publisher->settings->purge_batch_size ||
         (fruitless && term->purge.patience-- == 0))
         end_pass(term);
-    else if (!purged) /* an old backlog is no reason to keep the server busy */
-        term->purge.at = timer_now() + 10;
+    else if (!purged)
+        term->purge.at = timer_now() + (term->caught_up ? FRUITLESS_MS : YIELDING_MS);
 }
 
 void purge_advance(struct term *term)

@@ -10,8 +10,6 @@
 
 #define PROBE_EVERY_MS 50
 #define LONGEST_READ_MS 600000
-/* A scan from the start may take this share of the time at most. */
-#define RESCAN_SHARE 20
 
 enum { ROWS, SURVEY, LAST_VALUE, HOLDERS };
 
@@ -111,7 +109,7 @@ static void take_rows(struct term *term, struct pg_request *request)
                          PQresultMemorySize(batch->result), batch->largest) &&
              usable && scan_end_read(&term->scan, &read->scan, &batch->ids, through);
     bool more = !usable || through != INT64_MAX;
-    pace_read_ended(&term->pace, batch->count > 0, more, timer_now());
+    pace_read_ended(&term->pace, batch->count, more, read->took_us);
     term->caught_up = !more && !read->rescan;
     term->flushed = term->flushed || (term->caught_up && read->after_stop);
     term->read_through = through;
@@ -155,17 +153,14 @@ static void on_read(struct pg_request *request)
         fail_read(term, &request->error);
         return;
     }
-    uint64_t now = timer_now();
-    if (read->scan.whole) {
-        uint64_t rest = RESCAN_SHARE * (now - term->pace.read_at);
-        read->rescan_at =
-            term->pace.read_at + (rest > term->pace.poll_ms ? rest : term->pace.poll_ms);
-    }
-    if (now - term->pace.read_at < term->outbox->surroundings->database->timeout_ms / 4 &&
+    read->took_us = (uv_hrtime() - read->sent_at) / 1000;
+    if (read->scan.whole)
+        sweep_ended(term, term->pace.read_at);
+    if (read->took_us / 1000 < term->outbox->surroundings->database->timeout_ms / 4 &&
         read->scan.whole)
         read->timeout_ms = 0;
     if (!take_survey(term, pg_result(request, SURVEY)))
-        pace_read_ended(&term->pace, false, false, now);
+        pace_read_ended(&term->pace, 0, false, read->took_us);
     else if (read->hunt != HUNT_NONE)
         take_clue(term, pg_result(request, ROWS));
     else
@@ -174,20 +169,19 @@ static void on_read(struct pg_request *request)
         take_probe(term, request);
 }
 
-static void bind_ranges(struct term *term, struct pg_request *request)
+static const struct ranges *choose_ids(struct term *term)
 {
     struct term_read *read = &term->read;
     struct ranges *ranges = &read->scan.ranges;
     scan_begin_read(&term->scan, &read->scan);
-    for (const struct batch *batch = term->batches; batch; batch = batch->next)
-        ranges_subtract(ranges, &batch->ids);
+    term_leave_out_batches(term, ranges);
     if (read->until != INT64_MAX)
         ranges_remove(ranges, read->until + 1, INT64_MAX);
     if (read->hunt == HUNT_CONFIRM || term->table.paused)
         ranges_free(ranges);
     if (read->hunt == HUNT_CONFIRM)
         ranges_append(ranges, read->suspect, read->suspect);
-    batch_bind_ranges(ranges, request);
+    return ranges;
 }
 
 static void add_probe(struct term *term, struct pg_request *request)
@@ -202,7 +196,7 @@ static void add_probe(struct term *term, struct pg_request *request)
     pg_bind_text(request, term->read.holders ? term->read.holders : "{}");
 }
 
-static void send_read(struct term *term, const struct list *blocked, bool tidy, uint64_t now)
+static void send_read(struct term *term, const struct list *blocked, uint64_t now)
 {
     struct outbox *outbox = term->outbox;
     struct term_read *read = &term->read;
@@ -210,17 +204,15 @@ static void send_read(struct term *term, const struct list *blocked, bool tidy, 
     request->timeout_ms = read->timeout_ms;
     size_t even_size = read->portion.even_size;
     size_t max_row = encoder_max_row(&term->encoder);
-    pg_request_add(request,
-                   read->hunt == HUNT_PEEK ? term->statements.peek
-                   : even_size             ? term->statements.read_even
-                                           : term->statements.read,
-                   PG_PREPARED | PG_BINARY);
-    bind_ranges(term, request);
-    pg_bind_integer(request, (int64_t)read->portion.rows);
-    pg_bind_integer(request, (int64_t)read->portion.bytes);
-    pg_bind_integer(request, (int64_t)(even_size && even_size < max_row ? even_size : max_row));
-    pg_bind_list(request, blocked);
-    pg_bind_integer(request, term->table.oid);
+    const char *sql = even_size ? term->statements.read_even : term->statements.read;
+    batch_add_read(
+        request, read->hunt == HUNT_PEEK ? term->statements.peek : sql,
+        (struct read_bounds){.ids = choose_ids(term),
+                             .rows = read->portion.rows,
+                             .bytes = read->portion.bytes,
+                             .max_row = even_size && even_size < max_row ? even_size : max_row,
+                             .blocked = blocked,
+                             .outbox = term->table.oid});
 
     pg_request_add(request, sql_outbox_survey, PG_PREPARED);
     pg_bind_text(request, outbox->settings->queue.sql);
@@ -235,11 +227,13 @@ static void send_read(struct term *term, const struct list *blocked, bool tidy, 
         add_probe(term, request);
     }
     /* Somebody may have deleted a failed row by hand. */
-    if (tidy)
+    if (read->tidies && term->table.failures)
         term_add_tidy(term, request, INT64_MIN, INT64_MAX);
+    read->tidies = false;
     /* Each read earns one try at the doorbell. */
     outbox->doorbell.ask = true;
     read->open = true;
+    read->sent_at = uv_hrtime();
     read->after_stop = outbox->publisher->phase == PUBLISHER_STOPPING;
     publisher_charge(outbox->publisher, 0, read->portion.bytes);
     pace_read_began(&term->pace, now);
@@ -280,15 +274,12 @@ bool read_advance(struct term *term, enum pace_bell bell)
         return read->portion.in_line;
     if (read->hunt != HUNT_NONE)
         read->portion.rows = 1;
-    /* The fallback poll. In the middle of a backlog it can wait a while. */
-    bool fallback =
-        read->rescan_at && now >= read->rescan_at + (term->caught_up ? 0 : 12 * term->pace.poll_ms);
-    if (read->rescan || fallback)
+    if (sweep_advance(term, blocked) || read->rescan)
         scan_restart(&term->scan);
     term->caught_up = term->caught_up && !read->rescan;
     read->rescan = false;
     read->retry_at = TIMER_NEVER;
     read->blocked_revision = revision;
-    send_read(term, blocked, fallback && term->table.failures, now);
+    send_read(term, blocked, now);
     return false;
 }

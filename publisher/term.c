@@ -93,6 +93,12 @@ void term_add_tidy(const struct term *term, struct pg_request *request, int64_t 
     pg_bind_integer(request, last);
 }
 
+void term_leave_out_batches(const struct term *term, struct ranges *ids)
+{
+    for (const struct batch *batch = term->batches; batch; batch = batch->next)
+        ranges_subtract(ids, &batch->ids);
+}
+
 struct flaw *term_add_culprit(struct term *term, int64_t id)
 {
     struct batch *batch = memory_zeroed(1, sizeof *batch);

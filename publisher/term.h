@@ -26,6 +26,8 @@ enum hunt { HUNT_NONE, HUNT_PEEK, HUNT_CONFIRM };
 
 struct term_read {
     bool open;
+    uint64_t sent_at; /* by uv_hrtime() */
+    uint64_t took_us;
     struct scan_read scan;
     struct portion portion;
     int64_t until; /* it looks at no higher id */
@@ -36,7 +38,7 @@ struct term_read {
     int64_t suspect;
     char *holders; /* of the sequence, at the scan's candidate */
     uint64_t probe_at;
-    uint64_t rescan_at;
+    bool tidies;       /* the next one also forgets the failures of rows that are gone */
     uint64_t retry_at; /* of the next failed row */
     bool rescan;
     uint64_t blocked_revision;
@@ -90,6 +92,13 @@ struct term {
     } transaction;
     struct {
         bool open;
+        bool slow; /* the last scan from the start was */
+        uint64_t began;
+        uint64_t at; /* 0 before the first read */
+    } sweep;
+
+    struct {
+        bool open;
         uint64_t at;
         bool passing;
         int64_t after;
@@ -128,6 +137,7 @@ void term_add_fence(const struct term *term, struct pg_request *request);
 void term_bind_lease(const struct term *term, struct pg_request *request);
 void term_add_tidy(const struct term *term, struct pg_request *request, int64_t first,
                    int64_t last);
+void term_leave_out_batches(const struct term *term, struct ranges *ids);
 /* Adds a row that failed before it could be claimed, to be recorded by the next settling. */
 struct flaw *term_add_culprit(struct term *term, int64_t id);
 /* Switches to exactly-once if that is what the settings mean for a compacted topic. */
@@ -148,6 +158,10 @@ void schedules_advance(struct term *term);
 /* read.c: the same. True if it waits for room in the window. */
 bool read_advance(struct term *term, enum pace_bell bell);
 
+/* sweep.c: before a read. True if the fallback poll is due, and that read is to make it. */
+bool sweep_advance(struct term *term, const struct list *blocked);
+/* A scan from the start, begun at that time, has just ended. */
+void sweep_ended(struct term *term, uint64_t began);
 /* schedules.c: the result's column says in how many ms the next is due. */
 void schedules_expect(struct term *term, const PGresult *result, const char *column);
 

@@ -125,13 +125,12 @@ static bool await_batch(struct sending *sending)
 static struct batch *read_batch(struct sending *sending, struct ranges *ids)
 {
     struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request, sending->statements.read, PG_PREPARED | PG_BINARY);
-    batch_bind_ranges(ids, request);
-    pg_bind_integer(request, (int64_t)sending->replay->batch_size);
-    pg_bind_integer(request, BATCH_BYTES);
-    pg_bind_integer(request, (int64_t)encoder_max_row(&sending->encoder));
-    pg_bind_text(request, "{}");
-    pg_bind_integer(request, 0);
+    batch_add_read(request, sending->statements.read,
+                   (struct read_bounds){.ids = ids,
+                                        .rows = sending->replay->batch_size,
+                                        .bytes = BATCH_BYTES,
+                                        .max_row = encoder_max_row(&sending->encoder),
+                                        .blocked = &(struct list){0}});
     struct batch *batch = NULL;
     if (pg_session_run(sending->archive->session, request, sending->error) &&
         PQntuples(pg_result(request, 0))) {

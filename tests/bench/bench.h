@@ -71,6 +71,15 @@ long number_of(const rd_kafka_message_t *message);
 /* Fails unless these topics, between spaces, have each of the first `rows` numbers. */
 void check_delivered(struct bench *b, const char *topics, long rows);
 
+/* pgcrier's own settings, for the contenders that produce with librdkafka. */
+#define PLAIN_PRODUCER                                                                             \
+    "enable.idempotence=true acks=all compression.type=lz4 linger.ms=0 partitioner=murmur2 "       \
+    "socket.nagle.disable=true"
+
+/* The contender with no relay: each writer produces its event after the commit. It can lose
+ * events, and shows the least delay that the machine allows. */
+#define DUAL_WRITE "dual write, no relay"
+
 /* delay.c: writes events at a steady rate for a few seconds, and adds their delay as figures. */
 void measure_delay(struct bench *b, const char *measure, const char *contender, const char *into,
                    int rate);

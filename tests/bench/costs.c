@@ -18,7 +18,8 @@ static double commit_rate(struct bench *b, const char *statement)
                   NULL);
 }
 
-MEASURE(writers)
+/* The first `count` of its cases. */
+static void compare_writers(struct bench *b, const char *measure, size_t count)
 {
     static const struct {
         const char *name, *flags;
@@ -28,8 +29,8 @@ MEASURE(writers)
                  {"doorbell, publishing", "", true},
                  {"per-row NOTIFY, no sidecar", "--wake poll", false, true},
                  {"per-row NOTIFY, publishing", "--wake poll", true, true}};
-    for (size_t i = 0; i < (size_t)b->runs * COUNT_OF(CASES); i++) {
-        size_t c = i % COUNT_OF(CASES);
+    for (size_t i = 0; i < (size_t)b->runs * count; i++) {
+        size_t c = i % count;
         const char *flags = stage_outbox(b, text("--layout events %s", CASES[c].flags), 6);
         if (CASES[c].notifies)
             run_sql(
@@ -40,12 +41,27 @@ MEASURE(writers)
         struct process sidecar =
             CASES[c].publishes ? pgcrier_start(b, text("run %s", flags)) : (struct process){0};
         figure_add(
-            b, "32 writers, one row a commit", "commits/s", CASES[c].name,
+            b, measure, "commits/s", CASES[c].name,
             commit_rate(b, text("INSERT INTO outbox (key, payload) VALUES (:n, '\"%0248d\"')", 0)));
         process_end(&sidecar, SIGTERM);
         require(!CASES[c].publishes || !run_sql(b, "SELECT 1 FROM outbox WHERE NOT published"),
                 "it has not kept up");
     }
+}
+
+static void delay_commits(struct bench *b, int microseconds)
+{
+    run_sql(b, "ALTER SYSTEM SET commit_siblings = 0");
+    run_sql(b, text("ALTER SYSTEM SET commit_delay = %d", microseconds));
+    run_sql(b, "SELECT pg_reload_conf()");
+}
+
+MEASURE(writers)
+{
+    compare_writers(b, "32 writers, one row a commit", 5);
+    delay_commits(b, 5000);
+    compare_writers(b, "The same where a flush takes 5 ms", 4);
+    delay_commits(b, 0);
 }
 
 MEASURE(idle)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define WRITERS 4
@@ -16,7 +17,18 @@ struct stream {
     double began;
     atomic_long next;
     _Atomic double *sent_at;
+    rd_kafka_topic_t *direct; /* if the writers produce for themselves */
 };
+
+static void produce(rd_kafka_topic_t *topic, long n)
+{
+    char key[24];
+    char value[256];
+    int key_size = snprintf(key, sizeof key, "order-%ld", n % 1000);
+    int size = snprintf(value, sizeof value, "{\"n\": %ld, \"note\": \"%0224ld\"}", n, n);
+    rd_kafka_produce(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, value, (size_t)size, key,
+                     (size_t)key_size, NULL);
+}
 
 static void *write_steadily(void *data)
 {
@@ -34,6 +46,8 @@ static void *write_steadily(void *data)
                         NULL);
         stream->sent_at[n] = seconds_now();
         PQclear(PQexecPrepared(db, "put", 1, (const char *[]){number}, NULL, NULL, 0));
+        if (stream->direct)
+            produce(stream->direct, n);
     }
     PQfinish(db);
     return NULL;
@@ -45,6 +59,9 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
     int partitions;
     rd_kafka_t *consumer =
         topic_follow(b->broker.address, b->topic, RD_KAFKA_OFFSET_END, "", &partitions);
+    rd_kafka_t *producer = strcmp(contender, DUAL_WRITE) == 0
+                               ? client_new(RD_KAFKA_PRODUCER, b->broker.address, PLAIN_PRODUCER)
+                               : NULL;
     rd_kafka_consumer_poll(consumer, 700);
     long warm = WARM_S * (long)rate;
     struct stream stream = {
@@ -52,6 +69,7 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
         .rate = rate,
         .count = warm + rate * (rate < 100 ? 10L : 4L),
         .began = seconds_now() + 0.1,
+        .direct = producer ? rd_kafka_topic_new(producer, b->topic, NULL) : NULL,
         .prepare =
             text("PREPARE put (int) AS %s (SELECT 'order-' || $1 %% 1000 AS key, format('{\"n\": "
                  "%%s, \"note\": \"%%s\"}', $1, repeat(md5($1::text), 7)) AS payload) event",
@@ -73,6 +91,10 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
     for (int i = 0; i < WRITERS; i++)
         pthread_join(writers[i], NULL);
     rd_kafka_destroy(consumer);
+    if (producer) {
+        rd_kafka_topic_destroy(stream.direct);
+        rd_kafka_destroy(producer);
+    }
     figure_add(b, text("Median delay %s", measure), "ms", contender,
                quantile(delays + warm, (size_t)(stream.count - warm), 0.5));
     figure_add(b, text("99th percentile %s", measure), "ms", contender,

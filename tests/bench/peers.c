@@ -161,6 +161,8 @@ static void compare_delays(struct bench *b, const struct peer *peers, int rate)
         pgcrier_start(b, text("run %s", stage_outbox(b, "--layout events", 6)));
     measure_delay(b, measure, "pgcrier", INTO_EVENTS, rate);
     process_end(&sidecar, SIGTERM);
+    stage_outbox(b, "--layout events", 6);
+    measure_delay(b, measure, DUAL_WRITE, INTO_EVENTS, rate);
 }
 
 /* BENCH_ALONE leaves Debezium out, which is quicker while tuning. */

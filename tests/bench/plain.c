@@ -32,9 +32,7 @@ static void count_acknowledgement(rd_kafka_t *producer, const rd_kafka_message_t
 
 static rd_kafka_t *open_producer(const struct bench *b, int *unacknowledged)
 {
-    rd_kafka_conf_t *conf = client_settings(
-        b->broker.address,
-        "enable.idempotence=true acks=all compression.type=lz4 linger.ms=0 partitioner=murmur2");
+    rd_kafka_conf_t *conf = client_settings(b->broker.address, PLAIN_PRODUCER);
     rd_kafka_conf_set_dr_msg_cb(conf, count_acknowledgement);
     rd_kafka_conf_set_opaque(conf, unacknowledged);
     return rd_kafka_new(RD_KAFKA_PRODUCER, conf, NULL, 0);

@@ -6,6 +6,7 @@
 TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
 {
     struct pace pace = {.poll_ms = 5000, .quick_poll_ms = 100};
+    pace_committed(&pace, 1000);
     for (uint64_t now = 0; now < 10000; now += 10)
         pace_rung(&pace, now);
     assert_true(pace_wants_bell(&pace));
@@ -15,7 +16,7 @@ TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
     assert_int_equal(pace_next_read(&pace, PACE_DISARMED), 0);
     for (int i = 0; i < 50; i++) {
         pace_read_began(&pace, 20000);
-        pace_read_ended(&pace, false, false, 20000);
+        pace_read_ended(&pace, 0, false, 200);
     }
     assert_true(pace_wants_bell(&pace));
     assert_int_equal(pace_next_read(&pace, PACE_DISARMED), 20020);
@@ -23,6 +24,50 @@ TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
     assert_int_equal(pace_next_read(&pace, PACE_ARMED), 25000);
     pace_armed(&pace, true);
     assert_int_equal(pace_next_read(&pace, PACE_ARMED), 0);
+}
+
+/* Each read finds one row. */
+static void read_rows(struct pace *pace, uint64_t *now, int reads, uint64_t every_ms,
+                      uint64_t took_us)
+{
+    for (int i = 0; i < reads; i++) {
+        pace_read_began(pace, *now += every_ms);
+        pace_read_ended(pace, 1, false, took_us);
+    }
+}
+
+TEST(the_doorbell_is_disarmed_before_its_lock_limits_the_writers_however_long_a_commit_takes)
+{
+    for (uint64_t commit_ms = 1; commit_ms <= 200; commit_ms++) {
+        struct pace pace = {0};
+        pace_committed(&pace, commit_ms * 1000);
+        uint64_t now = 0;
+        for (int i = 0; i < 200; i++)
+            pace_rung(&pace, now += 4 * commit_ms);
+        assert_true(pace_wants_bell(&pace));
+        for (int i = 0; i < 50 && pace_wants_bell(&pace); i++)
+            pace_rung(&pace, now += commit_ms);
+        assert_false(pace_wants_bell(&pace));
+        read_rows(&pace, &now, 200, commit_ms, 200);
+        assert_false(pace_wants_bell(&pace));
+        read_rows(&pace, &now, 40, 5 * commit_ms, 200);
+        assert_true(pace_wants_bell(&pace));
+    }
+}
+
+TEST(reads_rest_while_the_server_is_busy_and_not_because_it_is_far_away)
+{
+    struct pace pace = {.poll_ms = 5000};
+    uint64_t now = 0;
+    read_rows(&pace, &now, 100, 1, 3000);
+    assert_int_equal(pace_next_read(&pace, PACE_DISARMED), now + 1);
+    read_rows(&pace, &now, 1, 1, 500000);
+    assert_in_range(pace_next_read(&pace, PACE_DISARMED), now + 1, now + 2);
+    read_rows(&pace, &now, 1, 1, 3000);
+    read_rows(&pace, &now, 40, 1, 6000);
+    assert_in_range(pace_next_read(&pace, PACE_DISARMED), now + 10, now + 20);
+    read_rows(&pace, &now, 60, 1, 3000);
+    assert_int_equal(pace_next_read(&pace, PACE_DISARMED), now + 1);
 }
 
 TEST(a_backlog_waits_its_turn_unless_the_window_is_stuck)
