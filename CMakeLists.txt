@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(pgcrier VERSION 0.1.0 LANGUAGES C
+project(pgcrier VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Publishes PostgreSQL outbox tables to Kafka")
 
 option(PGCRIER_TESTS "Build the tests and the benchmark" OFF)

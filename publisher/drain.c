@@ -41,6 +41,17 @@ static bool seen_empty(const struct term *term)
            revision == term->read.blocked_revision;
 }
 
+/* Asking walks over all that has been delivered, so it waits while the backlog is still moving. */
+static bool is_moving(const struct outbox *outbox)
+{
+    const struct term *term = outbox->term;
+    if (!term || !outbox->drain.bounded)
+        return false;
+    if (term->batches && term->batches->rows->id <= outbox->drain.through)
+        return true;
+    return (term->read.open || outbox->prev) && term->read_through < outbox->drain.through;
+}
+
 void drain_advance(struct outbox *outbox)
 {
     const struct term *term = outbox->term;
@@ -50,12 +61,7 @@ void drain_advance(struct outbox *outbox)
         conclude(outbox, DRAIN_DONE);
         return;
     }
-    /* Asking walks over all that has been delivered, so it waits while the backlog is still moving.
-     */
-    bool moving = term && outbox->drain.bounded &&
-                  (term->batches || term->read.open || outbox->prev) &&
-                  term->read_through < outbox->drain.through;
-    if (outbox->drain.asking || moving)
+    if (outbox->drain.asking || is_moving(outbox))
         return;
     if (timer_now() < outbox->drain.ask_at) {
         outbox_poke_at(outbox, outbox->drain.ask_at);

@@ -9,6 +9,9 @@
 #define OWNER_MAX_MS 3500
 /* After handing a lease over, this long is left for another sidecar to take it. */
 #define ABSTAIN_MS 3000
+/* A beat locks every lease row, so those out of turn take this share of the time at most. */
+#define SHARE 20
+#define MAX_REST_MS 200
 
 static uint64_t next_beat(const struct publisher *publisher)
 {
@@ -47,9 +50,12 @@ static void on_beaten(struct pg_request *request)
     struct publisher *publisher = request->data;
     struct error *error = &request->error;
     publisher->heartbeat.beating = false;
-    timer_after(
-        publisher->heartbeat.timer,
-        publisher->heartbeat.again || error->class == ERROR_CONNECTION ? 0 : next_beat(publisher));
+    uint64_t delay = error->class == ERROR_CONNECTION ? 0 : next_beat(publisher);
+    uint64_t rest = SHARE * (timer_now() - publisher->heartbeat.began);
+    publisher->heartbeat.rested_at = timer_now() + (rest < MAX_REST_MS ? rest : MAX_REST_MS);
+    timer_after(publisher->heartbeat.timer, delay);
+    if (publisher->heartbeat.again)
+        heartbeat_soon(publisher);
     if (error->class == ERROR_NONE) {
         outage_end(&publisher->heartbeat.outage);
         const PGresult *result = pg_result(request, 0);
@@ -100,6 +106,7 @@ static void beat(void *data)
         pg_bind_array(request, &parts[i]);
     publisher->heartbeat.beating = true;
     publisher->heartbeat.again = false;
+    publisher->heartbeat.began = timer_now();
     pg_pool_send(publisher->surroundings->pool, request);
 }
 
@@ -116,5 +123,5 @@ void heartbeat_soon(void *data)
     if (publisher->heartbeat.beating)
         publisher->heartbeat.again = true;
     else
-        timer_by(publisher->heartbeat.timer, 0);
+        timer_by(publisher->heartbeat.timer, publisher->heartbeat.rested_at);
 }

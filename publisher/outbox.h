@@ -54,6 +54,8 @@ struct publisher {
         struct timer *timer;
         bool beating;
         bool again;
+        uint64_t began;
+        uint64_t rested_at;
         struct outage outage;
     } heartbeat;
     enum { PUBLISHER_IDLE, PUBLISHER_RUNNING, PUBLISHER_STOPPING, PUBLISHER_LEAVING } phase;

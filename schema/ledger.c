@@ -2,9 +2,9 @@
 
 #include "schema/sql.h"
 
-const char *const LEDGER_STEPS[] = {sql_version_1_leases, sql_version_2_failures,
-                                    sql_version_3_capture, sql_version_4_feeds,
-                                    sql_version_5_schedules};
+const char *const LEDGER_STEPS[] = {sql_version_1_leases,    sql_version_2_failures,
+                                    sql_version_3_capture,   sql_version_4_feeds,
+                                    sql_version_5_schedules, sql_version_6_schedule_batches};
 const int LEDGER_VERSION = COUNT_OF(LEDGER_STEPS);
 
 /* A function in plain SQL comes after those that it calls. */
@@ -63,6 +63,7 @@ const char *const LEDGER_FUNCTIONS[] = {
     sql_function_cron_parse,
     sql_function_cron_next,
     sql_function_schedule_emit,
+    sql_function_schedule_advance,
     sql_function_schedule_add,
     sql_function_schedule_remove,
     sql_function_schedule_list,

@@ -9,5 +9,6 @@ SELECT $1::text AS name, pgcrier.schedule_add($1, $3::text, outbox, coalesce($6:
         UNION ALL SELECT 'state_' || key, value FROM json_each(CASE WHEN entity THEN $9::json END)
     ) AS given(name, value) WHERE value IS NOT NULL)), $2::text, $4::timestamptz) AS next_at
 FROM (SELECT outbox, mapping ->> 'layout' = 'entity' AS entity,
-             (SELECT format_type(atttypid, NULL) FROM pg_attribute WHERE attrelid = outbox AND attname = 'payload') AS type
+             (SELECT format_type(atttypid, NULL) FROM pg_attribute
+                 WHERE attrelid = outbox AND attname = 'payload') AS type
       FROM pgcrier.outbox WHERE outbox = $5::text::regclass) o

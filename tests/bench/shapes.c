@@ -118,7 +118,7 @@ static void drain_spread(struct bench *b, const char *name, int outboxes, int to
         topic_create(b->broker.address, text("%s-%d", b->topic, i), 1, "");
         names = text("%s %s-%d", names, b->topic, i);
     }
-    long rows = b->rows / 2;
+    long rows = 2 * b->rows;
     stage_backlog(b, (struct backlog){text("INSERT INTO outbox (topic, key, payload) SELECT '@T-' "
                                            "|| n %% %d, key, payload::json FROM",
                                            topics),

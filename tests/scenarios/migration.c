@@ -72,6 +72,33 @@ SCENARIO(twenty_sidecars_start_on_an_old_schema_and_the_one_that_migrates_is_kil
     assert_one_schema(w, 19);
 }
 
+SCENARIO(a_database_of_version_5_is_migrated_whole_and_goes_on)
+{
+    static const char CONTENTS[] =
+        "SELECT string_agg(query_to_xml(format('TABLE %s ORDER BY 1, 2', oid::regclass), true, "
+        "false, '')::text, '' ORDER BY oid) FROM pg_class WHERE relkind = 'r' AND relnamespace IN "
+        "('public'::regnamespace, 'pgcrier'::regnamespace) AND relname NOT IN ('version', "
+        "'capture')";
+    postgres_tool(&w->postgres, "psql",
+                  "-v ON_ERROR_STOP=1 -f " SOURCE_DIR "/tests/scenarios/stored/version_5.sql");
+    create_topic(w, "@T", 1, "");
+    configure(w, "topic: '@T'\noutboxes: [{table: outbox, layout: events}, {table: orders_outbox, "
+                 "entity: {capture: orders}}]\ninboxes: [{table: inbox, topics: [stored]}]\n"
+                 "mirrors: [{table: copy, topic: stored_orders}]");
+    const char *before = sql(w, CONTENTS);
+    assert_has(before, "12.50");
+    assert_has(log_of(command(w, 0, "migrate")), "from version 5 to");
+    assert_string_equal(sql(w, CONTENTS), before);
+
+    sql(w, "INSERT INTO orders VALUES (3, 1)");
+    start(w, "run --table outbox --table orders_outbox --retention forever");
+    /* What was pending in each outbox, the new order, and the schedule that was due. */
+    await(records(w, "@T").count == 4);
+    assert_has(output_of(command(w, 0, "quarantine list")), "bad_headers");
+    assert_has(output_of(command(w, 0, "schedule list")), "yearly");
+    assert_string_equal(sql(w, "SELECT payload FROM pgcrier.inbox_claim('inbox')"), "1");
+}
+
 SCENARIO(an_open_writer_delays_only_a_migration_that_is_due_and_is_named)
 {
     stage_events(w, "", "");

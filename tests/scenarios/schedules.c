@@ -60,6 +60,26 @@ SCENARIO(schedules_inboxes_and_mirrors_work_with_the_printed_grants_and_a_failed
     await(holds(w, "SELECT payload ->> 'timestamp' LIKE '2020-01-01T%' FROM inbox"));
 }
 
+SCENARIO(many_schedules_of_different_shapes_fire_in_order_and_a_bad_one_fails_alone)
+{
+    stage_events(w, "", "");
+    sql(w,
+        "SELECT pgcrier.schedule_add(n::text, NULL, 'outbox', CASE WHEN n % 7 < 3 THEN "
+        "json_build_object('payload', n) ELSE json_build_object('payload', n, 'topic', '@T') END, "
+        "at => now() - (2000 - n) * interval '1s') FROM generate_series(1, 1200) n;"
+        "ALTER TABLE outbox ADD CONSTRAINT no CHECK (key <> '1100')");
+    start(w, "run");
+    await(holds(w, "(SELECT count(*) FROM outbox WHERE published) = 1199"));
+    assert_string_equal(
+        sql(w,
+            "SELECT string_agg(name, ',') FROM pgcrier.schedule WHERE last_error LIKE '%23514%'"),
+        "1100");
+    assert_int_equal(number(w, "SELECT count(*) FROM pgcrier.schedule"), 1);
+    assert_true(holds(w, "SELECT bool_and(payload::text = key AND headers ->> 'schedule' = key AND "
+                         "(topic IS NULL) = (key::int % 7 < 3)) AND array_agg(key ORDER BY id) = "
+                         "array_agg(key ORDER BY key::int) FROM outbox"));
+}
+
 SCENARIO(missed_ticks_fire_once_with_several_sidecars_and_a_crash)
 {
     stage_events(w, "", "");

@@ -4,11 +4,12 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Of the pending rows up to an id: the first, the last, and whether any can go without a person's help.
 BEGIN
     EXECUTE pgcrier.expand(outbox, $sql$
-        SELECT (SELECT min({id}) FROM {table} WHERE {pending}),
-               (SELECT max({id}) FROM {table} WHERE {pending} AND {id} <= $2),
+        WITH pgcrier_first(id) AS MATERIALIZED (SELECT min({id}) FROM {table} WHERE {pending})
+        SELECT (TABLE pgcrier_first),
+               (SELECT max({id}) FROM {table} WHERE {pending} AND {id} BETWEEN (TABLE pgcrier_first) AND $2),
                (SELECT paused_at IS NULL FROM pgcrier.outbox WHERE outbox = $1) AND (
                    SELECT r.id FROM (SELECT {id} AS id, {lane} AS lane FROM {table} WHERE {pending}) r
-                   WHERE r.id <= $2 AND CASE
+                   WHERE r.id BETWEEN (TABLE pgcrier_first) AND $2 AND CASE
                        WHEN (SELECT f.next_try_at IS NULL FROM pgcrier.failure f
                              WHERE f.outbox = $1 AND f.row_id = r.id) THEN false
                        ELSE NOT ({holds} AND EXISTS (

@@ -36,7 +36,8 @@ BEGIN
         CASE WHEN c.keeps_all THEN 'coalesce(r.*)' ELSE format('(SELECT coalesce(s.*) FROM (SELECT %s) s)',
             (SELECT string_agg(format('r.%I', name), ', ') FROM unnest(c.kept) name)) END);
     IF operation <> 'UPDATE' THEN
-        RETURN format('INSERT INTO %s (entity_id, change_type, pgcrier_types, state) SELECT id, %L, %L, to_json(whole) FROM (%s%s r) x',
+        RETURN format('INSERT INTO %s (entity_id, change_type, pgcrier_types, state) '
+                      'SELECT id, %L, %L, to_json(whole) FROM (%s%s r) x',
                       outbox, CASE operation WHEN 'INSERT' THEN 'Created' ELSE 'Deleted' END, types, rows,
             CASE operation WHEN 'INSERT' THEN new_rows ELSE old_rows END);
     END IF;

@@ -6,7 +6,8 @@ DECLARE
     titles constant text[] := ARRAY['minute', 'hour', 'day of the month', 'month', 'day of the week'];
     lows constant int[] := ARRAY[0, 0, 1, 1, 0];
     highs constant int[] := ARRAY[59, 23, 31, 12, 7];
-    names constant text[] := ARRAY['', '', '', 'jan feb mar apr may jun jul aug sep oct nov dec', 'sun mon tue wed thu fri sat'];
+    names constant text[] := ARRAY['', '', '', 'jan feb mar apr may jun jul aug sep oct nov dec',
+        'sun mon tue wed thu fri sat'];
     fields text[] := regexp_split_to_array(lower(btrim(left(expression, 1001), E' \t\r\n')), '\s+');
     masks bigint[] := ARRAY[0, 0, 0, 0, 0];
     item text;
@@ -14,7 +15,8 @@ DECLARE
     ends int[];
 BEGIN
     IF cardinality(fields) <> 5 OR length(expression) > 1000 THEN
-        RAISE EXCEPTION 'a cron expression has five fields (minute, hour, day, month, weekday) and at most 1000 characters'
+        RAISE EXCEPTION 'a cron expression has five fields (minute, hour, day, month, weekday) '
+            'and at most 1000 characters'
             USING ERRCODE = 'CR004';
     END IF;
     FOR f IN 1..5 LOOP
@@ -23,16 +25,20 @@ BEGIN
             part := regexp_match(item, '^(?:(\*)|([0-9]{1,4}|[a-z]{3})(?:-([0-9]{1,4}|[a-z]{3}))?)(?:/([0-9]{1,4}))?$');
             FOR e IN 1..2 LOOP
                 ends[e] := CASE WHEN part[e + 1] ~ '^[0-9]' THEN part[e + 1]::int
-                                WHEN part[e + 1] IS NOT NULL THEN coalesce(nullif(strpos(names[f], part[e + 1]), 0) / 4 + lows[f], -1) END;
+                                WHEN part[e + 1] IS NOT NULL
+                                    THEN coalesce(nullif(strpos(names[f], part[e + 1]), 0) / 4 + lows[f], -1) END;
             END LOOP;
             -- A step without an end runs to the field's last value.
             ends := ARRAY[coalesce(ends[1], lows[f]), coalesce(ends[2],
-                CASE WHEN part[1] IS NOT NULL OR part[4] IS NOT NULL THEN greatest(highs[f] - (f = 5)::int, ends[1]) ELSE ends[1] END)];
+                CASE WHEN part[1] IS NOT NULL OR part[4] IS NOT NULL THEN greatest(highs[f] - (f = 5)::int, ends[1])
+                    ELSE ends[1] END)];
             IF part IS NULL OR least(ends[1], ends[2]) < lows[f] OR greatest(ends[1], ends[2]) > highs[f] THEN
-                RAISE EXCEPTION 'the % cannot be "%": it takes *, % to %, ranges, lists and steps', titles[f], item, lows[f], highs[f]
+                RAISE EXCEPTION 'the % cannot be "%": it takes *, % to %, ranges, lists and steps', titles[f], item,
+                    lows[f], highs[f]
                     USING ERRCODE = 'CR004';
             ELSIF ends[1] > ends[2] OR part[4]::int = 0 THEN
-                RAISE EXCEPTION 'the % cannot be "%": a range must rise, and a step must be above 0', titles[f], item USING ERRCODE = 'CR004';
+                RAISE EXCEPTION 'the % cannot be "%": a range must rise, and a step must be above 0', titles[f], item
+                    USING ERRCODE = 'CR004';
             END IF;
             FOR n IN ends[1]..ends[2] BY coalesce(part[4]::int, 1) LOOP
                 masks[f] := masks[f] | (1::bigint << CASE f WHEN 5 THEN n % 7 ELSE n END);

@@ -14,12 +14,15 @@ BEGIN
         source := nullif(f.source, '');
         owner := CASE WHEN pgcrier.is_alive(f.owner, f.watched, f.expires_at) THEN f.owner END;
         lag := CASE WHEN owner IS NOT NULL THEN f.lag END;
-        cause := CASE WHEN owner IS NULL THEN 'no sidecar consumes for it; start pgcrier run, or read its log' ELSE f.trouble END;
-        stalled_since := CASE WHEN owner IS NULL THEN coalesce(least(f.expires_at, now()), now()) ELSE f.trouble_since END;
+        cause := CASE WHEN owner IS NULL THEN 'no sidecar consumes for it; start pgcrier run, or read its log'
+            ELSE f.trouble END;
+        stalled_since := CASE WHEN owner IS NULL THEN coalesce(least(f.expires_at, now()), now())
+            ELSE f.trouble_since END;
         SELECT NULL, NULL, NULL INTO pending, processing, dead;
         IF kind = 'inbox' THEN
             EXECUTE pgcrier.inbox_expand(f.target, $sql$
-                SELECT (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'pending' ORDER BY {scheduled_at} LIMIT $1) r),
+                SELECT (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'pending'
+                                              ORDER BY {scheduled_at} LIMIT $1) r),
                        (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'processing' LIMIT $1) r),
                        (SELECT count(*) FROM (SELECT FROM {table} WHERE {state} = 'dead' LIMIT $1) r)
             $sql$) INTO pending, processing, dead USING exact_up_to;

@@ -33,11 +33,15 @@ BEGIN
                 WHERE {state} = 'pending' AND {scheduled_at} <= $3 AND ($1 IS NULL OR {source} = $1)
                 ORDER BY {scheduled_at} LIMIT $2 * 4 + 60)
             SELECT ARRAY(
-                SELECT taken FROM (SELECT id AS pgcrier_id, lane AS pgcrier_lane, sequence AS pgcrier_sequence FROM oldest) o,
-                LATERAL (SELECT {id} AS taken FROM {table} WHERE {id} = pgcrier_id AND {state} || '' = 'pending' AND {scheduled_at} <= $3
-                         AND (pgcrier_lane IS NULL OR pgcrier_sequence = (
-                             SELECT {sequence} FROM {table} WHERE {live} AND {lane} = pgcrier_lane ORDER BY {sequence} LIMIT 1))
-                         FOR UPDATE SKIP LOCKED) t LIMIT $2) AS found,
+                SELECT taken
+                FROM oldest AS o(pgcrier_id, pgcrier_lane, pgcrier_sequence), LATERAL (
+                    SELECT {id} AS taken FROM {table}
+                    WHERE {id} = pgcrier_id AND {state} || '' = 'pending' AND {scheduled_at} <= $3
+                      AND (pgcrier_lane IS NULL OR pgcrier_sequence = (
+                          SELECT {sequence} FROM {table} WHERE {live} AND {lane} = pgcrier_lane
+                          ORDER BY {sequence} LIMIT 1))
+                    FOR UPDATE SKIP LOCKED) t
+                LIMIT $2) AS found,
                    (SELECT count(*) FROM (SELECT FROM oldest OFFSET $2 * 4 + 59) r) > 0
         $sql$) INTO chosen, crowded USING only_source, most, clock_timestamp();
     ELSE
@@ -53,13 +57,17 @@ BEGIN
                 UNION ALL
                 SELECT next.lane, pgcrier_last, next.id FROM head, LATERAL (
                     SELECT {lane} AS lane, {id} AS id FROM {table}
-                    WHERE {live} AND {lane} > pgcrier_lane AND {lane} <= pgcrier_last ORDER BY {lane}, {sequence} LIMIT 1) next)
+                    WHERE {live} AND {lane} > pgcrier_lane AND {lane} <= pgcrier_last
+                    ORDER BY {lane}, {sequence} LIMIT 1) next)
             SELECT $4 || ARRAY(
                 SELECT taken FROM (
                     SELECT pgcrier_id FROM head UNION ALL
                     (SELECT {id} FROM {table} WHERE {live} AND {lane} IS NULL ORDER BY {lane}, {sequence})) h,
-                LATERAL (SELECT {id} AS taken FROM {table} WHERE {id} = pgcrier_id AND {id} <> ALL ($4) AND {state} || '' = 'pending'
-                         AND {scheduled_at} <= $3 AND ($1 IS NULL OR {source} = $1) FOR UPDATE SKIP LOCKED) t LIMIT $2)
+                LATERAL (
+                    SELECT {id} AS taken FROM {table}
+                    WHERE {id} = pgcrier_id AND {id} <> ALL ($4) AND {state} || '' = 'pending'
+                      AND {scheduled_at} <= $3 AND ($1 IS NULL OR {source} = $1)
+                    FOR UPDATE SKIP LOCKED) t LIMIT $2)
         $sql$) INTO chosen USING only_source, most - cardinality(chosen), clock_timestamp(), chosen,
                                  hashtextextended(random()::text, 0);
     END IF;
@@ -70,7 +78,7 @@ BEGIN
                            {lease_expires_at} = $2 + $3, {updated_at} = $2
         WHERE {id} = ANY ($1) AND ({lane} IN (SELECT {lane} FROM {table} WHERE {state} = 'processing'
                                               AND {lease_expires_at} >= $2)) IS NOT TRUE
-        RETURNING {id}, {claim_token}, {source}::text, {idempotency_key}::text, {aggregate_id}::text, {event_type}::text,
-                  {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}, $4
+        RETURNING {id}, {claim_token}, {source}::text, {idempotency_key}::text, {aggregate_id}::text,
+            {event_type}::text, {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}, $4
     $sql$) USING chosen, clock_timestamp(), lease, lost.id IS NOT NULL;
 END $$;

@@ -5,6 +5,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The dead messages, oldest first.
 BEGIN
     RETURN QUERY EXECUTE pgcrier.inbox_expand(inbox, $sql$
-        SELECT {id}, {source}::text, {idempotency_key}::text, {aggregate_id}::text, {attempt}, {updated_at}, {last_error}
+        SELECT {id}, {source}::text, {idempotency_key}::text, {aggregate_id}::text, {attempt}, {updated_at},
+            {last_error}
         FROM {table} WHERE {state} = 'dead' ORDER BY {sequence}$sql$);
 END $$;

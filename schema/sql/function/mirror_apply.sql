@@ -15,11 +15,13 @@ BEGIN
     IF array_position(states, NULL) IS NOT NULL THEN
         EXECUTE format($sql$
             WITH gone AS (
-                INSERT INTO %2$s AS d SELECT id, sequence FROM unnest($1, $2, $3) AS e(id, sequence, state) WHERE state IS NULL
+                INSERT INTO %2$s AS d SELECT id, sequence FROM unnest($1, $2, $3) AS e(id, sequence, state)
+                    WHERE state IS NULL
                 ON CONFLICT (entity_id) DO UPDATE SET sequence = excluded.sequence WHERE d.sequence < excluded.sequence
                 RETURNING *)
             DELETE FROM %1$s WHERE ctid = ANY (ARRAY(SELECT (
-                SELECT m.ctid FROM %1$s m WHERE m.pgcrier_entity_id = gone.entity_id AND m.pgcrier_sequence < gone.sequence) FROM gone))
+                SELECT m.ctid FROM %1$s m
+                    WHERE m.pgcrier_entity_id = gone.entity_id AND m.pgcrier_sequence < gone.sequence) FROM gone))
         $sql$, mirror, deleted) USING ids, sequences, states;
     END IF;
     EXECUTE format($sql$
@@ -28,7 +30,8 @@ BEGIN
             SELECT id, sequence, json_populate_record(NULL::%1$s, state::json) AS whole
             FROM unnest($1, $2, $3) AS e(id, sequence, state)
             WHERE CASE WHEN state IS NULL THEN false WHEN NOT EXISTS (TABLE %2$s) THEN true
-                       ELSE coalesce(sequence > (SELECT d.sequence FROM %2$s d WHERE d.entity_id = e.id), true) END OFFSET 0) e
+                       ELSE coalesce(sequence > (SELECT d.sequence FROM %2$s d
+                           WHERE d.entity_id = e.id), true) END OFFSET 0) e
         ON CONFLICT (pgcrier_entity_id) DO UPDATE SET pgcrier_sequence = excluded.pgcrier_sequence %5$s
         WHERE m.pgcrier_sequence < excluded.pgcrier_sequence
     $sql$, mirror, deleted, names, fresh, updates) USING ids, sequences, states;

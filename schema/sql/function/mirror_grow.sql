@@ -30,13 +30,16 @@ BEGIN
         END IF;
         -- The wider of the two, whichever came first, so that partitions may be read in any order.
         wider := CASE WHEN base = c.has_base OR c.has = 'text' THEN c.has_base ELSE (
-            SELECT CASE WHEN strpos(l, ' ' || base || ' ') >= strpos(l, ' ' || c.has_base || ' ') AND base <> 'character'
+            SELECT CASE WHEN strpos(l, ' ' || base || ' ') >= strpos(l, ' ' || c.has_base || ' ')
+                AND base <> 'character'
                         THEN base ELSE c.has_base END
-            FROM unnest(ladders) l WHERE strpos(l, ' ' || base || ' ') > 0 AND strpos(l, ' ' || c.has_base || ' ') > 0) END;
+            FROM unnest(ladders) l
+                WHERE strpos(l, ' ' || base || ' ') > 0 AND strpos(l, ' ' || c.has_base || ' ') > 0) END;
         wider := CASE wider WHEN 'character' THEN 'bpchar' WHEN 'bit' THEN 'bit varying'
                             WHEN 'character[]' THEN 'bpchar[]' WHEN 'bit[]' THEN 'bit varying[]' ELSE wider END;
         IF wider IS NULL THEN
-            RAISE EXCEPTION 'column "%" is %, and the event has %; alter it by hand, to that or to text', c.name, c.has, c.declared
+            RAISE EXCEPTION 'column "%" is %, and the event has %; alter it by hand, to that or to text', c.name,
+                c.has, c.declared
                 USING ERRCODE = 'CR003';
         ELSIF wider <> c.has THEN
             EXECUTE format('ALTER TABLE %s ALTER %I TYPE %s', mirror, c.name, wider);

@@ -11,7 +11,8 @@ BEGIN
                 WHEN t.typelem = 'jsonb'::regtype THEN 'jsonb[]'
                 WHEN pgcrier.portable_type(t.typelem, modifier) = 'jsonb' THEN 'jsonb' ELSE '[]' END)
         WHEN t.typtype = 'c' OR t.typcategory = 'A' THEN 'jsonb'
-        WHEN t.typnamespace = 'pg_catalog'::regnamespace AND t.typname !~ '^reg|^pg_|^char$' THEN format_type(type, modifier)
+        WHEN t.typnamespace = 'pg_catalog'::regnamespace
+            AND t.typname !~ '^reg|^pg_|^char$' THEN format_type(type, modifier)
         WHEN EXISTS (SELECT FROM pg_cast WHERE castsource = type AND casttarget = 'json'::regtype) THEN 'jsonb'
         ELSE 'text' END;
 END $$;

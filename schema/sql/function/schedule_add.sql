@@ -11,14 +11,17 @@ BEGIN
         RAISE EXCEPTION 'a schedule takes a cron expression, or else one finite time' USING ERRCODE = 'CR004';
     ELSIF coalesce(octet_length(name), 0) NOT BETWEEN 1 AND 500 OR octet_length(tenant) > 500 THEN
         RAISE EXCEPTION 'a schedule''s name takes 1 to 500 bytes, and its tenant up to 500' USING ERRCODE = 'CR004';
-    ELSIF json_typeof(event) IS DISTINCT FROM 'object' OR coalesce(json_typeof(event -> 'headers'), 'object') <> 'object'
+    ELSIF json_typeof(event) IS DISTINCT FROM 'object'
+        OR coalesce(json_typeof(event -> 'headers'), 'object') <> 'object'
           OR event -> 'event_id' IS NOT NULL THEN
-        RAISE EXCEPTION 'the event must be an object of columns, with headers as an object and without event_id' USING ERRCODE = 'CR004';
+        RAISE EXCEPTION 'the event must be an object of columns, with headers as an object and without event_id'
+            USING ERRCODE = 'CR004';
     END IF;
-    job := ROW(coalesce(tenant, ''), name, outbox, cron, event, coalesce(at, pgcrier.cron_next(cron)), NULL, NULL, NULL);
+    job := ROW(coalesce(tenant, ''), name, outbox, cron, event, NULL, NULL, NULL, NULL);
+    job.next_at := coalesce(at, pgcrier.cron_next(cron));
     job.try_at := job.next_at;
     BEGIN
-        PERFORM pgcrier.schedule_emit(job, job.next_at);
+        PERFORM pgcrier.schedule_emit(outbox, ARRAY[job]);
         RAISE SQLSTATE 'CR000';
     EXCEPTION WHEN SQLSTATE 'CR000' THEN
         NULL;

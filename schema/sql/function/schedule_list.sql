@@ -1,5 +1,6 @@
 CREATE OR REPLACE FUNCTION pgcrier.schedule_list(only_tenant text DEFAULT NULL)
-RETURNS TABLE (name text, tenant text, cron text, outbox text, next_at timestamptz, fired_at timestamptz, last_error text)
+RETURNS TABLE (name text, tenant text, cron text, outbox text, next_at timestamptz, fired_at timestamptz,
+    last_error text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Every schedule, or one tenant's, with its next firing.
     SELECT s.name, nullif(s.tenant, ''), s.cron, s.outbox::text, s.next_at, s.fired_at, s.last_error

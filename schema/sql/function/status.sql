@@ -47,7 +47,8 @@ BEGIN
             (owner IS NULL, 'no sidecar holds its lease; start pgcrier run, or read its log',
              coalesce(least(o.expires_at, seen.oldest), now())),
             (o.trouble IS NOT NULL, o.trouble, o.trouble_since),
-            (quarantined > 0, 'rows are quarantined; pgcrier quarantine retry or discard lets their keys go on', held.since),
+            (quarantined > 0, 'rows are quarantined; pgcrier quarantine retry or discard lets their keys go on',
+                held.since),
             (failed > 0, 'rows have failed, and will be tried again', held.since),
             (overdue IS NOT NULL, 'a schedule cannot fire; pgcrier schedule list says why', overdue)
         ) AS c(applies, cause, since) WHERE c.applies LIMIT 1;

@@ -2,7 +2,8 @@
 -- owner $3 in epoch $4 whether what it assumed for that read still holds. "files" changes when the
 -- table is truncated or the sequence is altered.
 SELECT o.revision, o.paused_at IS NOT NULL AS paused, o.outbox::oid AS oid, pgcrier.column_hash(o.outbox) AS columns,
-       coalesce(pg_relation_filenode(o.outbox), 1)::int8 # (coalesce(pg_relation_filenode(to_regclass($2::text)), 0)::int8 << 31) AS files,
+       coalesce(pg_relation_filenode(o.outbox), 1)::int8
+           # (coalesce(pg_relation_filenode(to_regclass($2::text)), 0)::int8 << 31) AS files,
        EXISTS (SELECT FROM pgcrier.lease JOIN pgcrier.incarnation USING (outbox, epoch)
                WHERE outbox = o.outbox AND owner = $3::text AND epoch = $4::int8) AS held,
        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = o.outbox AND tgname = 'pgcrier_doorbell'
