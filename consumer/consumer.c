@@ -51,7 +51,7 @@ static bool is_drained(const struct feed *feed, const char **stuck)
 {
     if (!feed->stats.owned)
         return feed->stats.lag == 0;
-    bool drained = feed->described && !feed->restart && !feed->held_count;
+    bool drained = feed->described && !feed->restart && !fetch_held(feed);
     for (size_t i = 0; i < feed->partition_count; i++) {
         const struct partition *partition = feed->partitions[i];
         drained = drained && (partition->running ? partition->at_end : partition->trouble != NULL);

@@ -8,6 +8,9 @@
 #define STANDBY_MS 1100
 #define OWNER_MAX_MS 2500
 #define MAX_DELAY_MS 5000
+/* For all writers together. */
+#define BATCH_RECORDS 4096
+#define BATCH_BYTES (4 << 20)
 
 void target_add(const struct target *target, struct pg_request *request, const char *pattern)
 {
@@ -79,7 +82,7 @@ static void on_beaten(struct pg_request *request)
                               : -1;
     else if (!feed->restart && !feed->offsets_stale)
         partitions_start(feed, pg_result(request, 1));
-    if (!owned || (!feed->held_count && feed->stats.lag == 0))
+    if (!owned || (!fetch_held(feed) && feed->stats.lag == 0))
         outage_end(&feed->outage);
 }
 
@@ -124,7 +127,7 @@ static void on_left(struct pg_request *request)
 
 static void leave(struct feed *feed)
 {
-    if (feed->leaving || feed->beating || feed->writing || feed->purging)
+    if (feed->leaving || feed->beating || feed->writes || feed->purging)
         return;
     feed->leaving = true;
     if (!feed->stats.owned || outage_is_on(pg_pool_outage(feed->surroundings->pool))) {
@@ -144,7 +147,7 @@ static void leave(struct feed *feed)
 
 static void work(struct feed *feed)
 {
-    if (!feed->writing && (feed->restart || !feed->stats.owned)) {
+    if (!feed->writes && (feed->restart || !feed->stats.owned)) {
         partitions_halt(feed);
         if (!feed->stats.owned || feed->reopen)
             partitions_close(feed);
@@ -155,9 +158,12 @@ static void work(struct feed *feed)
         timer_by(feed->timer, feed->retry_at);
         return;
     }
-    if (feed->stats.owned && !feed->restart) {
+    if (feed->stats.owned && !feed->restart)
         partitions_advance(feed);
+    if (feed->stats.owned && !feed->restart && feed->client) {
+        fetch_advance(feed);
         write_advance(feed);
+        retention_advance(feed);
     }
     if (!feed->beating && timer_now() >= feed->beat_at)
         beat(feed);
@@ -187,6 +193,11 @@ void feed_init(struct feed *feed, struct consumer *consumer,
                           .timer = timer_new(surroundings->loop, advance, feed),
                           .outage = outage,
                           .topics = outage};
+    feed->writer_count = settings->kind == FEED_INBOX ? FEED_MOST_WRITERS : 1;
+    feed->batch_records = BATCH_RECORDS / feed->writer_count;
+    feed->batch_bytes = BATCH_BYTES / feed->writer_count;
+    for (size_t i = 0; i < feed->writer_count; i++)
+        feed->writers[i].feed = feed;
     feed_placeholders(&feed->target.sql, settings);
 }
 
@@ -194,7 +205,8 @@ void feed_free(struct feed *feed)
 {
     partitions_halt(feed);
     partitions_close(feed);
-    free(feed->held);
+    for (size_t i = 0; i < feed->writer_count; i++)
+        free(feed->writers[i].held);
     pairs_free(&feed->target.sql);
     list_free(&feed->target.tried);
     timer_free(feed->timer);

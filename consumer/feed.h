@@ -13,7 +13,22 @@
 #include "consumer/target.h"
 #include "runtime/kafka/client.h"
 
+/* An inbox's partitions are shared between two writers, since one backend is the limit. A mirror
+ * has one: an entity's delete in one partition must not race with its update in another. */
+#define FEED_MOST_WRITERS 2
+
+struct writer {
+    struct feed *feed;
+    struct arrival *held; /* fetched and not yet written, oldest first */
+    size_t held_count;
+    size_t held_bytes;
+    size_t writing; /* how many of them are being written */
+    bool careful;   /* the open write is */
+    size_t most;    /* in a write, if not 0; it falls while writes are rejected */
+};
+
 struct partition {
+    struct writer *writer;
     const char *topic;
     rd_kafka_topic_t *handle;
     int32_t number;
@@ -54,13 +69,16 @@ struct feed {
     struct outage topics;
     struct error complaint; /* the library's latest, which explains a failed description */
     bool reopen;            /* the client must be made anew */
-    /* write.c */
-    struct arrival *held; /* fetched and not yet written, oldest first */
-    size_t held_count;
-    size_t held_bytes;
-    size_t writing; /* how many of them are being written */
-    size_t most;    /* in a write; it falls while writes are rejected */
+    /* fetch.c and write.c */
+    struct writer writers[FEED_MOST_WRITERS];
+    size_t writer_count;
+    size_t next_writer;
+    size_t writes; /* that are open */
+    size_t batch_records;
+    size_t batch_bytes;
     uint64_t careful_until;
+
+    /* retention.c */
     bool purging;
     uint64_t purge_at;
 };
@@ -102,7 +120,13 @@ struct partition *partitions_find(const struct feed *feed, const rd_kafka_messag
 /* -1 if it is not known. */
 int64_t partitions_lag(const struct feed *feed);
 
-/* write.c: the database side. */
+/* fetch.c: the records that are held. Those that are being written must not be dropped. */
+void fetch_advance(struct feed *feed);
+void fetch_drop(const struct partition *partition);
+/* Drops the oldest. */
+void fetch_release(struct writer *writer, size_t count);
+size_t fetch_held(const struct feed *feed);
+
+/* Each starts what it can do now. */
 void write_advance(struct feed *feed);
-/* Drops the records that are held, of one partition or with NULL of all. No write may be open. */
-void write_drop(struct feed *feed, const struct partition *partition);
+void retention_advance(struct feed *feed);

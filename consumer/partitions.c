@@ -36,6 +36,7 @@ static void add_partitions(struct feed *feed, const struct kafka_description *to
         known += feed->partitions[i]->topic == topic->name;
     for (; known < topic->partitions; known++) {
         struct partition partition = {
+            .writer = &feed->writers[feed->partition_count % feed->writer_count],
             .topic = topic->name,
             .number = known,
             .next = -1,
@@ -102,11 +103,14 @@ static bool open_client(struct feed *feed)
 {
     static const struct kafka_events EVENTS = {.troubled = on_troubled, .served = feed_poke};
     static const char *const DEFAULTS[][2] = {
-        {"enable.auto.commit", "false"},   {"enable.partition.eof", "true"},
+        {"enable.auto.commit", "false"},
+        {"enable.partition.eof", "true"},
         {"auto.offset.reset", "error"}, /* records that retention has removed must not be skipped in
                                            silence */
-        {"queued.min.messages", "8000"},   {"queued.max.messages.kbytes", "4096"},
+        {"queued.min.messages", "8000"},
+        {"queued.max.messages.kbytes", "4096"},
         {"fetch.error.backoff.ms", "100"},
+        {"max.partition.fetch.bytes", "262144"}, /* so that a fetch feeds every writer */
     };
     struct pairs defaults = {0};
     for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++)
@@ -205,7 +209,7 @@ static void halt(struct feed *feed, struct partition *partition)
         rd_kafka_consume_stop(partition->handle, partition->number);
     partition->running = false;
     feed->offsets_stale = true;
-    write_drop(feed, partition);
+    fetch_drop(partition);
 }
 
 void partitions_stop(struct feed *feed, struct partition *partition, int64_t offset,
@@ -287,6 +291,7 @@ int64_t partitions_lag(const struct feed *feed)
                                                       : partition->next;
         lag += high > next ? high - next : 0;
     }
-    lag = lag > (int64_t)feed->held_count ? lag : (int64_t)feed->held_count;
+    int64_t held = (int64_t)fetch_held(feed);
+    lag = lag > held ? lag : held;
     return feed->described ? lag : -1;
 }

@@ -22,9 +22,9 @@ int main(int argc, char **argv)
     b.postgres = postgres_make(text("%s/pg", b.folder), NULL);
     postgres_configure(
         &b.postgres,
-        "shared_buffers = 1GB\nmax_wal_size = 8GB\ncheckpoint_timeout = 1h\nwal_level = logical\n"
-        "wal_sender_timeout = 0\nshared_preload_libraries = "
-        "pg_stat_statements\npg_stat_statements.track = none");
+        "shared_buffers = 1GB\nmin_wal_size = 4GB\nmax_wal_size = 8GB\ncheckpoint_timeout = 1h\n"
+        "wal_level = logical\nwal_sender_timeout = 0\n"
+        "shared_preload_libraries = pg_stat_statements\npg_stat_statements.track = none");
     postgres_start(&b.postgres);
     b.db = db_connect(b.postgres.url);
     broker_await(&b.broker);

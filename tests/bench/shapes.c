@@ -89,14 +89,15 @@ MEASURE(distance)
     for (size_t i = 0; i < COUNT_OF(proxies); i++)
         proxy_delay(proxies[i], 10);
     const char *broker = text(EVENTS "--brokers 127.0.0.1:%d", proxy_port(proxies[0]));
+    const char *database = text(EVENTS "--database-url postgresql://postgres@127.0.0.1:%d/postgres",
+                                proxy_port(proxies[1]));
     const struct shape shapes[] = {
         {"none", EVENTS, INTO_EVENTS},
         {"to the broker", broker, INTO_EVENTS},
         {"to the broker, exactly-once", text("%s --delivery exactly-once", broker), INTO_EVENTS},
-        {"to the database",
-         text(EVENTS "--database-url postgresql://postgres@127.0.0.1:%d/postgres",
-              proxy_port(proxies[1])),
-         INTO_EVENTS},
+        {"to the database", database, INTO_EVENTS},
+        {"to the database, a 64 MiB window",
+         text("%s --window-size 64MiB --batch-size 16384", database), INTO_EVENTS},
     };
     drain_shapes(b, "A round trip of 20 ms", shapes, COUNT_OF(shapes));
     for (size_t i = 0; i < COUNT_OF(proxies); i++)
@@ -147,47 +148,5 @@ MEASURE(spread)
         drain_spread(b, "one outbox, one topic", 1, 1);
         drain_spread(b, "200 outboxes", 200, 1);
         drain_spread(b, "50 topics", 1, 50);
-    }
-}
-
-static void drain_burdened(struct bench *b, const char *name, const char *flags, int status)
-{
-    stage_backlog(b, (struct backlog){INTO_EVENTS, b->rows / 2, 250, 10000});
-    figure_add(b, "Burdens", "events/s", name,
-               (double)b->rows / 2 / pgcrier_run(b, text("run --drain %s", flags), status).seconds);
-    check_delivered(b, b->topic, b->rows / 2);
-    struct process sidecar = pgcrier_start(b, text("run %s", flags));
-    measure_delay(b, "under burdens, at 1000 events/s", name, INTO_EVENTS, 1000);
-    process_end(&sidecar, SIGTERM);
-}
-
-/* Each burden is made once, and then has its runs. */
-MEASURE(burdens)
-{
-    static const char *const NAMES[] = {"none", "a snapshot from 2 million rows ago",
-                                        "100,000 rows held", "20 million delivered rows kept"};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-        const char *flags = stage_outbox(b, EVENTS, 6);
-        PGconn *old = db_connect(b->postgres.url);
-        if (i == 1) {
-            db_run(old, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
-            stage_backlog(b, (struct backlog){INTO_EVENTS, 2 * b->rows, 250, 10000});
-            pgcrier_run(b, text("run --drain %s", flags), 0);
-        } else if (i == 2) {
-            run_sql(b, "INSERT INTO outbox (key, headers) SELECT 'held', CASE n WHEN 1 THEN "
-                       "'[]'::jsonb END FROM generate_series(1, 100001) n");
-            pgcrier_run(b, text("run --drain %s", flags), 1);
-        } else if (i == 3) {
-            run_sql(b, text("INSERT INTO outbox (event_id, published, published_at) SELECT "
-                            "md5('')::uuid, true, now() FROM generate_series(1, %ld)",
-                            20 * b->rows));
-            run_sql(b, "VACUUM ANALYZE outbox");
-        }
-        for (int round = 0; round < b->runs; round++) {
-            stage_topic(b, 6);
-            run_sql(b, "CHECKPOINT");
-            drain_burdened(b, NAMES[i], flags, i == 2);
-        }
-        PQfinish(old);
     }
 }

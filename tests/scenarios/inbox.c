@@ -169,3 +169,18 @@ SCENARIO(the_example_workers_handle_each_message_once_and_in_order)
     assert_string_equal(sql(w, ledger), "1 3 5 2 4");
     assert_string_equal(log_of(&w->helper), "");
 }
+
+SCENARIO(the_same_messages_in_two_topics_are_taken_in_once_and_in_order)
+{
+    stage_events(w, "", "");
+    create_topic(w, "@T-again", 1, "");
+    insert(w, 20000, 1);
+    command(w, 0, "run --drain");
+    command(w, 0, "replay --all --to-topic @T-again");
+    configure(w, "inboxes: [{table: inbox, topics: ['@T', '@T-again']}]");
+    assert_lacks(log_of(command(w, 0, "run --drain")), "stopped at");
+    assert_int_equal(number(w, "SELECT count(*) FROM inbox"), 20000);
+    assert_int_equal(number(w, "SELECT sum(next_offset) FROM inbox_offsets"), 40000);
+    assert_true(holds(w, "SELECT array_agg(n ORDER BY n) = array_agg(n ORDER BY sequence) FROM "
+                         "(SELECT sequence, (headers ->> 'sequence')::int AS n FROM inbox) m"));
+}
