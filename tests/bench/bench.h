@@ -66,6 +66,10 @@ struct backlog {
 
 /* Commits the rows, a hundred at a time. */
 void stage_backlog(struct bench *b, struct backlog backlog);
+/* A client, for the caller to destroy, that can wait until the current topic has so many records.
+ */
+rd_kafka_t *watcher_new(struct bench *b);
+void await_records(struct bench *b, rd_kafka_t *watcher, long count);
 /* The number in a record's payload. */
 long number_of(const rd_kafka_message_t *message);
 /* Fails unless these topics, between spaces, have each of the first `rows` numbers. */

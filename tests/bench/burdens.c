@@ -19,8 +19,11 @@ static void enter(struct bench *b, const char *database)
 
 static void lay(struct bench *b, enum burden burden, const char *flags)
 {
+    run_sql(b, "CREATE UNLOGGED TABLE staged (key text, payload json)");
+    stage_backlog(b, (struct backlog){"INSERT INTO staged SELECT key, payload::json FROM", b->rows,
+                                      250, 10000});
     if (burden == SNAPSHOT) {
-        stage_backlog(b, (struct backlog){INTO_EVENTS, 2 * b->rows, 250, 10000});
+        run_sql(b, "INSERT INTO outbox (key, payload) TABLE staged UNION ALL TABLE staged");
         pgcrier_run(b, text("run --drain %s", flags), 0);
     } else if (burden == HELD) {
         run_sql(b, "INSERT INTO outbox (key, headers) SELECT 'held', CASE n WHEN 1 THEN "
@@ -34,15 +37,25 @@ static void lay(struct bench *b, enum burden burden, const char *flags)
     }
 }
 
+/* The backlog commits at once, under a sidecar that has had its first look at the table. */
 static void publish(struct bench *b, enum burden burden, const char *flags)
 {
     stage_topic(b, 6);
     run_sql(b, "CHECKPOINT");
-    stage_backlog(b, (struct backlog){INTO_EVENTS, b->rows, 250, 10000});
-    struct usage usage = pgcrier_run(b, text("run --drain %s", flags), burden == HELD);
-    figure_add(b, "Burdens", "events/s", NAMES[burden], (double)b->rows / usage.seconds);
-    check_delivered(b, b->topic, b->rows);
+    rd_kafka_t *watcher = watcher_new(b);
+    double began = seconds_now();
     struct process sidecar = pgcrier_start(b, text("run %s", flags));
+    run_sql(b, "INSERT INTO outbox (payload) VALUES ('{\"n\": 0}')");
+    await_records(b, watcher, 1);
+    figure_add(b, "From start to first event under burdens", "ms", NAMES[burden],
+               1000 * (seconds_now() - began));
+    run_sql(b, "BEGIN; INSERT INTO outbox (key, payload) TABLE staged");
+    began = seconds_now();
+    run_sql(b, "COMMIT");
+    await_records(b, watcher, b->rows + 1);
+    figure_add(b, "Burdens", "events/s", NAMES[burden], (double)b->rows / (seconds_now() - began));
+    rd_kafka_destroy(watcher);
+    check_delivered(b, b->topic, b->rows);
     measure_delay(b, "under burdens, at 1000 events/s", NAMES[burden], INTO_EVENTS, 1000);
     process_end(&sidecar, SIGTERM);
 }

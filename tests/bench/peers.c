@@ -70,12 +70,10 @@ static double peer_drain(struct bench *b, const struct peer *peer, struct backlo
     peer_rest(b, peer);
     backlog.into = into(peer);
     stage_backlog(b, backlog);
-    rd_kafka_t *watcher = client_new(RD_KAFKA_PRODUCER, b->broker.address, "");
-    topic_size(watcher, b->topic, 6);
+    rd_kafka_t *watcher = watcher_new(b);
     double began = seconds_now();
-    for (peer_signal(peer, SIGCONT); topic_size(watcher, b->topic, 6) < backlog.rows; uv_sleep(30))
-        require(seconds_now() < began + 600, "%s does not finish:\n%s", peer->name,
-                file_read(peer->process.out));
+    peer_signal(peer, SIGCONT);
+    await_records(b, watcher, backlog.rows);
     double seconds = seconds_now() - began;
     rd_kafka_destroy(watcher);
     peer_rest(b, peer);

@@ -94,6 +94,20 @@ void stage_backlog(struct bench *b, struct backlog backlog)
     run_sql(b, "DROP TABLE body; SELECT txid_current()");
 }
 
+rd_kafka_t *watcher_new(struct bench *b)
+{
+    rd_kafka_t *watcher = client_new(RD_KAFKA_PRODUCER, b->broker.address, "");
+    topic_size(watcher, b->topic, 6);
+    return watcher;
+}
+
+void await_records(struct bench *b, rd_kafka_t *watcher, long count)
+{
+    for (double began = seconds_now(); topic_size(watcher, b->topic, 6) < count;
+         uv_sleep(count > 1 ? 30 : 3))
+        require(seconds_now() < began + 600, "%ld records do not arrive", count);
+}
+
 long number_of(const rd_kafka_message_t *message)
 {
     struct buffer expanded = {0};
