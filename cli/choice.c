@@ -1,9 +1,8 @@
 #include "cli/choice.h"
 
 #include "cli/settings/values.h"
+#include "cli/sql.h"
 #include "runtime/pg/result.h"
-
-#include <fnmatch.h>
 
 /* Gives a time for the caller to free, or NULL for none. An age counts from the database's clock.
  */
@@ -11,11 +10,11 @@ static bool read_time(struct invocation *invocation, const char *written, char *
                       struct error *error)
 {
     double age;
-    if (!written || fnmatch("[0-9][0-9][0-9][0-9]-[0-9]*", written, 0) == 0) {
+    if (!written || value_starts_with_year(written)) {
         *time = memory_text(written);
         return true;
     }
-    /* 01/02/2027 is a different day to different people. */
+
     if (!value_duration(written, &age) || age > 1e13)
         return error_set(error, ERROR_SETTINGS,
                          "\"%s\" is not a time such as 2027-01-02T03:00Z, or an age such as 2h",
@@ -43,4 +42,46 @@ bool choice_open(struct archive *archive, struct invocation *invocation,
     free(since);
     free(until);
     return opened;
+}
+
+static bool find(struct invocation *invocation, const struct table_name *name, struct list *tables,
+                 struct error *error)
+{
+    PGresult *result = pg_session_query(invocation->session, error, sql_find_outboxes,
+                                        PG_PARAMETERS(name ? name->sql : NULL));
+    bool found = result && (PQntuples(result) || !name);
+    for (int row = 0; found && row < PQntuples(result); row++)
+        list_add(tables, pg_text(result, row, "outbox"));
+    if (result && !found) {
+        error_set(error, ERROR_FATAL, "%s is not an outbox in this database", name->display);
+        error_hint(error, "pgcrier status without --table lists those that are");
+    }
+    PQclear(result);
+    return found;
+}
+
+bool choice_outboxes(struct invocation *invocation, bool just_one, struct list *tables,
+                     struct error *error)
+{
+    const struct declared *declared = &invocation->settings->declared;
+    bool only_feeds = declared->feed_count && !just_one;
+    bool found = declared->outbox_count || only_feeds || find(invocation, NULL, tables, error);
+    for (size_t i = 0; found && i < declared->outbox_count; i++)
+        found = find(invocation, &declared->outboxes[i].queue, tables, error);
+    if (found && just_one && tables->count != 1)
+        return error_set(error, ERROR_SETTINGS, "there are %zu outboxes; say which with --table",
+                         tables->count);
+    return found;
+}
+
+void choice_bind_feeds(struct pg_request *request, const struct declared *declared)
+{
+    struct pg_array tables = {.type = PG_TEXT};
+    struct pg_array sources = {.type = PG_TEXT};
+    for (size_t i = 0; i < declared->feed_count; i++) {
+        pg_array_add(&tables, slice_of(declared->feeds[i].table.sql));
+        pg_array_add(&sources, slice_of(declared->feeds[i].source));
+    }
+    pg_bind_array(request, &tables);
+    pg_bind_array(request, &sources);
 }

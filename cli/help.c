@@ -17,8 +17,8 @@ static const char *const SCOPE_TITLES[SCOPE_COUNT] = {
 static const char SOURCES[] =
     "A setting such as poll_interval is also the flag --poll-interval and the variable "
     "PGCRIER_POLL_INTERVAL. Flags beat the environment, which beats the file. An outbox's settings "
-    "at "
-    "the top of the file are defaults for every outbox; as flags or variables they apply to all.";
+    "at the top of the file are defaults for every outbox; as flags or variables they apply to "
+    "all.";
 static const char STATUSES[] =
     "0 fine, 1 the work failed or a check found a fault, 2 wrong usage or settings.";
 

@@ -13,11 +13,3 @@ void report_add_array(struct buffer *json, const PGresult *result);
 void report_rows(const struct invocation *invocation, PGresult *result, const char *name,
                  const char *otherwise);
 void report_text(const char *text);
-
-/* The outboxes that a command is about, as SQL: those in the settings, or else all that the
- * database knows. With `just_one`, fails unless that makes exactly one. */
-bool report_choose(struct invocation *invocation, bool just_one, struct list *tables,
-                   struct error *error);
-
-/* Binds two arrays: the declared feeds' tables, and their sources. */
-void report_bind_feeds(struct pg_request *request, const struct declared *declared);

@@ -1,23 +1,13 @@
 #include "consumer/feed.h"
 
 #include "runtime/backoff.h"
-#include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
 #include "runtime/text.h"
 
-#define STANDBY_MS 1100
-#define OWNER_MAX_MS 2500
 #define MAX_DELAY_MS 5000
 /* For all writers together. */
 #define BATCH_RECORDS 4096
 #define BATCH_BYTES (4 << 20)
-
-void target_add(const struct target *target, struct pg_request *request, const char *pattern)
-{
-    char *sql = quote_fill(pattern, &target->sql);
-    pg_request_add(request, sql, PG_PREPARED);
-    free(sql);
-}
 
 void feed_poke(void *feed)
 {
@@ -111,8 +101,7 @@ static void beat(struct feed *feed)
     target_add(&feed->target, request,
                "SELECT topic, partition, next_offset FROM {offsets} WHERE source = $1");
     pg_bind_text(request, settings->source);
-    uint64_t most = feed->stats.owned ? OWNER_MAX_MS : STANDBY_MS;
-    feed->beat_at = timer_now() + (settings->lease_ms / 3 < most ? settings->lease_ms / 3 : most);
+    feed->beat_at = timer_now() + lease_beat_ms(settings->lease_ms, feed->stats.owned);
     feed->beating = true;
     feed->offsets_stale = false;
     pg_pool_send(feed->surroundings->pool, request);

@@ -14,6 +14,9 @@
 #define LONGEST_MS 250
 #define MOST_BATCHES (RATION_MAX_BATCHES * 3 / 8)
 
+_Static_assert(RATION_MAX_BATCHES * sizeof "0123456789abcdef" <= KAFKA_MAX_MARKER,
+               "a marker must be able to name every open claim");
+
 static bool is_full(const struct term *term)
 {
     return term->transaction.batches >= MOST_BATCHES || timer_now() >= term->transaction.ends_at;

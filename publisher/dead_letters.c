@@ -93,8 +93,8 @@ static void write_letter(struct letters *letters, int row)
 static bool topic_is_ready(const struct outbox *outbox)
 {
     const struct sink *sink = &outbox->publisher->sink;
-    enum topic_state state = sink->type->topic(sink->state, outbox->settings->dead_letter_topic);
-    return state == TOPIC_READY || state == TOPIC_COMPACTED;
+    return topic_state_is_ready(
+        sink->type->topic(sink->state, outbox->settings->dead_letter_topic));
 }
 
 static void on_found(struct pg_request *request)

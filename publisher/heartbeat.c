@@ -4,9 +4,6 @@
 
 #include "runtime/pg/result.h"
 
-/* A standby looks this often, so a dead owner is replaced within two seconds. */
-#define STANDBY_MS 1100
-#define OWNER_MAX_MS 3500
 /* After handing a lease over, this long is left for another sidecar to take it. */
 #define ABSTAIN_MS 3000
 /* A beat locks every lease row, so those out of turn take this share of the time at most. */
@@ -15,11 +12,10 @@
 
 static uint64_t next_beat(const struct publisher *publisher)
 {
-    uint64_t delay = OWNER_MAX_MS;
+    uint64_t delay = TIMER_NEVER;
     for (size_t i = 0; i < publisher->outbox_count; i++) {
         const struct outbox *outbox = &publisher->outboxes[i];
-        uint64_t third = outbox->settings->lease_ms / 3;
-        uint64_t wanted = outbox->stats.owned || third < STANDBY_MS ? third : STANDBY_MS;
+        uint64_t wanted = lease_beat_ms(outbox->settings->lease_ms, outbox->stats.owned);
         delay = wanted < delay ? wanted : delay;
     }
     return delay;

@@ -50,8 +50,7 @@ static const char *bell_forbidden(const struct outbox *outbox)
     if (outbox->settings->wake == WAKE_AUTO &&
         listener_endangers_prepare(outbox->publisher->listener))
         return "max_prepared_transactions is above 0, and a NOTIFY would make the application's "
-               "PREPARE "
-               "TRANSACTION fail; if it prepares none, set wake: notify";
+               "PREPARE TRANSACTION fail; if it prepares none, set wake: notify";
     if (outbox->term && outbox->term->table.files && !outbox->term->table.doorbell)
         return "the trigger " DOORBELL_TRIGGER " is missing or disabled";
     return NULL;

@@ -247,7 +247,7 @@ static bool sink_takes_rows(struct term *term)
     enum topic_state state = topic ? sink->type->topic(sink->state, topic) : TOPIC_READY;
     if (state == TOPIC_COMPACTED && term_upgrade(term))
         return false;
-    return sink->type->is_ready(sink->state) && (state == TOPIC_READY || state == TOPIC_COMPACTED);
+    return sink->type->is_ready(sink->state) && topic_state_is_ready(state);
 }
 
 bool read_advance(struct term *term, enum pace_bell bell)

@@ -55,5 +55,10 @@ enum topic_state {
     TOPIC_BLOCKED,   /* missing, denied or without a leader; its rows wait in the database */
 };
 
+static inline bool topic_state_is_ready(enum topic_state state)
+{
+    return state == TOPIC_READY || state == TOPIC_COMPACTED;
+}
+
 /* Whether Kafka allows this name. */
 bool record_topic_is_legal(struct slice name);

@@ -4,8 +4,8 @@
 #include "schema/template.h"
 
 static const char *const CASTS[] = {
-    [FIELD_TEXT] = "text", [FIELD_JSON] = "text", [FIELD_INTEGER] = "int8",
-    [FIELD_BOOL] = "bool", [FIELD_UUID] = "uuid", [FIELD_TIME] = "timestamptz"};
+    [FIELD_TEXT] = "::text", [FIELD_JSON] = "::text", [FIELD_INTEGER] = "::int8",
+    [FIELD_BOOL] = "::bool", [FIELD_UUID] = "::uuid", [FIELD_TIME] = "::timestamptz"};
 
 enum field_kind fields_kind_of(const struct catalog_column *column)
 {
@@ -55,8 +55,7 @@ static struct field *add(struct mapping *mapping, enum role role, enum field_kin
 static struct field *add_cast(struct mapping *mapping, enum role role, enum field_kind kind,
                               const char *sql)
 {
-    return add(mapping, role, kind,
-               memory_format("(%s%s)::%s", sql, strstr(sql, "--") ? "\n" : "", CASTS[kind]));
+    return add(mapping, role, kind, quote_expression(sql, CASTS[kind]));
 }
 
 static void add_state(struct mapping *mapping, const struct catalog_column *column)

@@ -26,12 +26,6 @@ static void put(struct mapping *mapping, const char *name, char *sql)
     free(sql);
 }
 
-/* The line break ends a comment that a user's expression may close with. */
-static char *enclosed(const char *sql, const char *cast)
-{
-    return memory_format("(%s%s)%s", sql, strstr(sql, "--") ? "\n" : "", cast);
-}
-
 static bool map_id(struct mapping *mapping, const char *id, const struct catalog_table *table,
                    struct error *error)
 {
@@ -81,15 +75,14 @@ static void map_event_id(struct mapping *mapping, const struct outbox_settings *
         outbox->layout == LAYOUT_CUSTOM ? NULL : catalog_column(table, "event_id");
     const char *own = column ? "event_id" : row->event_id;
     if (column && column->not_null) {
-        put(mapping, "event_id", enclosed(own, "::uuid"));
+        put(mapping, "event_id", quote_expression(own, "::uuid"));
         return;
     }
     char *name = quote_literal(outbox->queue.sql);
     put(mapping, "event_id",
         memory_format("coalesce((%s\n)::uuid, encode(int8send(hash_record_extended(ROW(%s%s), "
                       "(SELECT uuid_hash_extended(identity, 0) FROM pgcrier.outbox WHERE outbox = "
-                      "%s::regclass))) "
-                      "|| int8send(%s), 'hex')::uuid)",
+                      "%s::regclass))) || int8send(%s), 'hex')::uuid)",
                       own ? own : "NULL",
                       row->created_at ? pairs_get(&mapping->sql, "created_at") : "xmin",
                       outbox->layout == LAYOUT_ENTITY ? ", correlation_id" : "", name,
@@ -138,9 +131,9 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
                        const struct row_sql *row, const struct catalog_table *table,
                        struct error *error)
 {
-    put(mapping, "pending", enclosed(row->pending ? row->pending : "true", ""));
+    put(mapping, "pending", quote_expression(row->pending ? row->pending : "true", ""));
     put(mapping, "created_at",
-        enclosed(row->created_at ? row->created_at : "NULL", "::timestamptz"));
+        quote_expression(row->created_at ? row->created_at : "NULL", "::timestamptz"));
     struct buffer mark = {0};
     buffer_format(&mark, "%s\n", row->mark ? row->mark : "");
     const char *published_at = row->published_at ? row->published_at : "NULL";
@@ -149,7 +142,7 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
         buffer_add_text(&mark, stamped ? ", published_at = now()" : "");
         published_at = stamped ? "published_at" : "NULL";
     }
-    put(mapping, "published_at", enclosed(published_at, "::timestamptz"));
+    put(mapping, "published_at", quote_expression(published_at, "::timestamptz"));
     /* Another relay may have published a row without noting when. */
     put(mapping, "expires_from",
         memory_format("coalesce(%s, %s)", pairs_get(&mapping->sql, "published_at"),
@@ -194,7 +187,7 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
     pairs_set(&mapping->sql, "table", outbox->queue.sql);
     pairs_set(&mapping->sql, "layout", LAYOUT_NAMES[outbox->layout]);
     put(mapping, "tombstone",
-        row->payload ? enclosed(row->payload, " IS NULL") : memory_text("false"));
+        row->payload ? quote_expression(row->payload, " IS NULL") : memory_text("false"));
     put(mapping, "encoding",
         memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format, outbox->compression,
                       outbox->partitioner, pairs_get(&mapping->sql, "topic"),

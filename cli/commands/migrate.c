@@ -53,11 +53,10 @@ static bool migrate(struct invocation *invocation, struct error *error)
 const struct command COMMAND_MIGRATE = {
     .name = "migrate",
     .summary = "creates and updates the tables, and exits",
-    .details = "Brings schema pgcrier and the declared tables up to date. It adds what is missing, "
-               "and warns of "
-               "what differs; it never alters a column's type or drops anything of yours. Where a "
-               "table is "
-               "in use it backs off and tries again, so writers do not wait for it.",
+    .details =
+        "Brings schema pgcrier and the declared tables up to date. It adds what is missing, and "
+        "warns of what differs; it never alters a column's type or drops anything of yours. Where "
+        "a table is in use it backs off and tries again, so writers do not wait for it.",
     .needs = NEEDS_TABLES,
     .run = migrate,
 };

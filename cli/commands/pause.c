@@ -1,10 +1,11 @@
+#include "cli/choice.h"
 #include "cli/report.h"
 
 static bool apply(struct invocation *invocation, const char *sql, const char *done,
                   struct error *error)
 {
     struct list tables = {0};
-    bool fine = report_choose(invocation, false, &tables, error);
+    bool fine = choice_outboxes(invocation, false, &tables, error);
     for (size_t i = 0; fine && i < tables.count; i++) {
         PGresult *result =
             pg_session_query(invocation->session, error, sql, PG_PARAMETERS(tables.items[i]));
@@ -32,9 +33,9 @@ static bool resume_outboxes(struct invocation *invocation, struct error *error)
 const struct command COMMAND_PAUSE = {
     .name = "pause",
     .summary = "stops publishing, in every sidecar",
-    .details = "Stops every sidecar from claiming rows of the named outboxes, or of all. It is "
-               "stored in the "
-               "database, so it outlasts restarts. Rows that are claimed already are still sent.",
+    .details =
+        "Stops every sidecar from claiming rows of the named outboxes, or of all. It is stored in "
+        "the database, so it outlasts restarts. Rows that are claimed already are still sent.",
     .connects = true,
     .run = pause_outboxes,
 };

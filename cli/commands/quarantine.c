@@ -1,18 +1,20 @@
+#include "cli/choice.h"
 #include "cli/report.h"
 
 #include "cli/settings/values.h"
+#include "cli/sql.h"
 
 static bool list_rows(struct invocation *invocation, const struct list *tables, struct error *error)
 {
     bool json = invocation->settings->arguments.json;
     struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request,
-                   json ? "SELECT t AS \"table\", f.* FROM unnest($1::text[]) t, "
-                          "pgcrier.failures(t::regclass) f"
-                        : "SELECT t AS \"table\", id, state, topic, key, waiting, attempts, "
-                          "failed_at, tag, error "
-                          "FROM unnest($1::text[]) t, pgcrier.failures(t::regclass) f",
-                   PG_PLAIN);
+    pg_request_add(
+        request,
+        json ? "SELECT t AS \"table\", f.* FROM unnest($1::text[]) t, "
+               "pgcrier.failures(t::regclass) f"
+             : "SELECT t AS \"table\", id, state, topic, key, waiting, attempts, failed_at, tag, "
+               "error FROM unnest($1::text[]) t, pgcrier.failures(t::regclass) f",
+        PG_PLAIN);
     pg_bind_list(request, tables);
     bool fine = pg_session_run(invocation->session, request, error);
     if (fine)
@@ -43,22 +45,12 @@ static bool read_ids(const struct arguments *arguments, struct buffer *ids, stru
 static bool act(struct invocation *invocation, const struct list *tables, const char *ids,
                 bool discards, struct error *error)
 {
-    const struct arguments *arguments = &invocation->settings->arguments;
-    char *sql = memory_format(
-        "SELECT t AS \"table\", id, CASE WHEN found THEN '%s' ELSE 'not failed or quarantined' END "
-        "AS outcome "
-        "FROM unnest($1::text[]) t, LATERAL (SELECT id, bool_or(found) AS found FROM ("
-        "SELECT unnest($2::int8[]) AS id, false AS found UNION ALL SELECT pgcrier.%s, true) x "
-        "GROUP BY id) r ORDER BY 1, 2",
-        discards ? "discarded" : "will be tried again",
-        !discards          ? "retry(t::regclass, $2)"
-        : arguments->scrub ? "discard(t::regclass, $2, true)"
-                           : "discard(t::regclass, $2)");
     struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request, sql, PG_PLAIN);
-    free(sql);
+    pg_request_add(request, sql_quarantine_act, PG_PLAIN);
     pg_bind_list(request, tables);
     pg_bind_text(request, *ids ? ids : NULL);
+    pg_bind_bool(request, discards);
+    pg_bind_bool(request, invocation->settings->arguments.scrub);
     bool fine = pg_session_run(invocation->session, request, error);
     int missing = 0;
     for (int row = 0; fine && row < PQntuples(pg_result(request, 0)); row++)
@@ -76,12 +68,12 @@ static bool quarantine(struct invocation *invocation, struct error *error)
     const char *verb = arguments->words.items[0];
     struct list tables = {0};
     struct buffer ids = {0};
-    bool fine =
-        strcmp(verb, "list") == 0
-            ? report_choose(invocation, false, &tables, error) &&
-                  list_rows(invocation, &tables, error)
-            : read_ids(arguments, &ids, error) && report_choose(invocation, true, &tables, error) &&
-                  act(invocation, &tables, buffer_text(&ids), strcmp(verb, "discard") == 0, error);
+    bool fine = strcmp(verb, "list") == 0 ? choice_outboxes(invocation, false, &tables, error) &&
+                                                list_rows(invocation, &tables, error)
+                                          : read_ids(arguments, &ids, error) &&
+                                                choice_outboxes(invocation, true, &tables, error) &&
+                                                act(invocation, &tables, buffer_text(&ids),
+                                                    strcmp(verb, "discard") == 0, error);
     buffer_free(&ids);
     list_free(&tables);
     return fine;

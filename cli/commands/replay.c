@@ -109,10 +109,8 @@ const struct command COMMAND_REPLAY = {
     .name = "replay",
     .summary = "sends delivered rows again",
     .details = "Sends delivered rows again, in order and with their original event ids, and "
-               "changes nothing in the "
-               "database. Give it the same settings as run. It warns if the keys have newer "
-               "events, and refuses "
-               "rows that have been scrubbed.",
+               "changes nothing in the database. Give it the same settings as run. It warns if the "
+               "keys have newer events, and refuses rows that have been scrubbed.",
     .needs = NEEDS_TABLES,
     .connects = true,
     .run = replay,

@@ -279,10 +279,9 @@ static bool run(struct invocation *invocation, struct error *error)
 const struct command COMMAND_RUN = {
     .name = "run",
     .summary = "migrates, then publishes until SIGTERM",
-    .details =
-        "Migrates, then publishes until SIGTERM or SIGINT. It never exits because PostgreSQL or "
-        "Kafka is "
-        "away. Any number may run at once: each outbox has one owner, and the others stand by.",
+    .details = "Migrates, then publishes until SIGTERM or SIGINT. It never exits because "
+               "PostgreSQL or Kafka is away. Any number may run at once: each outbox has one "
+               "owner, and the others stand by.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,
     .run = run,
 };

@@ -1,8 +1,8 @@
+#include "cli/choice.h"
 #include "cli/report.h"
 
+#include "cli/settings/values.h"
 #include "cli/sql.h"
-
-#include <fnmatch.h>
 
 static bool add(struct invocation *invocation, const char *name, const char *cron,
                 struct error *error)
@@ -12,11 +12,11 @@ static bool add(struct invocation *invocation, const char *name, const char *cro
         return error_set(
             error, ERROR_SETTINGS,
             "--event is the whole row, so --topic, --key and --payload do not go with it");
-    if (arguments->at && fnmatch("[0-9][0-9][0-9][0-9]-[0-9]*", arguments->at, 0) != 0)
+    if (arguments->at && !value_starts_with_year(arguments->at))
         return error_set(error, ERROR_SETTINGS, "--at takes a time such as 2027-01-02T03:00Z");
     struct list tables = {0};
     PGresult *saved =
-        !report_choose(invocation, true, &tables, error)
+        !choice_outboxes(invocation, true, &tables, error)
             ? NULL
             : pg_session_query(invocation->session, error, sql_schedule_add,
                                PG_PARAMETERS(name, arguments->tenant, cron, arguments->at,
@@ -80,8 +80,8 @@ const struct command COMMAND_SCHEDULE = {
     .verbs = " add list remove ",
     .summary = "adds, lists and removes schedules that emit events",
     .details = "add saves a schedule for an outbox, or replaces the one of that name and tenant. "
-               "It takes a five-field "
-               "cron expression in UTC, or --at for a single event. The outbox's owner fires it.\n"
+               "It takes a five-field cron expression in UTC, or --at for a single event. The "
+               "outbox's owner fires it.\n"
                "list shows each with its next firing.",
     .connects = true,
     .run = schedule,

@@ -1,17 +1,12 @@
+#include "cli/choice.h"
 #include "cli/progress.h"
-#include "cli/report.h"
 
+#include "cli/sql.h"
 #include "runtime/backoff.h"
+#include "runtime/pg/result.h"
 #include "runtime/text.h"
 
 #include <inttypes.h>
-
-static const char PREPARE[] =
-    "UPDATE pgcrier.capture SET snapshot_after = CASE WHEN NOT $2::bool THEN snapshot_after END "
-    "WHERE outbox = $1::text::regclass RETURNING CASE WHEN snapshot_after IS NOT NULL THEN "
-    "snapshot_rows END AS done, "
-    "(SELECT sum(greatest(reltuples, 0))::int8 FROM pg_class WHERE relkind = 'r' AND oid = ANY "
-    "(ARRAY(SELECT relid::oid FROM pg_partition_tree(source)) || source::oid)) AS total";
 
 struct snapshot {
     struct invocation *invocation;
@@ -57,7 +52,7 @@ static bool emit_all(struct snapshot *snapshot, struct error *error)
     struct invocation *invocation = snapshot->invocation;
     const struct arguments *arguments = &invocation->settings->arguments;
     PGresult *found =
-        pg_session_query(invocation->session, error, PREPARE,
+        pg_session_query(invocation->session, error, sql_snapshot_begin,
                          PG_PARAMETERS(snapshot->table, arguments->restart ? "t" : "f"));
     if (!found || PQntuples(found) == 0) {
         if (found)
@@ -87,7 +82,7 @@ static bool emit_all(struct snapshot *snapshot, struct error *error)
 static bool snapshot(struct invocation *invocation, struct error *error)
 {
     struct list tables = {0};
-    bool fine = report_choose(invocation, true, &tables, error);
+    bool fine = choice_outboxes(invocation, true, &tables, error);
     struct snapshot job = {.invocation = invocation, .table = fine ? tables.items[0] : NULL};
     fine = fine && emit_all(&job, error);
     if (fine && invocation->settings->arguments.json)
@@ -102,9 +97,8 @@ const struct command COMMAND_SNAPSHOT = {
     .name = "snapshot",
     .summary = "emits a captured table's existing rows",
     .details = "Writes a Created event for each row of the captured table into its outbox, in "
-               "chunks. Writers go on "
-               "meanwhile, and an older state never follows a newer one. If it is interrupted, the "
-               "next run resumes.",
+               "chunks. Writers go on meanwhile, and an older state never follows a newer one. If "
+               "it is interrupted, the next run resumes.",
     .connects = true,
     .run = snapshot,
 };

@@ -1,68 +1,17 @@
+#include "cli/choice.h"
 #include "cli/report.h"
 
-#include "cli/settings/values.h"
 #include "cli/sql.h"
+#include "cli/status/story.h"
+#include "cli/status/trend.h"
 #include "runtime/text.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
-#define HISTORY 40
 #define SHOWN_FAILURES "10"
 #define EXACT_ROWS 1000000
 #define WATCH_EXACT_ROWS 20000
-
-/* What --watch remembers of an outbox. */
-struct trend {
-    double backlog[HISTORY];
-    double rate[HISTORY];
-    size_t count;
-    int64_t newest_id;
-    double written; /* a second */
-    uint64_t at;
-};
-
-static void print_sparkline(const double *values, size_t count)
-{
-    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    double most = 0;
-    for (size_t i = 0; i < count; i++)
-        most = fmax(most, values[i]);
-    for (size_t i = 0; i < count; i++)
-        fputs(BARS[most > 0 ? (size_t)ceil(values[i] / most * 7) : 0], stdout);
-}
-
-/* Rows written are told by their ids, so those of a rollback count too. */
-static void follow(struct trend *trend, const PGresult *status, int row)
-{
-    double backlog = pg_real(status, row, "pending") + pg_real(status, row, "processing") +
-                     pg_real(status, row, "failed") + pg_real(status, row, "quarantined");
-    int64_t newest = pg_integer(status, row, "newest_id");
-    if (trend->count == HISTORY) {
-        trend->count--;
-        memmove(trend->backlog, trend->backlog + 1, trend->count * sizeof(double));
-        memmove(trend->rate, trend->rate + 1, trend->count * sizeof(double));
-    }
-    double seconds = (double)(timer_now() - trend->at) / 1000;
-    trend->written = trend->count ? fmax(0, (double)(newest - trend->newest_id)) / seconds : 0;
-    trend->rate[trend->count] =
-        trend->count
-            ? fmax(0, trend->written - (backlog - trend->backlog[trend->count - 1]) / seconds)
-            : 0;
-    trend->backlog[trend->count++] = backlog;
-    trend->newest_id = newest;
-    trend->at = timer_now();
-}
-
-static void print_trend(const struct trend *trend)
-{
-    printf("  backlog  %9.0f    ", trend->backlog[trend->count - 1]);
-    print_sparkline(trend->backlog, trend->count);
-    printf("\n  sent     %9.0f/s  ", trend->rate[trend->count - 1]);
-    print_sparkline(trend->rate, trend->count);
-    printf("\n  written  %9.0f/s\n", trend->written);
-}
 
 static void print_owner(const PGresult *status, int row)
 {
@@ -105,7 +54,7 @@ static bool show_feeds(struct invocation *invocation, int64_t exact_rows, struct
     struct pg_request *request = pg_request_new(NULL, NULL);
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
         pg_request_add(request, sql_status_feeds, PG_PLAIN);
-        report_bind_feeds(request, declared);
+        choice_bind_feeds(request, declared);
         pg_bind_bool(request, declared->outbox_count + declared->feed_count == 0);
         pg_bind_text(request, KINDS[i][0]);
         pg_bind_integer(request, exact_rows);
@@ -166,7 +115,7 @@ static bool show_outboxes(struct invocation *invocation, const struct list *tabl
                                          "pgcrier.failures($1::text::regclass, " SHOWN_FAILURES ")",
                                          PG_PARAMETERS(pg_text(status, row, "table"))));
         if (trends)
-            follow(&trends[row], status, row);
+            trend_follow(&trends[row], status, row);
         if (json) {
             buffer_add_text(json, row ? ",{" : "{");
             report_add_members(json, status, row);
@@ -179,7 +128,7 @@ static bool show_outboxes(struct invocation *invocation, const struct list *tabl
         } else {
             print_outbox(status, row, failures);
             if (trends)
-                print_trend(&trends[row]);
+                trend_print(&trends[row]);
         }
         PQclear(failures);
     }
@@ -202,50 +151,13 @@ static bool show(struct invocation *invocation, const struct list *tables, struc
     return fine;
 }
 
-static bool tell_story(struct invocation *invocation, const struct list *tables,
-                       struct error *error)
-{
-    const struct arguments *arguments = &invocation->settings->arguments;
-    struct pg_array ids = {.type = PG_INT8};
-    for (size_t i = 0; i < arguments->ids.count; i++) {
-        int64_t first;
-        int64_t last;
-        value_id_range(arguments->ids.items[i], &first, &last);
-        if ((uint64_t)last - (uint64_t)first >= 1000) {
-            buffer_free(&ids.items);
-            return error_set(error, ERROR_SETTINGS, "status looks up at most 1000 ids in a range");
-        }
-        for (uint64_t step = 0; step <= (uint64_t)(last - first); step++)
-            pg_array_add_integer(&ids, first + (int64_t)step);
-    }
-    if (ids.count == 0)
-        pg_array_add(&ids, (struct slice){0});
-    struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request,
-                   "SELECT t AS \"table\", row_id AS id, state, topic, row_key AS key, created_at, "
-                   "published_at, waits_for, "
-                   "attempts, next_try_at, event_id, tag, error FROM unnest($1::text[]) t, "
-                   "unnest($2::int8[]) i, "
-                   "pgcrier.rows(t::regclass, i, $3) ORDER BY 1, 2",
-                   PG_PLAIN);
-    pg_bind_list(request, tables);
-    pg_bind_array(request, &ids);
-    pg_bind_text(request, arguments->key);
-    bool fine = pg_session_run(invocation->session, request, error);
-    if (fine)
-        report_rows(invocation, pg_result_take(request, 0), "rows",
-                    "No such row: it was never committed, or has been delivered and deleted.");
-    pg_request_free(request);
-    return fine;
-}
-
 static bool status(struct invocation *invocation, struct error *error)
 {
     const struct arguments *arguments = &invocation->settings->arguments;
     struct list tables = {0};
-    bool fine = report_choose(invocation, false, &tables, error);
+    bool fine = choice_outboxes(invocation, false, &tables, error);
     if (fine && (arguments->ids.count || arguments->key)) {
-        fine = tell_story(invocation, &tables, error);
+        fine = story_tell(invocation, &tables, error);
     } else if (fine && arguments->watch) {
         struct trend *trends = memory_zeroed(tables.count, sizeof *trends);
         while ((fine = show(invocation, &tables, trends, error)) && fflush(stdout) == 0)
@@ -262,8 +174,7 @@ const struct command COMMAND_STATUS = {
     .name = "status",
     .summary = "shows each outbox's owner and backlog, and why it is stalled",
     .details = "Shows each outbox's owner, its rows by state and the age of the oldest. For one "
-               "that is stalled "
-               "it says why and since when, and names the rows that hold keys up.\n"
+               "that is stalled it says why and since when, and names the rows that hold keys up.\n"
                "With --id or --key it tells what has become of those rows instead.",
     .connects = true,
     .run = status,

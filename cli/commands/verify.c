@@ -161,13 +161,11 @@ static bool verify(struct invocation *invocation, struct error *error)
 const struct command COMMAND_VERIFY = {
     .name = "verify",
     .summary = "compares the topics with the table",
-    .details =
-        "Reads each outbox's topics from the start, and holds them against its delivered "
-        "rows. It exits 1 if "
-        "an event is missing, or first appears after a later one of its key. Duplicates are "
-        "only counted. "
-        "With after_publish: delete, only order and duplicates can be checked. Give it the "
-        "same settings as run.\nA mirror is compared with the captured table that it mirrors.",
+    .details = "Reads each outbox's topics from the start, and holds them against its delivered "
+               "rows. It exits 1 if an event is missing, or first appears after a later one of its "
+               "key. Duplicates are only counted. With after_publish: delete, only order and "
+               "duplicates can be checked. Give it the same settings as run.\nA mirror is compared "
+               "with the captured table that it mirrors.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,
     .connects = true,
     .run = verify,

@@ -51,7 +51,7 @@ struct settings {
     struct list strings; /* owns every string that the fields above point to */
 };
 
-enum settings_needs { NEEDS_NOTHING = 0, NEEDS_TABLES = 1, NEEDS_BROKERS = 2 };
+enum settings_needs { NEEDS_TABLES = 1, NEEDS_BROKERS = 2 };
 
 /* `argv` starts at the command's name. Every mistake is added to `problems`, each with its place.
  * Free the settings either way. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <strings.h>
 #include <uv.h>
 
@@ -97,6 +98,11 @@ bool value_size(const char *text, double *bytes)
 bool value_number(const char *text, double *number)
 {
     return take_number(&text, number) && !*text;
+}
+
+bool value_starts_with_year(const char *text)
+{
+    return fnmatch("[0-9][0-9][0-9][0-9]-[0-9]*", text, 0) == 0;
 }
 
 static bool take_id(const char **text, int64_t *id)

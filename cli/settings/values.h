@@ -15,6 +15,8 @@ bool value_duration(const char *text, double *milliseconds);
 /* 4096, 64kB, 12MiB. */
 bool value_size(const char *text, double *bytes);
 bool value_number(const char *text, double *number);
+/* As a time must: 01/02/2027 is a different day to different people. PostgreSQL reads the rest. */
+bool value_starts_with_year(const char *text);
 /* 7 or 100-200. */
 bool value_id_range(const char *text, int64_t *first, int64_t *last);
 /* 127.0.0.1:9464, localhost:9464, [::1]:9464, or :9464 for every IPv4 address. */

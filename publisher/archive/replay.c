@@ -81,7 +81,7 @@ static bool topics_are_ready(struct sending *sending)
         enum topic_state state = kafka_producer_topic(sending->producer, topic);
         if (state == TOPIC_BLOCKED)
             error_set(sending->error, ERROR_FATAL, "topic %s takes no records", topic);
-        ready = ready && (state == TOPIC_READY || state == TOPIC_COMPACTED);
+        ready = ready && topic_state_is_ready(state);
     }
     return ready;
 }

@@ -18,11 +18,6 @@ struct round {
     struct error error;
 };
 
-static bool usable(const struct kafka_topic *topic)
-{
-    return topic->state == TOPIC_READY || topic->state == TOPIC_COMPACTED;
-}
-
 static void set_state(struct kafka_topics *topics, struct kafka_topic *topic,
                       enum topic_state state)
 {
@@ -134,8 +129,9 @@ static void forget(struct kafka_topics *topics, struct kafka_topic *topic)
 
 static uint64_t due_at(const struct kafka_topic *topic)
 {
-    uint64_t stalled_at =
-        topic->unresolved && usable(topic) ? topic->moved_at + STALL_MS : TIMER_NEVER;
+    uint64_t stalled_at = topic->unresolved && topic_state_is_ready(topic->state)
+                              ? topic->moved_at + STALL_MS
+                              : TIMER_NEVER;
     return stalled_at < topic->describe_at ? stalled_at : topic->describe_at;
 }
 
@@ -195,7 +191,7 @@ void kafka_topics_attach(struct kafka_topics *topics, struct kafka_client *clien
         topic->handle = NULL;
         for (size_t i = 0; i < topic->lane_count; i++)
             lane_reset(&topic->lanes[i]);
-        if (usable(topic)) {
+        if (topic_state_is_ready(topic->state)) {
             topic->state = TOPIC_UNKNOWN;
             topic->describe_at = TIMER_NEVER;
         }
@@ -240,7 +236,7 @@ void kafka_topics_delivered(struct kafka_topics *topics, struct kafka_topic *top
     topics->reachable = true;
     topic->moved_at = now;
     topic->failures = 0;
-    if (usable(topic))
+    if (topic_state_is_ready(topic->state))
         outage_end(&topic->outage);
 }
 

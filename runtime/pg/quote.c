@@ -47,6 +47,11 @@ char *quote_literal(const char *text)
     return buffer_take(&out);
 }
 
+char *quote_expression(const char *sql, const char *after)
+{
+    return memory_format("(%s%s)%s", sql, strstr(sql, "--") ? "\n" : "", after);
+}
+
 static const struct pair *find(const char *at, const struct pairs *placeholders)
 {
     for (size_t i = 0; *at == '{' && i < placeholders->count; i++) {

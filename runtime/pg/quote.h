@@ -14,6 +14,9 @@ void quote_add_dollars(struct buffer *out, const char *text);
 char *quote_name(const char *name);
 char *quote_literal(const char *text);
 
+/* An expression in brackets, then `after`, for the caller to free. It may end in a comment. */
+char *quote_expression(const char *sql, const char *after);
+
 /* A copy of `pattern`, for the caller to free, with each {name} replaced by its SQL. What is put in
  * is not looked at again, and braces around anything else stay. */
 char *quote_fill(const char *pattern, const struct pairs *placeholders);

@@ -143,11 +143,10 @@ SCENARIO(a_denied_topic_holds_only_itself_and_drains_once_it_is_allowed)
     stage_events(w, "", "poll_interval: 1h");
     create_topic(w, "@T-bad", 2, "");
     topic_allow(w->brokers, expand(w, "@T-bad"), "alice", RD_KAFKA_ACL_OPERATION_DESCRIBE);
-    struct process *sidecar =
-        start(w, text("run --brokers 127.0.0.1:%d -X security.protocol=SASL_PLAINTEXT -X "
-                      "sasl.mechanism=PLAIN "
-                      "-X sasl.username=alice -X sasl.password=" BROKER_PASSWORD,
-                      w->broker->sasl_port));
+    struct process *sidecar = start(
+        w, text("run --brokers 127.0.0.1:%d -X security.protocol=SASL_PLAINTEXT -X "
+                "sasl.mechanism=PLAIN -X sasl.username=alice -X sasl.password=" BROKER_PASSWORD,
+                w->broker->sasl_port));
     wait_behind_bad_topic(w, sidecar, "authorization failed");
     topic_allow(w->brokers, expand(w, "@T-bad"), "alice", RD_KAFKA_ACL_OPERATION_WRITE);
     judge_delivered(w);
@@ -243,8 +242,7 @@ SCENARIO(a_row_that_postgresql_cannot_read_is_found_by_halving)
               "table: outbox\nlayout: events\npayload_type: text\ntopic: '@T'\nlog_level: debug");
     command(w, 0, "migrate");
     sql(w, "INSERT INTO outbox (key, payload) SELECT 'k' || i, CASE WHEN i IN (1, 700, 701) THEN "
-           "E'MARKER\\xff' ELSE 'fine' END "
-           "FROM generate_series(1, 2000) i");
+           "E'MARKER\\xff' ELSE 'fine' END FROM generate_series(1, 2000) i");
     struct process *drain = command(w, 1, "run --drain");
     assert_string_equal(
         sql(w, "SELECT string_agg(row_id || tag, ' ' ORDER BY row_id) FROM pgcrier.failure"),

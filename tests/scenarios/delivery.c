@@ -12,9 +12,9 @@ SCENARIO(an_entity_change_goes_from_an_empty_database_to_kafka)
                                        "--entity-state 'id=bigint,total=numeric(12,2)'");
     await_asleep(w);
     sql(w, "INSERT INTO @T_outbox (entity_id, change_type, state_id, state_total, timestamp, "
-           "event_id, correlation_id) "
-           "VALUES ('7', 'Created', 7, 12.50, '2027-01-02 04:04:05.123456+01', "
-           "'00112233-4455-6677-8899-aabbccddeeff', 'ffeeddcc-bbaa-9988-7766-554433221100')");
+           "event_id, correlation_id) VALUES ('7', 'Created', 7, 12.50, '2027-01-02 "
+           "04:04:05.123456+01', '00112233-4455-6677-8899-aabbccddeeff', "
+           "'ffeeddcc-bbaa-9988-7766-554433221100')");
     await(holds(w, "SELECT published AND published_at IS NOT NULL FROM @T_outbox"));
     stop(sidecar);
     struct received_list got = records(w, "@T");
@@ -158,10 +158,10 @@ SCENARIO(a_state_column_added_or_dropped_while_running_is_followed)
 SCENARIO(bytea_payloads_and_headers_arrive_as_they_are)
 {
     stage_events(w, "", "payload_type: bytea");
-    sql(w, "INSERT INTO outbox (key, payload, headers) VALUES ('a', '\\x0001ff00', NULL), ('a', "
-           "'', '{}'), ('a', NULL, 'null'),"
-           "(NULL, 'x', '{\"t\": \"é\\n\", \"n\": 12345678901234567890.50, \"o\": {\"a\": "
-           "[\"}\"]}, \"z\": null, \"sequence\": \"mine\"}')");
+    sql(w,
+        "INSERT INTO outbox (key, payload, headers) VALUES ('a', '\\x0001ff00', NULL), ('a', '', "
+        "'{}'), ('a', NULL, 'null'),(NULL, 'x', '{\"t\": \"é\\n\", \"n\": 12345678901234567890.50, "
+        "\"o\": {\"a\": [\"}\"]}, \"z\": null, \"sequence\": \"mine\"}')");
     command(w, 0, "run --drain");
     struct received_list got = records(w, "@T");
     assert_int_equal(got.count, 4);

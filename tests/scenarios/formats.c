@@ -48,8 +48,7 @@ SCENARIO(a_raytree_table_gives_raytrees_records_without_new_columns)
     assert_string_equal(
         got->value.data,
         "{\"state\":{\"id\":7,\"customerName\":\"Ann\",\"orderID\":null,\"sku\":null,\"urlPath\":"
-        "null,\"Renamed\":null},\"id\":1,"
-        "\"entityType\":\"Shop.Order, "
+        "null,\"Renamed\":null},\"id\":1,\"entityType\":\"Shop.Order, "
         "Shop\",\"entityId\":\"7\",\"changeType\":0,\"timestamp\":\"2026-01-02T03:04:05.123456Z\","
         "\"version\":1,\"correlationId\":\"00112233-4455-6677-8899-aabbccddeeff\",\"published\":"
         "false}");
@@ -123,10 +122,9 @@ SCENARIO(the_official_sdk_reads_our_cloudevents_and_templates_and_headers_apply)
     sql(w, "ALTER TABLE \"Odd Outbox\" ADD trace text");
     command(w, 0, "migrate");
     sql(w, "INSERT INTO \"Odd Outbox\" (entity_id, change_type, version, timestamp, event_id, "
-           "state_region, trace) VALUES "
-           "('7', 'updated', 3, '2027-01-02T03:04:05.123456Z', "
-           "'00112233-4455-6677-8899-aabbccddeeff', 'eu', '00-ab-cd-01'),"
-           "('8', 'Created', 1, now(), DEFAULT, NULL, NULL)");
+           "state_region, trace) VALUES ('7', 'updated', 3, '2027-01-02T03:04:05.123456Z', "
+           "'00112233-4455-6677-8899-aabbccddeeff', 'eu', '00-ab-cd-01'),('8', 'Created', 1, "
+           "now(), DEFAULT, NULL, NULL)");
     assert_has(log_of(command(w, 1, "run --drain")), "row 2 is quarantined (bad_topic");
     const struct received *got = records(w, "@T.eu").items;
     assert_string_equal(got->key.data, "{7}/3");
@@ -190,15 +188,14 @@ SCENARIO(debezium_and_pgcrier_give_the_same_records_for_the_same_inserts)
     for (size_t i = 0; i < COUNT_OF(TOPICS); i++)
         create_topic(w, TOPICS[i], 4, "");
     sql(w, "CREATE TABLE outbox (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), aggregatetype "
-           "varchar(255) NOT NULL,"
-           " aggregateid varchar(255) NOT NULL, type varchar(255) NOT NULL, payload jsonb)");
+           "varchar(255) NOT NULL, aggregateid varchar(255) NOT NULL, type varchar(255) NOT NULL, "
+           "payload jsonb)");
     command(w, 0, "migrate --table outbox --layout debezium");
     start_debezium(w, "");
     sql(w, "INSERT INTO outbox (aggregatetype, aggregateid, type, payload) SELECT (ARRAY['Order', "
-           "'Customer'])[1 + i % 2], "
-           "(ARRAY['é', '', 'k' || i % 17])[1 + i % 3], 'Changed', CASE WHEN i % 25 > 0 THEN "
-           "jsonb_build_object('n', i + 0.10, 'text', E'\"ü\\n', 'list', ARRAY[i, NULL]) END FROM "
-           "generate_series(1, 200) i;"
+           "'Customer'])[1 + i % 2], (ARRAY['é', '', 'k' || i % 17])[1 + i % 3], 'Changed', CASE "
+           "WHEN i % 25 > 0 THEN jsonb_build_object('n', i + 0.10, 'text', E'\"ü\\n', 'list', "
+           "ARRAY[i, NULL]) END FROM generate_series(1, 200) i;"
            "DELETE FROM outbox");
     const char *theirs[COUNT_OF(TOPICS)];
     for (size_t i = 0; i < COUNT_OF(TOPICS); i++)
@@ -238,8 +235,8 @@ SCENARIO(debeziums_common_options_give_the_same_records_too)
                     "+route.by.field=route\n+route.topic.replacement=@T.theirs.${routedByValue}\n",
                     "+", "transforms.outbox."));
     sql(w, "INSERT INTO outbox (route, who, kind, body, at) SELECT 'x', 'k' || i % 9, 'kind' || i, "
-           "int4send(i) || '\\xff00', "
-           "timezone('UTC', now()) - i * interval '1s' FROM generate_series(1, 100) i");
+           "int4send(i) || '\\xff00', timezone('UTC', now()) - i * interval '1s' FROM "
+           "generate_series(1, 100) i");
     command(w, 0, "run --drain");
     await(describe(w, "@T.theirs.x", 100, true));
     assert_string_equal(describe(w, "@T.ours.x", 100, true), describe(w, "@T.theirs.x", 100, true));
@@ -327,10 +324,9 @@ SCENARIO(ianfoxdevs_table_is_published_by_the_example)
 SCENARIO(queueboxs_table_is_published_by_the_example)
 {
     sql(w, "CREATE TABLE outbox (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), topic "
-           "varchar(255), key varchar(255), payload jsonb,"
-           " headers jsonb DEFAULT '{}', state varchar(50) DEFAULT 'pending', created_at "
-           "timestamptz DEFAULT now(),"
-           " updated_at timestamptz DEFAULT '2020-01-01', sequence bigserial);"
+           "varchar(255), key varchar(255), payload jsonb, headers jsonb DEFAULT '{}', state "
+           "varchar(50) DEFAULT 'pending', created_at timestamptz DEFAULT now(), updated_at "
+           "timestamptz DEFAULT '2020-01-01', sequence bigserial);"
            "INSERT INTO outbox (topic, key, payload, state) VALUES ('@T', 'a', '{\"n\":1}', "
            "'pending'), ('@T', 'a', '3', 'pending')");
     struct received_list got = publish_example(w, "queuebox", "@T");

@@ -50,15 +50,13 @@ SCENARIO(an_inbox_takes_each_event_once_through_resends_and_kills)
     assert_lacks(log_of(drain), "migration");
     assert_int_equal(number(w, "SELECT sum(next_offset) FROM inbox_offsets"), 35000);
     assert_int_equal(number(w, COUNT), 30000);
-    assert_int_equal(
-        number(w, "SELECT count(*) FROM inbox i JOIN outbox o ON idempotency_key = event_id::text "
-                  "AND aggregate_id = key "
-                  "AND i.payload = o.payload::jsonb AND NOT i.headers ? 'content-encoding'"),
-        30000);
-    assert_false(holds(w,
-                       "SELECT bool_or(n < before) FROM (SELECT (payload -> 'n')::int n, "
-                       "lag((payload -> 'n')::int) "
-                       "OVER (PARTITION BY aggregate_id ORDER BY sequence) before FROM inbox) x"));
+    assert_int_equal(number(w, "SELECT count(*) FROM inbox i JOIN outbox o ON idempotency_key = "
+                               "event_id::text AND aggregate_id = key AND i.payload = "
+                               "o.payload::jsonb AND NOT i.headers ? 'content-encoding'"),
+                     30000);
+    assert_false(holds(
+        w, "SELECT bool_or(n < before) FROM (SELECT (payload -> 'n')::int n, lag((payload -> "
+           "'n')::int) OVER (PARTITION BY aggregate_id ORDER BY sequence) before FROM inbox) x"));
 }
 
 SCENARIO(an_inbox_keeps_any_record_with_its_bytes)
@@ -138,8 +136,8 @@ SCENARIO(inbox_retention_is_announced_and_spares_unfinished_messages)
     stage_inbox(w, "retention: 1h");
     receive(w, "a b c d");
     sql(w, "UPDATE inbox SET state = (ARRAY['processed', 'processed', 'dead', "
-           "'pending'])[payload::int], "
-           "processed_at = now() - CASE payload WHEN '2' THEN '0' ELSE interval '2h' END");
+           "'pending'])[payload::int], processed_at = now() - CASE payload WHEN '2' THEN '0' ELSE "
+           "interval '2h' END");
     int port = port_take();
     struct process *sidecar = start(w, text("run --http 127.0.0.1:%d", port));
     await(strstr(http_get(port, "/metrics").body,

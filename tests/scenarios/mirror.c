@@ -134,10 +134,10 @@ SCENARIO(an_event_that_cannot_be_applied_stops_only_its_partition_and_runs_no_sq
             assert_has(output_of(command(w, 0, "status --table copy.orders")),
                        "mirror copy.orders  STALLED");
         }
-        sql(w, "INSERT INTO copy.orders_offsets SELECT '', '@T', m[1]::int, m[2]::int + 1 FROM "
-               "pgcrier.feed_status(), "
-               "regexp_match(cause, 'partition (\\d) .* offset (\\d+)') m ON CONFLICT (source, "
-               "topic, partition) DO UPDATE SET next_offset = excluded.next_offset");
+        sql(w,
+            "INSERT INTO copy.orders_offsets SELECT '', '@T', m[1]::int, m[2]::int + 1 FROM "
+            "pgcrier.feed_status(), regexp_match(cause, 'partition (\\d) .* offset (\\d+)') m ON "
+            "CONFLICT (source, topic, partition) DO UPDATE SET next_offset = excluded.next_offset");
     }
     await(holds(w, "SELECT cause IS NULL FROM pgcrier.feed_status()"));
     assert_true(equal(w, "copy.orders"));

@@ -193,20 +193,20 @@ SCENARIO(retention_deletes_in_small_steps_and_spares_undelivered_rows)
 {
     configure(w, "table: outbox\nlayout: events\ntopic: '@T'");
     command(w, 0, "migrate");
-    sql(w, "INSERT INTO outbox (payload, headers, created_at) VALUES ('1', NULL, now() - interval "
-           "'1 year'), ('2', '[]', now() - interval '1 year');"
-           "INSERT INTO pgcrier.failure (outbox, row_id, event_id, attempts, tag, error) SELECT "
-           "'outbox', id, event_id, 1, 't', 'e' FROM outbox WHERE id = 2;"
-           "INSERT INTO outbox (event_id, published, created_at, published_at) SELECT "
-           "'00112233-4455-6677-8899-aabbccddeeff', true, "
-           "now() - interval '9 days', now() - interval '8 days' FROM generate_series(1, 1000000);"
-           "INSERT INTO outbox (published, created_at, published_at) VALUES (true, now() - "
-           "interval '1 year', now() - interval '6 days');"
-           "CREATE TABLE steps (rows bigint); CREATE FUNCTION note() RETURNS trigger LANGUAGE "
-           "plpgsql AS "
-           "$$ BEGIN INSERT INTO public.steps SELECT count(*) FROM gone; RETURN NULL; END $$;"
-           "CREATE TRIGGER note AFTER DELETE ON outbox REFERENCING OLD TABLE gone EXECUTE FUNCTION "
-           "note()");
+    sql(w,
+        "INSERT INTO outbox (payload, headers, created_at) VALUES ('1', NULL, now() - interval '1 "
+        "year'), ('2', '[]', now() - interval '1 year');"
+        "INSERT INTO pgcrier.failure (outbox, row_id, event_id, attempts, tag, error) SELECT "
+        "'outbox', id, event_id, 1, 't', 'e' FROM outbox WHERE id = 2;"
+        "INSERT INTO outbox (event_id, published, created_at, published_at) SELECT "
+        "'00112233-4455-6677-8899-aabbccddeeff', true, now() - interval '9 days', now() - interval "
+        "'8 days' FROM generate_series(1, 1000000);"
+        "INSERT INTO outbox (published, created_at, published_at) VALUES (true, now() - interval "
+        "'1 year', now() - interval '6 days');"
+        "CREATE TABLE steps (rows bigint); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql "
+        "AS $$ BEGIN INSERT INTO public.steps SELECT count(*) FROM gone; RETURN NULL; END $$;"
+        "CREATE TRIGGER note AFTER DELETE ON outbox REFERENCING OLD TABLE gone EXECUTE FUNCTION "
+        "note()");
     int64_t scans = statistic(w, "seq_scan");
     int port = port_take();
     struct process *sidecar = start(w, text("run --http 127.0.0.1:%d", port));

@@ -31,11 +31,10 @@ static void assert_sessions_are_clean(const char *url)
         assert_string_equal(
             db_run(sessions[i],
                    "BEGIN; SELECT concat((SELECT string_agg(name, ' ') FROM pg_settings WHERE "
-                   "source = 'session' AND name NOT IN "
-                   "('application_name', 'client_encoding')), (SELECT string_agg(c, ' ') FROM "
-                   "pg_listening_channels() c),"
-                   "(SELECT max(name) FROM pg_prepared_statements), (SELECT max(locktype) FROM "
-                   "pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()))"),
+                   "source = 'session' AND name NOT IN ('application_name', 'client_encoding')), "
+                   "(SELECT string_agg(c, ' ') FROM pg_listening_channels() c),(SELECT max(name) "
+                   "FROM pg_prepared_statements), (SELECT max(locktype) FROM pg_locks WHERE "
+                   "locktype = 'advisory' AND pid = pg_backend_pid()))"),
             "");
     }
     PQfinish(sessions[0]);

@@ -72,10 +72,9 @@ void checker_watch(PGconn *db, const char *table, const char *default_topic, boo
     db_run(db, text("CREATE TABLE IF NOT EXISTS public.truth (turn bigserial, outbox regclass, id "
                     "bigint, event_id uuid, topic text, key text, payload bytea);"
                     "CREATE FUNCTION public.\"tell %s\"() RETURNS trigger LANGUAGE plpgsql "
-                    "SECURITY DEFINER AS $$ BEGIN"
-                    "  INSERT INTO public.truth (outbox, id, event_id, topic, key, payload)"
-                    "  SELECT TG_RELID, id, event_id, coalesce(%s, '%s'), %s FROM written ORDER BY "
-                    "id; RETURN NULL; END $$;"
+                    "SECURITY DEFINER AS $$ BEGIN  INSERT INTO public.truth (outbox, id, event_id, "
+                    "topic, key, payload)  SELECT TG_RELID, id, event_id, coalesce(%s, '%s'), %s "
+                    "FROM written ORDER BY id; RETURN NULL; END $$;"
                     "CREATE TRIGGER tell AFTER INSERT ON %s REFERENCING NEW TABLE written EXECUTE "
                     "FUNCTION public.\"tell %s\"()",
                     replace_all(table, "\"", ""), entity ? "NULL" : "topic", default_topic,
@@ -127,11 +126,9 @@ static void read_truth(PGconn *db, struct events *written)
                                      "FROM (SELECT DISTINCT outbox FROM public.truth) t");
     PQsendQueryParams(db,
                       text("SELECT event_id::text, topic, key, id::text, payload, w.event_id IS "
-                           "NOT NULL FROM public.truth "
-                           "LEFT JOIN (SELECT NULL::uuid AS event_id %s) w USING (event_id) "
-                           "WHERE event_id NOT IN (SELECT event_id FROM pgcrier.discarded WHERE "
-                           "event_id IS NOT NULL) "
-                           "ORDER BY turn",
+                           "NOT NULL FROM public.truth LEFT JOIN (SELECT NULL::uuid AS event_id "
+                           "%s) w USING (event_id) WHERE event_id NOT IN (SELECT event_id FROM "
+                           "pgcrier.discarded WHERE event_id IS NOT NULL) ORDER BY turn",
                            pending),
                       0, NULL, NULL, NULL, NULL, 1);
     PQsetSingleRowMode(db);
