@@ -14,7 +14,6 @@ static bool read_time(struct invocation *invocation, const char *written, char *
         *time = memory_text(written);
         return true;
     }
-
     if (!value_duration(written, &age) || age > 1e13)
         return error_set(error, ERROR_SETTINGS,
                          "\"%s\" is not a time such as 2027-01-02T03:00Z, or an age such as 2h",

@@ -44,7 +44,6 @@ struct batch {
     bool careful;        /* its rows are suspected of crashing the process */
     bool retries;        /* some of its rows may have failed before */
     bool unsure;         /* an earlier attempt to settle it may have committed */
-    uint64_t claimed_at; /* when the claim was sent, by uv_hrtime() */
     int64_t clock_gap;   /* the database's clock less ours, in microseconds */
     int64_t finished_at; /* by the database's clock */
     uv_work_t work;

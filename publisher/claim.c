@@ -35,7 +35,7 @@ static void on_claimed(struct pg_request *request)
         batch_close(batch);
         return;
     }
-    pace_committed(&term->pace, (uv_hrtime() - batch->claimed_at) / 1000);
+    ringing_committed(&term->outbox->publisher->ringing, pg_request_age(request));
     batch_move(batch, BATCH_ENCODING);
     batch->work.data = batch;
     if (term->encoder.compression != COMPRESSION_NONE &&
@@ -50,7 +50,6 @@ static void on_claimed(struct pg_request *request)
 void claim_begin(struct term *term, struct batch *batch)
 {
     batch->claim = (int64_t)(random_bits() >> 1) | 1;
-    batch->claimed_at = uv_hrtime();
     batch_open(batch, term);
     histogram_add(&term->outbox->stats.batch_rows, (double)batch->count);
     struct pg_request *request = pg_request_new(on_claimed, batch);

@@ -47,7 +47,7 @@ static void on_beaten(struct pg_request *request)
     struct error *error = &request->error;
     publisher->heartbeat.beating = false;
     uint64_t delay = error->class == ERROR_CONNECTION ? 0 : next_beat(publisher);
-    uint64_t rest = SHARE * (timer_now() - publisher->heartbeat.began);
+    uint64_t rest = SHARE * pg_request_age(request) / 1000;
     publisher->heartbeat.rested_at = timer_now() + (rest < MAX_REST_MS ? rest : MAX_REST_MS);
     timer_after(publisher->heartbeat.timer, delay);
     if (publisher->heartbeat.again)
@@ -102,7 +102,6 @@ static void beat(void *data)
         pg_bind_array(request, &parts[i]);
     publisher->heartbeat.beating = true;
     publisher->heartbeat.again = false;
-    publisher->heartbeat.began = timer_now();
     pg_pool_send(publisher->surroundings->pool, request);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "publisher/plan/ration.h"
+#include "publisher/plan/ringing.h"
 #include "publisher/publisher.h"
 #include "publisher/sink/sink.h"
 
@@ -46,6 +47,7 @@ struct publisher {
     void *data;
     struct sink sink;
     struct listener *listener;
+    struct ringing ringing;
     struct window window;
     struct outbox *line; /* those that wait for room in it */
     struct outbox *outboxes;
@@ -54,7 +56,6 @@ struct publisher {
         struct timer *timer;
         bool beating;
         bool again;
-        uint64_t began;
         uint64_t rested_at;
         struct outage outage;
     } heartbeat;

@@ -32,10 +32,12 @@ static void on_listener_changed(void *publisher)
 static void on_rung(void *data, unsigned oid)
 {
     struct publisher *publisher = data;
+    uint64_t now = uv_now(publisher->surroundings->loop);
+    bool pressing = ringing_heard(&publisher->ringing, now);
     for (size_t i = 0; i < publisher->outbox_count; i++) {
         struct outbox *outbox = &publisher->outboxes[i];
         if (outbox->term && outbox->term->table.oid == oid) {
-            pace_rung(&outbox->term->pace, timer_loop_now(outbox->timer));
+            pace_rung(&outbox->term->pace, pressing, now);
             outbox_poke(outbox);
         }
     }
@@ -134,6 +136,7 @@ struct publisher *publisher_new(const struct surroundings *surroundings,
                            .settings = settings,
                            .events = events,
                            .data = data,
+                           .ringing.outboxes = declared->outbox_count,
                            .window.size = settings->window_size,
                            .outboxes = memory_zeroed(declared->outbox_count, sizeof(struct outbox)),
                            .outbox_count = declared->outbox_count};

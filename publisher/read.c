@@ -109,7 +109,7 @@ static void take_rows(struct term *term, struct pg_request *request)
                          PQresultMemorySize(batch->result), batch->largest) &&
              usable && scan_end_read(&term->scan, &read->scan, &batch->ids, through);
     bool more = !usable || through != INT64_MAX;
-    pace_read_ended(&term->pace, batch->count, more, read->took_us);
+    pace_read_ended(&term->pace, batch->count, more, pg_request_age(request));
     term->caught_up = !more && !read->rescan;
     term->flushed = term->flushed || (term->caught_up && read->after_stop);
     term->read_through = through;
@@ -153,14 +153,13 @@ static void on_read(struct pg_request *request)
         fail_read(term, &request->error);
         return;
     }
-    read->took_us = (uv_hrtime() - read->sent_at) / 1000;
     if (read->scan.whole)
-        sweep_ended(term, term->pace.read_at);
-    if (read->took_us / 1000 < term->outbox->surroundings->database->timeout_ms / 4 &&
+        sweep_ended(term, request);
+    if (pg_request_age(request) / 1000 < term->outbox->surroundings->database->timeout_ms / 4 &&
         read->scan.whole)
         read->timeout_ms = 0;
     if (!take_survey(term, pg_result(request, SURVEY)))
-        pace_read_ended(&term->pace, 0, false, read->took_us);
+        pace_read_ended(&term->pace, 0, false, pg_request_age(request));
     else if (read->hunt != HUNT_NONE)
         take_clue(term, pg_result(request, ROWS));
     else
@@ -233,7 +232,6 @@ static void send_read(struct term *term, const struct list *blocked, uint64_t no
     /* Each read earns one try at the doorbell. */
     outbox->doorbell.ask = true;
     read->open = true;
-    read->sent_at = uv_hrtime();
     read->after_stop = outbox->publisher->phase == PUBLISHER_STOPPING;
     publisher_charge(outbox->publisher, 0, read->portion.bytes);
     pace_read_began(&term->pace, now);

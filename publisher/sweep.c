@@ -11,12 +11,12 @@
 /* In the middle of a backlog it can wait for this many more polls. */
 #define BACKLOG_POLLS 12
 
-void sweep_ended(struct term *term, uint64_t began)
+void sweep_ended(struct term *term, const struct pg_request *request)
 {
-    uint64_t took = timer_now() - began;
+    uint64_t took = pg_request_age(request) / 1000;
     term->sweep.slow = took > SLOW_MS;
-    term->sweep.at =
-        began + (SHARE * took > term->pace.poll_ms ? SHARE * took : term->pace.poll_ms);
+    term->sweep.at = timer_now() - took +
+                     (SHARE * took > term->pace.poll_ms ? SHARE * took : term->pace.poll_ms);
 }
 
 static void on_swept(struct pg_request *request)
@@ -24,7 +24,7 @@ static void on_swept(struct pg_request *request)
     struct term *term = request->data;
     term_answered(term);
     term->sweep.open = false;
-    sweep_ended(term, term->sweep.began);
+    sweep_ended(term, request);
     /* A read knows what to do about an error. */
     if (request->error.class != ERROR_NONE || PQntuples(pg_result(request, 0)))
         term->read.rescan = true;
@@ -44,7 +44,7 @@ static void sweep_aside(struct term *term, const struct list *blocked)
             .ids = &passed, .rows = 1, .bytes = 1, .blocked = blocked, .outbox = term->table.oid});
     ranges_free(&passed);
     term->sweep.open = true;
-    term->sweep.began = timer_now();
+
     term_send(term, request);
 }
 

@@ -120,6 +120,7 @@ static void on_acquired(struct pg_request *request)
         term_end(term, NULL);
         return;
     }
+    ringing_committed(&outbox->publisher->ringing, pg_request_age(request));
     term->epoch = pg_integer(lease, 0, "epoch");
     ration_suspect(&term->ration, pg_integer(lease, 0, "deaths"),
                    pg_integer(lease, 0, "suspect_through"));

@@ -6,7 +6,8 @@ struct term *term_new(struct outbox *outbox)
     *term = (struct term){
         .outbox = outbox,
         .sink = outbox->publisher->sink,
-        .pace = {.poll_ms = outbox->settings->poll_interval_ms,
+        .pace = {.ringing = &outbox->publisher->ringing,
+                 .poll_ms = outbox->settings->poll_interval_ms,
                  .quick_poll_ms = outbox->settings->quick_poll_interval_ms,
                  .due = true},
         .read = {.until = INT64_MAX, .retry_at = TIMER_NEVER},

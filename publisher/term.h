@@ -26,8 +26,6 @@ enum hunt { HUNT_NONE, HUNT_PEEK, HUNT_CONFIRM };
 
 struct term_read {
     bool open;
-    uint64_t sent_at; /* by uv_hrtime() */
-    uint64_t took_us;
     struct scan_read scan;
     struct portion portion;
     int64_t until; /* it looks at no higher id */
@@ -92,8 +90,7 @@ struct term {
     } transaction;
     struct {
         bool open;
-        bool slow; /* the last scan from the start was */
-        uint64_t began;
+        bool slow;   /* the last scan from the start was */
         uint64_t at; /* 0 before the first read */
     } sweep;
 
@@ -160,8 +157,8 @@ bool read_advance(struct term *term, enum pace_bell bell);
 
 /* sweep.c: before a read. True if the fallback poll is due, and that read is to make it. */
 bool sweep_advance(struct term *term, const struct list *blocked);
-/* A scan from the start, begun at that time, has just ended. */
-void sweep_ended(struct term *term, uint64_t began);
+/* That request, which has just been answered, scanned from the start. */
+void sweep_ended(struct term *term, const struct pg_request *request);
 /* schedules.c: the result's column says in how many ms the next is due. */
 void schedules_expect(struct term *term, const PGresult *result, const char *column);
 

@@ -1,13 +1,20 @@
 #include "runtime/pg/request.h"
 
 #include <endian.h>
+#include <uv.h>
 
 struct pg_request *pg_request_new(pg_done_fn *done, void *data)
 {
     struct pg_request *request = memory_zeroed(1, sizeof *request);
     request->done = done;
     request->data = data;
+    request->made_at = uv_hrtime();
     return request;
+}
+
+uint64_t pg_request_age(const struct pg_request *request)
+{
+    return (uv_hrtime() - request->made_at) / 1000;
 }
 
 void pg_request_add(struct pg_request *request, const char *sql, unsigned flags)
@@ -40,7 +47,7 @@ void pg_request_free(struct pg_request *request)
 }
 
 /* Takes `value`. */
-static void bind(struct pg_request *request, char *value, size_t size, bool binary)
+static void add_parameter(struct pg_request *request, char *value, size_t size, bool binary)
 {
     struct pg_statement *statement = &request->statements[request->count - 1];
     int at = statement->parameter_count++;
@@ -53,19 +60,20 @@ static void bind(struct pg_request *request, char *value, size_t size, bool bina
 
 void pg_bind_text(struct pg_request *request, const char *text)
 {
-    bind(request, memory_text(text), 0, false);
+    add_parameter(request, memory_text(text), 0, false);
 }
 
 void pg_bind_binary(struct pg_request *request, struct slice bytes)
 {
-    bind(request, bytes.data ? memory_copy(bytes.data, bytes.size) : NULL, bytes.size, true);
+    add_parameter(request, bytes.data ? memory_copy(bytes.data, bytes.size) : NULL, bytes.size,
+                  true);
 }
 
 void pg_bind_integer(struct pg_request *request, int64_t value)
 {
     struct buffer text = {0};
     buffer_add_integer(&text, value);
-    bind(request, buffer_take(&text), 0, false);
+    add_parameter(request, buffer_take(&text), 0, false);
 }
 
 void pg_bind_bool(struct pg_request *request, bool value)
@@ -112,7 +120,7 @@ void pg_bind_array(struct pg_request *request, struct pg_array *array)
     uint32_t header[] = {htobe32(1), 0, htobe32(array->type), htobe32(array->count), htobe32(1)};
     memcpy(array->items.data, header, sizeof header);
     size_t size = array->items.size;
-    bind(request, buffer_take(&array->items), size, true);
+    add_parameter(request, buffer_take(&array->items), size, true);
     array->count = 0;
 }
 

@@ -38,6 +38,7 @@ struct pg_request {
     uint64_t timeout_ms; /* 0: the target's */
     /* Without an error the transaction has committed. After ERROR_CONNECTION nobody knows. */
     struct error error;
+    uint64_t made_at; /* by uv_hrtime() */
     pg_done_fn *done;
     void *data;
     struct pg_request *prev, *next;
@@ -46,6 +47,8 @@ struct pg_request {
 /* A pool or connection takes the request, calls `done` once from the loop, and frees it. */
 struct pg_request *pg_request_new(pg_done_fn *done, void *data);
 void pg_request_add(struct pg_request *request, const char *sql, unsigned flags);
+/* The microseconds since it was made. */
+uint64_t pg_request_age(const struct pg_request *request);
 void pg_request_finish(struct pg_request *request);
 void pg_request_free(struct pg_request *request);
 

@@ -45,7 +45,10 @@ static double median(const struct series *series)
 
 static const char *shown(double value)
 {
-    return value >= 1e4 ? text("%.0f,000", value / 1000)
+    long thousands = lround(value / 1000);
+    if (thousands >= 1000)
+        return text("%ld,%03ld,000", thousands / 1000, thousands % 1000);
+    return value >= 1e4 ? text("%ld,000", thousands)
                         : text(value >= 100  ? "%.0f"
                                : value >= 10 ? "%.1f"
                                              : "%.2f",

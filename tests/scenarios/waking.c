@@ -168,3 +168,24 @@ SCENARIO(writers_do_not_notify_a_sidecar_that_is_absent_paused_cut_off_or_frozen
     kill(sidecar->pid, SIGCONT);
     judge_delivered(w);
 }
+
+SCENARIO(where_commits_are_slow_the_doorbells_of_ten_outboxes_fall_silent_together)
+{
+    world_reconfigure(w, "fsync = on\ncommit_delay = 10000\ncommit_siblings = 0");
+    create_topic(w, "@T", 1, "");
+    configure(w, "layout: events\ntopic: '@T'\noutboxes: [t0, t1, t2, t3, t4, t5, t6, t7, t8, t9]");
+    start(w, "run");
+    await(holds(w, "(SELECT count(*) FROM pg_locks WHERE classid = 1885823858) = 10"));
+    sql(w, "LISTEN pgcrier");
+    struct writers *writers = writers_start((struct writing){
+        w->postgres.url, 16, "INSERT INTO t:n (payload) VALUES ('1')", .keys = 10});
+    await(writers_commits(writers) > 1000);
+    assert_unharmed(writers_stop(writers));
+    sql(w, "UNLISTEN pgcrier");
+    int rings = 0;
+    for (PGnotify *ring; (ring = PQnotifies(w->db)); PQfreemem(ring))
+        rings++;
+    assert_in_range(rings, 1, 400);
+    await(holds(w, "(SELECT sum(pending + processing) FROM pgcrier.status()) = 0"));
+    await(holds(w, "(SELECT count(*) FROM pg_locks WHERE classid = 1885823858) = 10"));
+}

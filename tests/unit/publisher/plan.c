@@ -3,15 +3,20 @@
 #include "publisher/plan/ration.h"
 #include "support/test.h"
 
+static void ring(struct ringing *ringing, struct pace *pace, uint64_t now)
+{
+    pace_rung(pace, ringing_heard(ringing, now), now);
+}
+
 TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
 {
-    struct pace pace = {.poll_ms = 5000, .quick_poll_ms = 100};
-    pace_committed(&pace, 1000);
+    struct ringing ringing = {.outboxes = 1, .commit_us = 1000};
+    struct pace pace = {.ringing = &ringing, .poll_ms = 5000, .quick_poll_ms = 100};
     for (uint64_t now = 0; now < 10000; now += 10)
-        pace_rung(&pace, now);
+        ring(&ringing, &pace, now);
     assert_true(pace_wants_bell(&pace));
     for (uint64_t now = 10000; now < 10100; now++)
-        pace_rung(&pace, now);
+        ring(&ringing, &pace, now);
     assert_false(pace_wants_bell(&pace));
     assert_int_equal(pace_next_read(&pace, PACE_DISARMED), 0);
     for (int i = 0; i < 50; i++) {
@@ -39,14 +44,15 @@ static void read_rows(struct pace *pace, uint64_t *now, int reads, uint64_t ever
 TEST(the_doorbell_is_disarmed_before_its_lock_limits_the_writers_however_long_a_commit_takes)
 {
     for (uint64_t commit_ms = 1; commit_ms <= 200; commit_ms++) {
-        struct pace pace = {0};
-        pace_committed(&pace, commit_ms * 1000);
+        struct ringing ringing = {.outboxes = 1};
+        struct pace pace = {.ringing = &ringing};
+        ringing_committed(&ringing, commit_ms * 1000);
         uint64_t now = 0;
         for (int i = 0; i < 200; i++)
-            pace_rung(&pace, now += 4 * commit_ms);
+            ring(&ringing, &pace, now += 4 * commit_ms);
         assert_true(pace_wants_bell(&pace));
         for (int i = 0; i < 50 && pace_wants_bell(&pace); i++)
-            pace_rung(&pace, now += commit_ms);
+            ring(&ringing, &pace, now += commit_ms);
         assert_false(pace_wants_bell(&pace));
         read_rows(&pace, &now, 200, commit_ms, 200);
         assert_false(pace_wants_bell(&pace));
@@ -55,9 +61,32 @@ TEST(the_doorbell_is_disarmed_before_its_lock_limits_the_writers_however_long_a_
     }
 }
 
+/* Each millisecond brings a commit for one of them, and each reads every ten. */
+TEST(many_outboxes_that_are_each_calm_do_not_fill_the_lock_together)
+{
+    enum { OUTBOXES = 200, COMMIT_MS = 5, SPAN_MS = 60000 };
+    struct ringing ringing = {.outboxes = OUTBOXES, .commit_us = COMMIT_MS * UINT64_C(1000)};
+    static struct pace paces[OUTBOXES];
+    uint64_t rings = 0;
+    for (size_t i = 0; i < OUTBOXES; i++)
+        paces[i] = (struct pace){.ringing = &ringing};
+    for (uint64_t now = 0; now < SPAN_MS; now++) {
+        struct pace *pace = &paces[now % OUTBOXES];
+        if (pace_wants_bell(pace)) {
+            ring(&ringing, pace, now);
+            rings++;
+        }
+        for (size_t i = now % 10; i < OUTBOXES; i += 10) {
+            pace_read_began(&paces[i], now);
+            pace_read_ended(&paces[i], i / 10 == now % OUTBOXES / 10, false, 200);
+        }
+    }
+    assert_in_range(rings, OUTBOXES, 2 * OUTBOXES);
+}
+
 TEST(reads_rest_while_the_server_is_busy_and_not_because_it_is_far_away)
 {
-    struct pace pace = {.poll_ms = 5000};
+    struct pace pace = {.ringing = &(struct ringing){0}, .poll_ms = 5000};
     uint64_t now = 0;
     read_rows(&pace, &now, 100, 1, 3000);
     assert_int_equal(pace_next_read(&pace, PACE_DISARMED), now + 1);
