@@ -4,7 +4,8 @@
 
 #define MAX_DISARMED_MS 20
 /* Reads that have to queue mean a busy server, which fewer and larger batches spare. */
-#define REST_FACTOR 8
+#define REST_FACTOR 12
+#define USUAL_QUEUING_US 300
 #define MAX_QUEUING_US 4000
 
 void pace_rung(struct pace *pace, bool pressing, uint64_t now)
@@ -59,7 +60,9 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         delay = most < delay ? most : delay;
         if (pace->empty_reads < COUNT_OF(DELAYS) && DELAYS[pace->empty_reads] < delay)
             delay = DELAYS[pace->empty_reads];
-        uint64_t rest = REST_FACTOR * pace->queuing_us / 1000;
+        uint64_t queuing =
+            pace->queuing_us > USUAL_QUEUING_US ? pace->queuing_us - USUAL_QUEUING_US : 0;
+        uint64_t rest = REST_FACTOR * queuing / 1000;
         rest = rest < MAX_DISARMED_MS ? rest : MAX_DISARMED_MS;
         delay = rest > delay ? rest : delay;
     }
