@@ -103,7 +103,7 @@ static void charge(struct batch *batch, size_t cost)
 
 void batch_set_cost(struct batch *batch, size_t bytes)
 {
-    charge(batch, bytes + batch->count * RATION_ROW_OVERHEAD);
+    charge(batch, ration_cost(batch->count, bytes));
 }
 
 void batch_drop_records(struct batch *batch)

@@ -43,7 +43,7 @@ struct portion ration_next(const struct ration *ration, struct window *window, s
     window->shared_at = large ? now : window->shared_at;
 
     size_t bytes = large ? share : least(LEAST_BYTES, share);
-    size_t rows = least(bytes / (ration->row_size + RATION_ROW_OVERHEAD) + 1, ration->ceiling);
+    size_t rows = least(bytes / ration_cost(1, ration->row_size) + 1, ration->ceiling);
     struct portion portion = {ration->careful_rows ? least(rows, ration->careful_rows) : rows,
                               bytes};
     portion.even_size = ration->even_reads >= EVEN_READS ? even_size(portion) : 0;

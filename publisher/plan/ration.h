@@ -7,13 +7,19 @@
 
 /* What a row costs besides its values: our record, librdkafka's message, and the headers in both.
  */
-#define RATION_ROW_OVERHEAD 640
+#define RATION_ROW_OVERHEAD 540
 /* A Kafka transaction's marker must be able to name every open claim. */
 #define RATION_MAX_BATCHES 64
 
 /* For this long without a share for anybody, the window counts as held by an outbox that is stuck.
  */
 #define RATION_STUCK_MS 250
+
+/* What rows with so many bytes take of the window. librdkafka keeps a compressed copy of those. */
+static inline size_t ration_cost(size_t rows, size_t bytes)
+{
+    return bytes + bytes / 4 + rows * RATION_ROW_OVERHEAD;
+}
 
 /* The memory for rows between read and settle, shared by all outboxes. */
 struct window {

@@ -33,6 +33,10 @@ int main(int argc, char **argv)
     db_run(b.db, "CREATE UNLOGGED TABLE filler (n int) WITH (fillfactor = 10); INSERT INTO filler "
                  "SELECT generate_series(1, 3000000); DROP TABLE filler");
 
+    /* A server that has been running reuses its WAL files, instead of making each anew. */
+    db_run(b.db, "SELECT pg_logical_emit_message(false, '', repeat('x', 16000000)) FROM "
+                 "generate_series(1, 256)");
+    db_run(b.db, "CHECKPOINT");
     /* The broker's compiler has to warm up too. */
     const char *flags = stage_outbox(&b, "--layout events", 6);
     stage_backlog(&b, (struct backlog){INTO_EVENTS, 200000, 250, 1000});
