@@ -44,7 +44,6 @@ static void sweep_aside(struct term *term, const struct list *blocked)
             .ids = &passed, .rows = 1, .bytes = 1, .blocked = blocked, .outbox = term->table.oid});
     ranges_free(&passed);
     term->sweep.open = true;
-
     term_send(term, request);
 }
 

@@ -137,8 +137,6 @@ static void drain_spread(struct bench *b, const char *name, int outboxes, int to
     struct usage usage = pgcrier_run(b, text("run --drain %s", flags), 0);
     figure_add(b, "Spread", "events/s", name, (double)rows / usage.seconds);
     figure_add(b, "Spread, peak memory", "MiB", name, usage.peak_mib);
-    figure_add(b, "Spread, start and stop alone", "ms", name,
-               1000 * pgcrier_run(b, text("run --drain %s", flags), 0).seconds);
     check_delivered(b, names, rows);
     for (int i = 0; i < topics; i++)
         topic_delete(b->broker.address, text("%s-%d", b->topic, i));
