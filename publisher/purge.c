@@ -44,7 +44,9 @@ static void on_purged(struct pg_request *request)
         (fruitless && term->purge.patience-- == 0))
         end_pass(term);
     else if (!purged)
-        term->purge.at = timer_now() + (term->caught_up ? FRUITLESS_MS : YIELDING_MS);
+        term->purge.at =
+            timer_now() +
+            (term->caught_up && !term->outbox->publisher->line ? FRUITLESS_MS : YIELDING_MS);
 }
 
 void purge_advance(struct term *term)
