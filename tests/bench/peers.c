@@ -76,6 +76,8 @@ static double peer_drain(struct bench *b, const struct peer *peer, struct backlo
     await_records(b, watcher, backlog.rows);
     double seconds = seconds_now() - began;
     rd_kafka_destroy(watcher);
+    /* Or the next contender would pay for vacuuming and writing its rows. */
+    run_sql(b, text("TRUNCATE %s", peer->table));
     peer_rest(b, peer);
     check_delivered(b, b->topic, backlog.rows);
     return seconds;
