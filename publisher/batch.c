@@ -111,7 +111,7 @@ void batch_drop_records(struct batch *batch)
     free(batch->encoded.records);
     batch->encoded.records = NULL;
     buffer_free(&batch->encoded.bytes);
-    /* Otherwise the window also bounds what a crash would have sent again. */
+    /* Without a transaction it keeps its cost, so the window bounds what a crash sends again. */
     if (batch->term->transaction.on)
         charge(batch, batch->count * sizeof *batch->rows);
 }

@@ -104,7 +104,6 @@ static bool any_at(const struct term *term, enum batch_stage stage)
 
 static void consider_commit(struct term *term)
 {
-
     if (any_at(term, BATCH_SENT))
         return;
     if (term->caught_up || term->rewinding || term->ration.careful_rows || is_full(term))

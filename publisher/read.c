@@ -153,13 +153,14 @@ static void on_read(struct pg_request *request)
         fail_read(term, &request->error);
         return;
     }
-    if (read->scan.whole)
+    uint64_t took_us = pg_request_age(request);
+    if (read->scan.whole) {
         sweep_ended(term, request);
-    if (pg_request_age(request) / 1000 < term->outbox->surroundings->database->timeout_ms / 4 &&
-        read->scan.whole)
-        read->timeout_ms = 0;
+        if (took_us / 1000 < term->outbox->surroundings->database->timeout_ms / 4)
+            read->timeout_ms = 0;
+    }
     if (!take_survey(term, pg_result(request, SURVEY)))
-        pace_read_ended(&term->pace, 0, false, pg_request_age(request));
+        pace_read_ended(&term->pace, 0, false, took_us);
     else if (read->hunt != HUNT_NONE)
         take_clue(term, pg_result(request, ROWS));
     else

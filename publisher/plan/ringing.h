@@ -9,7 +9,7 @@
 
 struct ringing {
     uint64_t outboxes;
-    uint64_t commit_us; /* about the least that one takes*/
+    uint64_t commit_us; /* about the least that one takes */
 
     bool pressing;
     uint64_t excess_us; /* for which the lock has lately been held beyond its share */
