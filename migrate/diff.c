@@ -28,6 +28,8 @@ void diff_ledger(struct plan *plan, int found)
     for (int version = found + 1; version <= LEDGER_VERSION; version++)
         buffer_format(&sql, "INSERT INTO pgcrier.version VALUES (%d);\n%s\n", version,
                       LEDGER_STEPS[version - 1]);
+    /* A function may call one that is created after it. */
+    buffer_add_text(&sql, "SET LOCAL check_function_bodies = off;\n");
     for (const char *const *function = LEDGER_FUNCTIONS; *function; function++)
         buffer_format(&sql, "%s\n", *function);
     plan_add(plan,

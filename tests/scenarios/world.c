@@ -84,9 +84,10 @@ struct process *start(struct world *w, const char *arguments)
 {
     require(w->process_count < MAX_PROCESSES, "too many processes");
     struct process *process = &w->processes[w->process_count];
-    *process =
-        process_start(AS_ME, text("%s/pgcrier%03zu", w->folder, w->process_count),
-                      text("%s " BINARY_DIR "/pgcrier %s", w->environment, expand(w, arguments)));
+    /* Another build shows whether a scenario fails without the change that it tests. */
+    const char *program = getenv("TEST_PGCRIER") ? getenv("TEST_PGCRIER") : BINARY_DIR "/pgcrier";
+    *process = process_start(AS_ME, text("%s/pgcrier%03zu", w->folder, w->process_count),
+                             text("%s %s %s", w->environment, program, expand(w, arguments)));
     w->process_count++;
     return process;
 }

@@ -1,0 +1,1 @@
+-- One lease for outboxes and consumers.

@@ -1,0 +1,1 @@
+-- What inboxes and mirrors know about their topics.
