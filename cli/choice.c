@@ -72,15 +72,3 @@ bool choice_outboxes(struct invocation *invocation, bool just_one, struct list *
                          tables->count);
     return found;
 }
-
-void choice_bind_feeds(struct pg_request *request, const struct declared *declared)
-{
-    struct pg_array tables = {.type = PG_TEXT};
-    struct pg_array sources = {.type = PG_TEXT};
-    for (size_t i = 0; i < declared->feed_count; i++) {
-        pg_array_add(&tables, slice_of(declared->feeds[i].table.sql));
-        pg_array_add(&sources, slice_of(declared->feeds[i].source));
-    }
-    pg_bind_array(request, &tables);
-    pg_bind_array(request, &sources);
-}

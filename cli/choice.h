@@ -8,8 +8,6 @@
  * `just_one`, fails unless that makes exactly one. */
 bool choice_outboxes(struct invocation *invocation, bool just_one, struct list *tables,
                      struct error *error);
-/* Binds two arrays: the declared feeds' tables, and their sources. */
-void choice_bind_feeds(struct pg_request *request, const struct declared *declared);
 /* The delivered rows that --since, --until and --key choose. Close the archive either way. */
 bool choice_open(struct archive *archive, struct invocation *invocation,
                  const struct outbox_settings *outbox, struct error *error);

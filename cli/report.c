@@ -110,3 +110,27 @@ void report_text(const char *text)
     fputs(buffer_text(&safe), stdout);
     buffer_free(&safe);
 }
+
+void report_owner(const PGresult *status, int row)
+{
+    printf("  owner    ");
+    report_text(pg_text(status, row, "owner") ? pg_text(status, row, "owner") : "none");
+}
+
+void report_cause(const PGresult *status, int row)
+{
+    if (!pg_text(status, row, "cause"))
+        return;
+    printf("  since    %.19sZ\n  cause    ", pg_text(status, row, "stalled_since"));
+    report_text(pg_text(status, row, "cause"));
+    putchar('\n');
+}
+
+void report_begin_entry(struct buffer *out, bool json, const char *table)
+{
+    if (json) {
+        buffer_separate(out, ",");
+        buffer_add_text(out, "{\"table\":");
+    }
+    (json ? text_add_json : text_add_printable)(out, slice_of(table));
+}

@@ -13,3 +13,8 @@ void report_add_array(struct buffer *json, const PGresult *result);
 void report_rows(const struct invocation *invocation, PGresult *result, const char *name,
                  const char *otherwise);
 void report_text(const char *text);
+/* The lines of `status` for a row's "owner", and for its "cause" and "stalled_since". */
+void report_owner(const PGresult *status, int row);
+void report_cause(const PGresult *status, int row);
+/* Starts what `verify` says about a table: its name, or an object with it as the first member. */
+void report_begin_entry(struct buffer *out, bool json, const char *table);

@@ -75,3 +75,31 @@ bool feeds_plan(struct plan *plan, struct pg_session *session, const struct decl
     list_free(&planned);
     return valid;
 }
+
+struct feed_grants feeds_grants(const struct feed_settings *feed)
+{
+    bool deletes = feed->kind == FEED_MIRROR || feed->retention_ms != DURATION_FOREVER;
+    return (struct feed_grants){{
+        {deletes ? PRIVILEGES_ALL : "SELECT, INSERT, UPDATE", feed->table.sql},
+        {"SELECT, INSERT, UPDATE", feed->offsets.sql},
+        {"SELECT, INSERT, UPDATE", feed->kind == FEED_MIRROR ? feed->deleted.sql : NULL},
+    }};
+}
+
+void feeds_grant(struct buffer *script, const struct feed_settings *feed, const char *role)
+{
+    privileges_grant(script, feed->table.schema, feeds_grants(feed).each, role);
+    /* Only its owner can add a column to a mirror. */
+    if (feed->kind == FEED_MIRROR)
+        buffer_format(script, "ALTER TABLE %s OWNER TO %s;\n", feed->table.sql, role);
+}
+
+void feeds_advise(struct buffer *script, const struct feed_settings *feed)
+{
+    privileges_advise(script, feed->kind == FEED_INBOX ? "SELECT, UPDATE" : "SELECT",
+                      feed->table.sql);
+    if (feed->kind != FEED_INBOX)
+        return;
+    privileges_advise(script, "USAGE", "SCHEMA pgcrier");
+    privileges_advise(script, "SELECT", "pgcrier.feed");
+}

@@ -1,5 +1,7 @@
 #include "cli/check/findings.h"
 
+#include "cli/check/grants.h"
+#include "cli/feeds/check.h"
 #include "cli/sql.h"
 #include "migrate/grants.h"
 #include "migrate/inspect.h"
@@ -96,30 +98,6 @@ static void check_oldest_transaction(struct findings *findings)
     PQclear(oldest);
 }
 
-/* `grants` ends with an empty one. */
-static void check_grants(struct findings *findings, const struct grant *grants, const char *what)
-{
-    struct pg_array columns[2] = {{.type = PG_TEXT}, {.type = PG_TEXT}};
-    for (const struct grant *grant = grants; grant->table; grant++) {
-        pg_array_add(&columns[0], slice_of(grant->privileges));
-        pg_array_add(&columns[1], slice_of(grant->table));
-    }
-    struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request, sql_check_grants, PG_PLAIN);
-    pg_bind_array(request, &columns[0]);
-    pg_bind_array(request, &columns[1]);
-    struct error error;
-    bool asked = pg_session_run(findings->invocation->session, request, &error);
-    if (asked && pg_text(pg_result(request, 0), 0, "missing"))
-        asked = error_set(&error, ERROR_FATAL, "the role lacks %s",
-                          pg_text(pg_result(request, 0), 0, "missing"));
-    if (asked)
-        findings_add(findings, GRADE_OK, "grants", NULL, "the role may use %s", what);
-    else
-        findings_fail(findings, "grants", &error, "run what pgcrier migrate --grants ROLE prints");
-    pg_request_free(request);
-}
-
 /* Returns whether all that publishing needs is there. */
 static bool check_schema(struct findings *findings, bool may_create)
 {
@@ -169,10 +147,7 @@ void check_database(struct findings *findings)
     PQclear(server);
     if (migrated)
         check_grants(findings, GRANTS_OWN, "schema pgcrier");
-    for (size_t i = 0; migrated && i < invocation->settings->declared.feed_count; i++) {
-        const struct feed_settings *feed = &invocation->settings->declared.feeds[i];
-        check_grants(findings, grants_of_feed(feed).each, feed->name);
-    }
+    feeds_check(findings, migrated);
     for (size_t i = 0; i < invocation->settings->declared.outbox_count; i++)
         check_outbox(findings, &invocation->settings->declared.outboxes[i], migrated);
     check_oldest_transaction(findings);

@@ -11,6 +11,8 @@ struct arguments {
     bool drain;
     bool dry_run;
     bool watch;
+    bool check;
+    bool repair;
     bool all;
     bool scrub;
     bool restart;

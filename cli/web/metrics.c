@@ -1,21 +1,13 @@
 /* /metrics, in Prometheus's text format. A figure that is not known just now is NaN, never 0. */
+#include "cli/feeds/metrics.h"
+#include "cli/web/exposition.h"
 #include "cli/web/monitor.h"
 
 #include <math.h>
 
-enum source { FROM_SAMPLE, FROM_COUNTER, FROM_FLAG, FROM_HISTOGRAM };
-
 #define STAT(field) offsetof(struct outbox_stats, field)
 
-/* Rows of the same name follow each other, and only the first has help. */
-static const struct metric {
-    const char *name;
-    enum source source;
-    const char *help;
-    size_t offset;
-    const char *column;
-    const char *label;
-} OUTBOX_METRICS[] = {
+static const struct metric OUTBOX_METRICS[] = {
     {"oldest_pending_seconds", FROM_SAMPLE, "Age of the oldest row that is not delivered.",
      .column = "oldest_pending_seconds"},
     {"rows", FROM_SAMPLE, "Rows that are not delivered, by state. A long backlog is estimated.",
@@ -37,110 +29,23 @@ static const struct metric {
     {"delay_seconds", FROM_HISTOGRAM, "From a row's own time to its acknowledgement.", STAT(delay)},
 };
 
-static const struct metric FEED_METRICS[] = {
-    {"feed_lag", FROM_SAMPLE, "Offsets that an inbox or a mirror has yet to take in.",
-     .column = "lag"},
-    {"feed_stalled", FROM_SAMPLE, "Whether something keeps it from taking them in.",
-     .column = "stalled"},
-    {"feed_lease_held", FROM_FLAG, "Whether this sidecar consumes for it.",
-     offsetof(struct feed_stats, owned)},
-    {"feed_consumed_total", FROM_COUNTER, "Records taken in.",
-     offsetof(struct feed_stats, consumed)},
-    {"inbox_messages", FROM_SAMPLE,
-     "An inbox's unprocessed messages from all sources, by state, up to 2000.", .column = "pending",
-     .label = "state=\"pending\""},
-    {"inbox_messages", FROM_SAMPLE, .column = "processing", .label = "state=\"processing\""},
-    {"inbox_messages", FROM_SAMPLE, .column = "dead", .label = "state=\"dead\""},
-};
-
-static const char *const TYPES[] = {"gauge", "counter", "gauge", "histogram"};
-
-static double stat_of(const void *stats, const struct metric *metric)
-{
-    const void *field = (const char *)stats + metric->offset;
-    return metric->source == FROM_FLAG ? *(const bool *)field : (double)*(const uint64_t *)field;
-}
-
-static void add_family(struct buffer *out, const char *name, const char *type, const char *help)
-{
-    buffer_format(out, "# HELP pgcrier_%s %s\n# TYPE pgcrier_%s %s\n", name, help, name, type);
-}
-
-static void add_label(struct buffer *out, const char *name, const char *value)
-{
-    buffer_format(out, "%s=\"", name);
-    for (; *value; value++) {
-        buffer_add_text(out, strchr("\\\"\n", *value) ? "\\" : "");
-        buffer_add_char(out, *value == '\n' ? 'n' : *value);
-    }
-    buffer_add_char(out, '"');
-}
-
-static void add_series(struct buffer *out, const char *name, const char *suffix, const char *table,
-                       const char *label, double value)
-{
-    buffer_format(out, "pgcrier_%s%s", name, suffix);
-    if (table) {
-        buffer_add_char(out, '{');
-        add_label(out, "table", table);
-        buffer_format(out, "%s%s}", label ? "," : "", label ? label : "");
-    }
-    buffer_format(out, isnan(value) ? " NaN\n" : " %.15g\n", value);
-}
-
-static void add_histogram(struct buffer *out, const char *name, const char *table,
-                          const struct histogram *histogram)
-{
-    uint64_t count = 0;
-    for (size_t i = 0; i == 0 || isfinite(histogram->bounds[i - 1]); i++) {
-        char label[32];
-        snprintf(label, sizeof label, isfinite(histogram->bounds[i]) ? "le=\"%g\"" : "le=\"+Inf\"",
-                 histogram->bounds[i]);
-        count += histogram->counts[i];
-        add_series(out, name, "_bucket", table, label, (double)count);
-    }
-    add_series(out, name, "_sum", table, NULL, histogram->sum);
-    add_series(out, name, "_count", table, NULL, (double)count);
-}
-
 static void add_outbox_metric(struct buffer *out, const struct monitor *monitor,
                               const struct metric *metric)
 {
     const struct declared *declared = monitor->surroundings->declared;
     if (metric->help)
-        add_family(out, metric->name, TYPES[metric->source], metric->help);
+        exposition_begin(out, metric);
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const char *table = declared->outboxes[i].queue.display;
         const void *stats = publisher_stats(monitor->publisher, i);
         if (metric->source == FROM_HISTOGRAM)
-            add_histogram(out, metric->name, table,
-                          (const void *)((const char *)stats + metric->offset));
+            exposition_add_histogram(out, metric->name, table,
+                                     (const void *)((const char *)stats + metric->offset));
         else
-            add_series(out, metric->name, "", table, metric->label,
-                       metric->source == FROM_SAMPLE ? monitor_figure(monitor, i, metric->column)
-                                                     : stat_of(stats, metric));
-    }
-}
-
-static void add_feed_metric(struct buffer *out, const struct monitor *monitor,
-                            const struct metric *metric)
-{
-    const struct declared *declared = monitor->surroundings->declared;
-    if (metric->help && declared->feed_count)
-        add_family(out, metric->name, TYPES[metric->source], metric->help);
-    for (size_t i = 0; i < declared->feed_count; i++) {
-        const struct feed_settings *feed = &declared->feeds[i];
-        if (metric->label && feed->kind != FEED_INBOX)
-            continue;
-        struct buffer labels = {0};
-        add_label(&labels, "source", feed->source);
-        if (metric->label)
-            buffer_format(&labels, ",%s", metric->label);
-        add_series(out, metric->name, "", feed->table.display, buffer_text(&labels),
-                   metric->source == FROM_SAMPLE
-                       ? monitor_feed_figure(monitor, i, metric->column)
-                       : stat_of(consumer_stats(monitor->consumer, i), metric));
-        buffer_free(&labels);
+            exposition_add_series(out, metric->name, "", table, metric->label,
+                                  metric->source == FROM_SAMPLE
+                                      ? monitor_figure(monitor, i, metric->column)
+                                      : exposition_stat(stats, metric));
     }
 }
 
@@ -169,9 +74,10 @@ static void add_process_metrics(struct buffer *out, const struct monitor *monito
         {"resident_bytes", "Resident memory of the process.", (double)resident},
     };
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        add_family(out, metrics[i].name, strstr(metrics[i].name, "_total") ? "counter" : "gauge",
-                   metrics[i].help);
-        add_series(out, metrics[i].name, "", NULL, NULL, metrics[i].value);
+        exposition_add_family(out, metrics[i].name,
+                              strstr(metrics[i].name, "_total") ? "counter" : "gauge",
+                              metrics[i].help);
+        exposition_add_series(out, metrics[i].name, "", NULL, NULL, metrics[i].value);
     }
 }
 
@@ -182,6 +88,5 @@ void metrics_answer(void *data, struct http_response *response)
     add_process_metrics(&response->body, monitor);
     for (size_t i = 0; i < COUNT_OF(OUTBOX_METRICS); i++)
         add_outbox_metric(&response->body, monitor, &OUTBOX_METRICS[i]);
-    for (size_t i = 0; i < COUNT_OF(FEED_METRICS); i++)
-        add_feed_metric(&response->body, monitor, &FEED_METRICS[i]);
+    feeds_add_metrics(&response->body, monitor);
 }

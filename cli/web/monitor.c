@@ -1,6 +1,6 @@
 #include "cli/web/monitor.h"
 
-#include "cli/choice.h"
+#include "cli/feeds/status.h"
 #include "cli/settings/values.h"
 #include "cli/sql.h"
 
@@ -109,8 +109,8 @@ static void sample(struct monitor *monitor)
     pg_bind_list(request, &names);
     pg_request_add(request, sql_sample_failures, PG_PREPARED);
     pg_bind_list(request, &names);
-    pg_request_add(request, sql_sample_feeds, PG_PREPARED);
-    choice_bind_feeds(request, declared);
+    pg_request_add(request, sql_feeds_sample, PG_PREPARED);
+    feeds_bind(request, declared);
     pg_request_add(request, "SELECT 1000 * date_part('epoch', clock_timestamp() - now()) AS ms",
                    PG_PREPARED);
     list_free(&names);

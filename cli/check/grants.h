@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cli/check/findings.h"
+#include "migrate/privileges.h"
+
+/* Adds a finding on whether the role has them all. `what` names their tables, for people. */
+void check_grants(struct findings *findings, const struct grant *grants, const char *what);
