@@ -153,7 +153,10 @@ static void complete(struct pg_connection *connection)
     }
     connection->exchange.request = NULL;
     timer_at(connection->watchdog, TIMER_NEVER);
-    pg_request_finish(request);
+    if (connection->state == OPEN && connection->events->answered)
+        connection->events->answered(request, connection->data);
+    else
+        pg_request_finish(request);
     if (!connection->closed && pg_connection_is_idle(connection))
         connection->events->idle(connection, connection->data);
 }

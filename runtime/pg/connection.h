@@ -17,6 +17,9 @@ struct pg_events {
     void (*lost)(struct pg_connection *connection, const struct error *error, void *data);
     /* Optional. */
     void (*notified)(const char *payload, void *data);
+    /* Optional. The server has answered the request, and this takes it over: nothing else calls its
+     * `done` or frees it. */
+    void (*answered)(struct pg_request *request, void *data);
 };
 
 struct pg_connection *pg_connection_open(uv_loop_t *loop, const struct pg_target *target,

@@ -105,12 +105,24 @@ static bool send_opening(struct pg_exchange *exchange, bool wrapped)
     return sent;
 }
 
+static bool send_lock_wait(struct pg_exchange *exchange)
+{
+    if (!exchange->request->lock_wait_ms)
+        return true;
+    struct pg_request *limit = pg_request_new(NULL, NULL);
+    pg_request_add(limit, "SELECT pg_catalog.set_config('lock_timeout', $1, true)", PG_PREPARED);
+    pg_bind_integer(limit, (int64_t)exchange->request->lock_wait_ms);
+    bool sent = send_statement(exchange, limit->statements, NULL);
+    pg_request_free(limit);
+    return sent;
+}
+
 bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request)
 {
     exchange->request = request;
     exchange->step = exchange->step_count = 0;
     bool wrapped = exchange->session == PG_SESSION_POOLED && !request->bare;
-    bool sent = send_opening(exchange, wrapped);
+    bool sent = send_opening(exchange, wrapped) && send_lock_wait(exchange);
     for (size_t i = 0; sent && i < request->count; i++)
         sent = send_statement(exchange, &request->statements[i], &request->statements[i].result);
     if (sent && wrapped)

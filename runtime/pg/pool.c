@@ -6,19 +6,38 @@
 #include <utlist.h>
 
 #define MAX_RECONNECT_DELAY_MS 2000
+#define LOCK_NOT_AVAILABLE "55P03"
+/* How long a request waits for a lock on the last free connection, and how long any new request
+ * does while locks are known to be in the way. */
+#define LAST_CONNECTION_WAIT_MS 100
+#define CONTENDED_WAIT_MS 5
+#define CONTENDED_FOR_MS 10000
+#define RESEND_DELAY_MS 50
+#define MAX_YIELD_MS 2000
+
+enum slot_state {
+    SLOT_EMPTY,
+    SLOT_CONNECTING,
+    SLOT_IDLE,
+    SLOT_PATIENT,   /* Its request may wait for a lock for the usual time. */
+    SLOT_IMPATIENT, /* Its request gives up early. */
+};
 
 struct slot {
     struct pg_pool *pool;
     struct pg_connection *connection;
-    bool connected;
+    enum slot_state state;
 };
+
+enum queue { QUEUE_URGENT, QUEUE_NEW, QUEUE_RESEND, QUEUE_COUNT };
 
 struct pg_pool {
     uv_loop_t *loop;
     struct pg_target target;
-    struct slot *slots;
+    struct slot *slots; /* `size` of them, and then the one for urgent requests */
     size_t size;
-    struct pg_request *queue;
+    struct pg_request *queues[QUEUE_COUNT];
+    uint64_t contended_until;
     struct outage outage;
     uint64_t failures; /* since a request was last answered */
     uint64_t losses;
@@ -29,17 +48,39 @@ struct pg_pool {
 
 static void serve(void *data);
 
+static bool is_connected(const struct slot *slot)
+{
+    return slot->state >= SLOT_IDLE;
+}
+
 static void on_idle(struct pg_connection *connection, void *data)
 {
     struct slot *slot = data;
     struct pg_pool *pool = slot->pool;
-    if (slot->connected) {
-        pool->failures = 0;
-        outage_end(&pool->outage);
-    }
-    slot->connected = true;
+    slot->state = SLOT_IDLE;
     pool->direct = pg_connection_is_direct(connection);
     serve(pool);
+}
+
+/* A request that has failed for a lock has changed nothing, so it is safe to send it again. */
+static void on_answered(struct pg_request *request, void *data)
+{
+    struct slot *slot = data;
+    struct pg_pool *pool = slot->pool;
+    pool->failures = 0;
+    outage_end(&pool->outage);
+    bool locked_out = error_is(&request->error, LOCK_NOT_AVAILABLE);
+    if (locked_out)
+        pool->contended_until = timer_now() + CONTENDED_FOR_MS;
+    if (locked_out && slot->state == SLOT_IMPATIENT && !request->resend_at) {
+        pg_request_reset(request);
+        request->resend_at = timer_now() + RESEND_DELAY_MS;
+        DL_APPEND(pool->queues[QUEUE_RESEND], request);
+        return;
+    }
+    /* Its `done` may send the next request, which should find this connection free. */
+    slot->state = SLOT_IDLE;
+    pg_request_finish(request);
 }
 
 static void empty_slot(struct slot *slot)
@@ -50,20 +91,28 @@ static void empty_slot(struct slot *slot)
 
 void pg_pool_distrust(struct pg_pool *pool)
 {
-    for (struct slot *slot = pool->slots; slot < pool->slots + pool->size; slot++)
-        if (slot->connected && pg_connection_is_idle(slot->connection))
-            empty_slot(slot);
+    for (size_t i = 0; i <= pool->size; i++)
+        if (pool->slots[i].state == SLOT_IDLE)
+            empty_slot(&pool->slots[i]);
 }
 
-static void fail_queue(struct pg_pool *pool, const struct error *error)
+/* Empties the queues, and returns what they held as one list. */
+static struct pg_request *take_queued(struct pg_pool *pool)
 {
-    struct pg_request *request = pool->queue;
-    pool->queue = NULL;
-    while (request) {
-        struct pg_request *next = request->next;
+    struct pg_request *all = NULL;
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        DL_CONCAT(all, pool->queues[queue]);
+        pool->queues[queue] = NULL;
+    }
+    return all;
+}
+
+static void fail_queued(struct pg_pool *pool, const struct error *error)
+{
+    for (struct pg_request *request = take_queued(pool), *next; request; request = next) {
+        next = request->next;
         request->error = *error;
         pg_request_finish(request);
-        request = next;
     }
 }
 
@@ -72,14 +121,14 @@ static void on_lost(struct pg_connection *connection, const struct error *error,
     (void)connection;
     struct slot *slot = data;
     struct pg_pool *pool = slot->pool;
-    bool was_connected = slot->connected;
+    bool was_connected = is_connected(slot);
     pool->losses += was_connected;
     empty_slot(slot);
     if (was_connected)
         pg_pool_distrust(pool);
     bool others = false;
-    for (size_t i = 0; i < pool->size; i++)
-        others = others || pool->slots[i].connected;
+    for (size_t i = 0; i <= pool->size; i++)
+        others = others || is_connected(&pool->slots[i]);
     if (!was_connected && others) {
         log_write(pool->target.log, LOG_LEVEL_DEBUG, pool->outage.subject,
                   "going on with fewer connections: %s", error->message);
@@ -88,35 +137,90 @@ static void on_lost(struct pg_connection *connection, const struct error *error,
         outage_begin(&pool->outage, error);
         pool->connect_at = timer_now() + backoff_brief(++pool->failures, MAX_RECONNECT_DELAY_MS);
         if (!was_connected)
-            fail_queue(pool, error);
+            fail_queued(pool, error);
     }
-    timer_at(pool->timer, pool->connect_at);
+    timer_by(pool->timer, pool->connect_at);
+}
+
+/* The first slot in that state among the first `count`; NULL if there is none. */
+static struct slot *find_slot(const struct pg_pool *pool, enum slot_state state, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pool->slots[i].state == state)
+            return &pool->slots[i];
+    return NULL;
+}
+
+/* How long the request may wait for a lock; 0 for the usual time. A server that has refused a
+ * connection may leave the pool smaller than its size. */
+static uint64_t choose_lock_wait(const struct pg_pool *pool, const struct pg_request *request)
+{
+    if (request->urgent)
+        return 0;
+    uint64_t now = timer_now();
+    size_t patient = 0;
+    size_t usable = 0;
+    for (size_t i = 0; i < pool->size; i++) {
+        patient += pool->slots[i].state == SLOT_PATIENT;
+        usable += is_connected(&pool->slots[i]) || now >= pool->connect_at;
+    }
+    if (now >= pool->contended_until)
+        return patient + 1 < usable ? 0 : LAST_CONNECTION_WAIT_MS;
+    if (!request->resend_at || patient > 0)
+        return CONTENDED_WAIT_MS;
+    if (usable > 1)
+        return 0;
+    return pool->queues[QUEUE_RESEND] ? CONTENDED_WAIT_MS : LAST_CONNECTION_WAIT_MS;
+}
+
+static void connect_one(struct pg_pool *pool, size_t count)
+{
+    static const struct pg_events EVENTS = {
+        .idle = on_idle, .lost = on_lost, .answered = on_answered};
+    struct slot *slot = find_slot(pool, SLOT_EMPTY, count);
+    if (!slot || find_slot(pool, SLOT_CONNECTING, pool->size + 1))
+        return;
+    if (timer_now() < pool->connect_at) {
+        timer_by(pool->timer, pool->connect_at);
+        return;
+    }
+    slot->state = SLOT_CONNECTING;
+    slot->connection = pg_connection_open(pool->loop, &pool->target, &EVENTS, slot);
+}
+
+static void serve_queue(struct pg_pool *pool, enum queue queue)
+{
+    struct slot *reserved = &pool->slots[pool->size];
+    size_t count = pool->size + (queue == QUEUE_URGENT);
+    for (struct pg_request *request; (request = pool->queues[queue]);) {
+        if (request->resend_at && timer_now() < request->resend_at) {
+            timer_by(pool->timer, request->resend_at);
+            return;
+        }
+        struct slot *slot = request->urgent && reserved->state == SLOT_IDLE
+                                ? reserved
+                                : find_slot(pool, SLOT_IDLE, count);
+        if (!slot) {
+            connect_one(pool, count);
+            return;
+        }
+        DL_DELETE(pool->queues[queue], request);
+        request->lock_wait_ms = choose_lock_wait(pool, request);
+        slot->state = request->lock_wait_ms ? SLOT_IMPATIENT : SLOT_PATIENT;
+        pg_connection_send(slot->connection, request);
+    }
 }
 
 static void serve(void *data)
 {
-    static const struct pg_events EVENTS = {.idle = on_idle, .lost = on_lost};
     struct pg_pool *pool = data;
-    struct slot *empty = NULL;
-    bool connecting = false;
-    for (size_t i = 0; i < pool->size && pool->queue; i++) {
-        struct slot *slot = &pool->slots[i];
-        if (!slot->connection) {
-            empty = empty ? empty : slot;
-        } else if (!slot->connected) {
-            connecting = true;
-        } else if (pg_connection_is_idle(slot->connection)) {
-            struct pg_request *request = pool->queue;
-            DL_DELETE(pool->queue, request);
-            pg_connection_send(slot->connection, request);
-        }
-    }
-    if (!pool->queue || !empty || connecting)
-        return;
-    if (timer_now() < pool->connect_at)
-        timer_at(pool->timer, pool->connect_at);
-    else
-        empty->connection = pg_connection_open(pool->loop, &pool->target, &EVENTS, empty);
+    const struct pg_request *resend = pool->queues[QUEUE_RESEND];
+    serve_queue(pool, QUEUE_URGENT);
+    /* New work goes first, but a queue that is never empty must not starve the rest. */
+    if (resend && resend->resend_at + MAX_YIELD_MS < timer_now())
+        serve_queue(pool, QUEUE_RESEND);
+    serve_queue(pool, QUEUE_NEW);
+    serve_queue(pool, QUEUE_RESEND);
 }
 
 struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, size_t size)
@@ -124,21 +228,18 @@ struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, siz
     struct pg_pool *pool = memory_zeroed(1, sizeof *pool);
     *pool = (struct pg_pool){.loop = loop,
                              .target = *target,
-                             .slots = memory_zeroed(size, sizeof(struct slot)),
+                             .slots = memory_zeroed(size + 1, sizeof(struct slot)),
                              .size = size,
                              .outage = {.log = target->log, .subject = "database"},
                              .timer = timer_new(loop, serve, pool)};
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i <= size; i++)
         pool->slots[i].pool = pool;
     return pool;
 }
 
 void pg_pool_send(struct pg_pool *pool, struct pg_request *request)
 {
-    if (request->urgent)
-        DL_PREPEND(pool->queue, request);
-    else
-        DL_APPEND(pool->queue, request);
+    DL_APPEND(pool->queues[request->urgent ? QUEUE_URGENT : QUEUE_NEW], request);
     serve(pool);
 }
 
@@ -164,11 +265,10 @@ const struct outage *pg_pool_outage(const struct pg_pool *pool)
 
 void pg_pool_free(struct pg_pool *pool)
 {
-    for (size_t i = 0; i < pool->size; i++)
+    for (size_t i = 0; i <= pool->size; i++)
         empty_slot(&pool->slots[i]);
-    while (pool->queue) {
-        struct pg_request *request = pool->queue;
-        DL_DELETE(pool->queue, request);
+    for (struct pg_request *request = take_queued(pool), *next; request; request = next) {
+        next = request->next;
         pg_request_free(request);
     }
     timer_free(pool->timer);

@@ -1,5 +1,13 @@
 /* A few connections, opened as they are needed, behind one queue. Loop thread only.
  *
+ * Requests that wait for locks cannot use the pool up. A request waits the usual two seconds only
+ * while that leaves a connection for the others. Otherwise it gives up within milliseconds, and the
+ * pool sends it once more a little later, behind all new work. So requests may be answered out of
+ * order, and the caller sees SQLSTATE 55P03 only for a lock that lasts. It should then back off.
+ *
+ * An `urgent` request takes any idle connection, or else one more that is kept for such requests.
+ * It must not touch a table that the application can lock.
+ *
  * The pool logs the database's outages. During one, requests wait for the next attempt to connect
  * and fail with it, so a caller may try again at once without spinning. */
 #pragma once

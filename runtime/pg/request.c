@@ -24,6 +24,13 @@ void pg_request_add(struct pg_request *request, const char *sql, unsigned flags)
     statement->flags = flags;
 }
 
+void pg_request_reset(struct pg_request *request)
+{
+    for (size_t i = 0; i < request->count; i++)
+        PQclear(pg_result_take(request, i));
+    request->error = (struct error){0};
+}
+
 void pg_request_finish(struct pg_request *request)
 {
     if (request->done)

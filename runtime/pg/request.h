@@ -32,10 +32,14 @@ typedef void pg_done_fn(struct pg_request *request);
 struct pg_request {
     struct pg_statement *statements;
     size_t count;
-    bool urgent;         /* goes to the front of a pool's queue */
+    bool urgent;         /* It renews a lease, so a pool never makes it wait for other work. */
     bool bare;           /* sent as it is, even through a pooler: no BEGIN, no settings */
     bool vital;          /* any error ends the connection */
     uint64_t timeout_ms; /* 0: the target's */
+    /* The pool sets these: how long it may wait for a lock (0: as long as usual), and when it is to
+     * be sent for the second time (0: this is the first). */
+    uint64_t lock_wait_ms;
+    uint64_t resend_at;
     /* Without an error the transaction has committed. After ERROR_CONNECTION nobody knows. */
     struct error error;
     uint64_t made_at; /* by uv_hrtime() */
@@ -49,6 +53,8 @@ struct pg_request *pg_request_new(pg_done_fn *done, void *data);
 void pg_request_add(struct pg_request *request, const char *sql, unsigned flags);
 /* The microseconds since it was made. */
 uint64_t pg_request_age(const struct pg_request *request);
+/* Forgets its results and its error, so that it can be sent again. */
+void pg_request_reset(struct pg_request *request);
 void pg_request_finish(struct pg_request *request);
 void pg_request_free(struct pg_request *request);
 

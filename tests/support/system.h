@@ -11,9 +11,13 @@
 /* How long anything that should happen may take. It bounds waiting, and is no measure of speed. */
 #define PATIENCE_MS 40000
 
+/* The promise to a row whose own table, key and topic are healthy, whatever else is not. */
+#define HEALTHY_ROW_MS 2000
+
 /* Waits until `condition` holds. */
-#define await(condition)                                                                           \
-    for (uint64_t deadline = timer_now() + PATIENCE_MS; !(condition); uv_sleep(20))                \
+#define await(condition) await_within(PATIENCE_MS, condition)
+#define await_within(ms, condition)                                                                \
+    for (uint64_t deadline = timer_now() + (ms); !(condition); uv_sleep(20))                       \
     require(timer_now() < deadline, "%s:%d: waited in vain for %s", __FILE__, __LINE__, #condition)
 
 struct process {
