@@ -4,6 +4,21 @@
 
 #define NO_VALUE UINT32_MAX
 
+void record_queue_add(struct record_queue *queue, struct record *record)
+{
+    record->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = record;
+    queue->last = record;
+}
+
+struct record *record_queue_take(struct record_queue *queue)
+{
+    struct record *record = queue->first;
+    if (record)
+        queue->first = record->next;
+    return record;
+}
+
 static void add_part(struct buffer *headers, struct slice part)
 {
     uint32_t size = part.data ? (uint32_t)part.size : NO_VALUE;

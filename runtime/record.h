@@ -15,6 +15,13 @@ enum record_outcome {
                       */
 };
 
+/* What a destination would do with a record, as far as it can tell without sending it. */
+enum record_forecast {
+    RECORD_ACCEPTABLE,
+    RECORD_UNDECIDED,    /* It is finding out; ask again after the next change. */
+    RECORD_UNACCEPTABLE, /* It is certain to be refused, through its own fault. */
+};
+
 struct record;
 
 /* Hears of each record exactly once, possibly from inside the call that sent it. `reason` is set
@@ -37,6 +44,15 @@ struct record {
     void *route;
     int32_t partition;
 };
+
+/* Records in order, linked through `next`. A zeroed queue is an empty one. */
+struct record_queue {
+    struct record *first, *last;
+};
+
+void record_queue_add(struct record_queue *queue, struct record *record);
+/* Takes the first record out; NULL if there is none. */
+struct record *record_queue_take(struct record_queue *queue);
 
 void record_add_header(struct buffer *headers, struct slice name, struct slice value);
 /* Takes the first header off `headers`. False when none is left. */

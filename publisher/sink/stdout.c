@@ -3,7 +3,6 @@
 #include "publisher/sink/sink.h"
 
 #include "runtime/job.h"
-#include "runtime/kafka/lane.h"
 #include "runtime/text.h"
 
 #include <errno.h>
@@ -11,8 +10,8 @@
 struct output {
     uv_loop_t *loop;
     struct timer *timer;
-    struct lane waiting;
-    struct lane writing;
+    struct record_queue waiting;
+    struct record_queue writing;
     bool busy;
     int failure; /* an errno; the writing thread's while it is busy */
     bool dead;
@@ -69,9 +68,9 @@ static void write_blocking(void *data)
     buffer_free(&line);
 }
 
-static void resolve_all(struct lane *lane, enum record_outcome outcome)
+static void resolve_all(struct record_queue *queue, enum record_outcome outcome)
 {
-    for (struct record *record; (record = lane_withdraw(lane));)
+    for (struct record *record; (record = record_queue_take(queue));)
         record->sender->resolved(record, outcome, NULL);
 }
 
@@ -98,7 +97,7 @@ static void on_timer(void *data)
     if (output->busy || !output->waiting.first)
         return;
     output->writing = output->waiting;
-    output->waiting = (struct lane){0};
+    output->waiting = (struct record_queue){0};
     output->busy = true;
     job_start(output->loop, write_blocking, on_written, output);
 }
@@ -132,7 +131,7 @@ static void send_record(void *state, struct record *record, kafka_partitioner_fn
 {
     struct output *output = state;
     (void)partitioner;
-    lane_add(&output->waiting, record);
+    record_queue_add(&output->waiting, record);
     timer_by(output->timer, 0);
 }
 

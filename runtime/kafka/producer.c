@@ -37,8 +37,8 @@ static void give_up(struct kafka_producer *producer, const char *cause)
     log_write(producer->options.brokers->log, LOG_LEVEL_DEBUG, "kafka",
               "giving the producer up: %s", cause);
     for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        for (size_t i = 0; i < topic->lane_count; i++)
-            for (struct record *record; (record = lane_withdraw(&topic->lanes[i]));)
+        for (size_t i = 0; i < topic->queue_count; i++)
+            for (struct record *record; (record = record_queue_take(&topic->queues[i].waiting));)
                 resolve(record, RECORD_RETURNED, NULL);
     bool halted = rd_kafka_fatal_error(kafka_client_handle(producer->client), NULL, 0);
     timer_after(producer->timer, halted && producer->in_flight ? LAST_REPLIES_MS : 0);
@@ -68,18 +68,18 @@ static bool blames_the_topic(rd_kafka_resp_err_t code)
            code == RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE;
 }
 
-static void fail(struct kafka_producer *producer, struct lane *lane, struct record *record,
-                 rd_kafka_resp_err_t code)
+static void fail(struct kafka_producer *producer, struct partition_queue *queue,
+                 struct record *record, rd_kafka_resp_err_t code)
 {
     struct kafka_topic *topic = record->route;
     bool at_fault = false;
     if (blames_a_record(code)) {
-        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && !topic->config_known && !lane->single)
-            topic->max_batch_bytes = lane->in_flight_bytes / 2;
-        at_fault = lane_refused(lane, record);
+        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && !topic->config_known && !queue->single)
+            topic->max_batch_bytes = queue->in_flight_bytes / 2;
+        at_fault = partition_queue_refused(queue, record);
         producer->failures = 0;
     } else {
-        lane_returned(lane, record);
+        partition_queue_returned(queue, record);
     }
     if (blames_the_topic(code) && topic->state != TOPIC_BLOCKED) {
         struct error error;
@@ -119,13 +119,13 @@ static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic
 
 static void feed(struct kafka_producer *producer, struct kafka_topic *topic, int32_t partition)
 {
-    struct lane *lane = &topic->lanes[partition];
+    struct partition_queue *queue = &topic->queues[partition];
     struct record *record;
-    while ((record = lane_next(lane, topic->max_batch_bytes, uv_now(producer->loop)))) {
+    while ((record = partition_queue_next(queue, topic->max_batch_bytes, uv_now(producer->loop)))) {
         rd_kafka_resp_err_t code =
             produce(kafka_client_handle(producer->client), topic, partition, record);
         if (code)
-            fail(producer, lane, record, code);
+            fail(producer, queue, record, code);
         else
             producer->in_flight++;
     }
@@ -146,7 +146,7 @@ void kafka_producer_send(struct kafka_producer *producer, struct record *record,
     record->route = topic;
     record->partition = partition;
     kafka_topics_expect(&producer->topics, topic);
-    lane_add(&topic->lanes[partition], record);
+    record_queue_add(&topic->queues[partition].waiting, record);
     feed(producer, topic, partition);
 }
 
@@ -155,21 +155,21 @@ static void on_reported(const rd_kafka_message_t *message, void *data)
     struct kafka_producer *producer = data;
     struct record *record = message->_private;
     struct kafka_topic *topic = record->route;
-    struct lane *lane = &topic->lanes[record->partition];
+    struct partition_queue *queue = &topic->queues[record->partition];
     producer->in_flight--;
     /* Success without an offset is the library's guess, and it can be wrong. */
     if (message->err || message->offset < 0) {
-        fail(producer, lane, record, message->err);
+        fail(producer, queue, record, message->err);
         return;
     }
-    lane_delivered(lane, record, uv_now(producer->loop));
-    lane->uncommitted += producer->options.transactional;
+    partition_queue_delivered(queue, record, uv_now(producer->loop));
+    queue->uncommitted += producer->options.transactional;
     kafka_topics_delivered(&producer->topics, topic, uv_now(producer->loop));
     producer->failures = 0;
     outage_end(&producer->halts);
     resolve(record, RECORD_DELIVERED, NULL);
     /* The library sends one request a partition at a time, so it gets them whole. */
-    if (lane->in_flight == 0)
+    if (queue->in_flight == 0)
         feed(producer, topic, message->partition);
 }
 
@@ -341,6 +341,6 @@ const struct error *kafka_producer_why_blocked(const struct kafka_producer *prod
 void kafka_producer_committed(struct kafka_producer *producer)
 {
     for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        for (size_t i = 0; i < topic->lane_count; i++)
-            topic->lanes[i].uncommitted = 0;
+        for (size_t i = 0; i < topic->queue_count; i++)
+            topic->queues[i].uncommitted = 0;
 }

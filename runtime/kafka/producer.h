@@ -1,6 +1,6 @@
 /* A Kafka producer that keeps order through failures. Loop thread only.
  *
- * Normally a record is queued in its partition's lane, produced, acknowledged and resolved as
+ * Normally a record is queued in its partition's queue, produced, acknowledged and resolved as
  * delivered. Passing faults are retried for ever by librdkafka. After anything else the handle is
  * not trusted again: every record not yet acknowledged is returned to its sender, and a new handle
  * is made. A transactional producer waits for kafka_producer_open() instead. */

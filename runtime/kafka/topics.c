@@ -56,8 +56,8 @@ static void learn(struct kafka_topics *topics, struct kafka_topic *topic,
         return;
     }
     topic->partitions = described->partitions;
-    while (topic->lane_count < (size_t)topic->partitions)
-        (void)APPEND(topic->lanes, topic->lane_count);
+    while (topic->queue_count < (size_t)topic->partitions)
+        (void)APPEND(topic->queues, topic->queue_count);
     topic->config_known = described->config_known;
     if (topic->config_known) {
         topic->max_batch_bytes = described->max_batch_bytes;
@@ -122,7 +122,7 @@ static void forget(struct kafka_topics *topics, struct kafka_topic *topic)
     topics->recent = NULL;
     if (topic->handle)
         rd_kafka_topic_destroy(topic->handle);
-    free(topic->lanes);
+    free(topic->queues);
     free(topic->name);
     free(topic);
 }
@@ -189,8 +189,8 @@ void kafka_topics_attach(struct kafka_topics *topics, struct kafka_client *clien
         if (topic->handle)
             rd_kafka_topic_destroy(topic->handle);
         topic->handle = NULL;
-        for (size_t i = 0; i < topic->lane_count; i++)
-            lane_reset(&topic->lanes[i]);
+        for (size_t i = 0; i < topic->queue_count; i++)
+            partition_queue_reset(&topic->queues[i]);
         if (topic_state_is_ready(topic->state)) {
             topic->state = TOPIC_UNKNOWN;
             topic->describe_at = TIMER_NEVER;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "runtime/kafka/client.h"
-#include "runtime/kafka/lane.h"
+#include "runtime/kafka/partition_queue.h"
 #include "runtime/outage.h"
 #include "runtime/timer.h"
 
@@ -19,8 +19,8 @@ struct kafka_topic {
     bool warned_of_config;
     size_t max_batch_bytes;
     int32_t partitions;
-    struct lane *lanes;
-    size_t lane_count; /* never shrinks, though `partitions` can */
+    struct partition_queue *queues;
+    size_t queue_count; /* never shrinks, though `partitions` can */
     rd_kafka_topic_t *handle;
     size_t unresolved;    /* records waiting or in flight */
     uint64_t keyless;     /* records without a key so far */
