@@ -214,7 +214,7 @@ static void on_identified(struct pg_request *answer)
         return;
     }
     struct pg_request *request = pg_request_new(on_pinned, connection);
-    pg_exchange_add_pin(request, connection->target.timeout_ms, false);
+    pg_exchange_add_pin(&connection->exchange, request, connection->target.timeout_ms, false);
     if (connection->target.greeting)
         pg_request_add(request, connection->target.greeting, PG_PLAIN);
     pg_connection_send(connection, request);
@@ -268,6 +268,7 @@ struct pg_connection *pg_connection_open(uv_loop_t *loop, const struct pg_target
                                          .events = events,
                                          .data = data,
                                          .exchange.timeout_ms = target->timeout_ms,
+                                         .exchange.lock_wait_ms = target->lock_wait_ms,
                                          .socket = -1};
     job_start(loop, connect_blocking, on_connected, connection);
     return connection;

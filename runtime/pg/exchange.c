@@ -29,12 +29,15 @@ static int64_t server_timeout(uint64_t timeout_ms)
     return (int64_t)(timeout_ms - timeout_ms / 10);
 }
 
-void pg_exchange_add_pin(struct pg_request *request, uint64_t timeout_ms, bool local)
+void pg_exchange_add_pin(const struct pg_exchange *exchange, struct pg_request *request,
+                         uint64_t timeout_ms, bool local)
 {
+    int64_t usual_lock_wait = timeout_ms ? LOCK_TIMEOUT_MS : 0;
     pg_request_add(request, sql_pin, PG_PLAIN);
     pg_bind_bool(request, local);
     pg_bind_integer(request, server_timeout(timeout_ms));
-    pg_bind_integer(request, timeout_ms ? LOCK_TIMEOUT_MS : 0);
+    pg_bind_integer(request,
+                    exchange->lock_wait_ms ? (int64_t)exchange->lock_wait_ms : usual_lock_wait);
 }
 
 static void expect(struct pg_exchange *exchange, struct pg_step step)
@@ -99,7 +102,7 @@ static bool send_opening(struct pg_exchange *exchange, bool wrapped)
     if (wrapped && !send_text(exchange, "BEGIN ISOLATION LEVEL READ COMMITTED"))
         return false;
     struct pg_request *pin = pg_request_new(NULL, NULL);
-    pg_exchange_add_pin(pin, timeout_ms ? timeout_ms : exchange->timeout_ms, true);
+    pg_exchange_add_pin(exchange, pin, timeout_ms ? timeout_ms : exchange->timeout_ms, true);
     bool sent = send_statement(exchange, pin->statements, NULL);
     pg_request_free(pin);
     return sent;

@@ -15,7 +15,8 @@ enum pg_session_kind {
 struct pg_exchange {
     PGconn *connection;
     enum pg_session_kind session;
-    uint64_t timeout_ms;
+    uint64_t timeout_ms;   /* the target's */
+    uint64_t lock_wait_ms; /* the same */
     struct pg_prepared *prepared;
     unsigned prepared_count;
     struct pg_request *request;
@@ -25,7 +26,8 @@ struct pg_exchange {
 };
 
 /* Adds the statement that pins the settings of the session, or of the transaction only. */
-void pg_exchange_add_pin(struct pg_request *request, uint64_t timeout_ms, bool local);
+void pg_exchange_add_pin(const struct pg_exchange *exchange, struct pg_request *request,
+                         uint64_t timeout_ms, bool local);
 /* Queues the request in libpq. False if the connection has failed. */
 bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request);
 /* Takes the results that have arrived. True once the request is answered in full. */

@@ -12,6 +12,7 @@ struct pg_target {
     const char *password_file; /* optional; read again for every connection */
     const char *greeting;      /* optional SQL for each session that is our own */
     uint64_t timeout_ms;       /* for a silent server; 0 also lifts the server's timeouts */
+    uint64_t lock_wait_ms;     /* for each lock; 0: two seconds, or for ever without a timeout */
     struct log *log;
 };
 
