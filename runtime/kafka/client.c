@@ -3,6 +3,9 @@
 #include "runtime/job.h"
 #include "runtime/secret.h"
 
+#include <stdatomic.h>
+#include <string.h>
+#include <syslog.h>
 #include <time.h>
 
 /* The token's own expiry is the broker's business; this only sets how often the file is read. */
@@ -17,6 +20,7 @@ struct kafka_client {
     struct log *log;
     const struct kafka_events *events;
     void *data;
+    _Atomic(char *) complaint; /* librdkafka's threads set it */
     unsigned calls;
     bool closed;
 };
@@ -35,6 +39,35 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
     log_write(rd_kafka_opaque(handle), LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
 }
 
+static void on_client_log(const rd_kafka_t *handle, int level, const char *facility,
+                          const char *text)
+{
+    struct kafka_client *client = rd_kafka_opaque(handle);
+    log_write(client->log, LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
+    const char *after_thread = strstr(text, "]: ");
+    if ((level <= LOG_WARNING && strcmp(facility, "CONFWARN") != 0) ||
+        strstr(text, "encountered error"))
+        free(atomic_exchange(&client->complaint,
+                             memory_text(after_thread ? after_thread + 3 : text)));
+}
+
+char *kafka_client_take_complaint(struct kafka_client *client)
+{
+    return atomic_exchange(&client->complaint, NULL);
+}
+
+/* On the loop's thread, while it polls the queue. */
+static void on_throttle(rd_kafka_t *handle, const char *broker, int32_t broker_id, int ms,
+                        void *data)
+{
+    (void)handle;
+    (void)broker;
+    (void)broker_id;
+    struct kafka_client *client = data;
+    if (ms > 0)
+        client->events->throttled((uint64_t)ms, client->data);
+}
+
 static void renew_token(rd_kafka_t *handle, const char *path, struct log *log)
 {
     struct error error;
@@ -46,18 +79,14 @@ static void renew_token(rd_kafka_t *handle, const char *path, struct log *log)
     free(token);
 }
 
-rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                             const struct kafka_settings *settings, struct log *log,
-                             struct error *error)
+static rd_kafka_t *make_handle(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                               const struct kafka_settings *settings, struct log *log,
+                               struct error *error)
 {
-    if (!conf)
-        return NULL;
     int events = RD_KAFKA_EVENT_ERROR;
     events |= type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0;
     events |= settings->token_file ? RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH : 0;
     rd_kafka_conf_set_events(conf, events);
-    rd_kafka_conf_set_opaque(conf, log);
-    rd_kafka_conf_set_log_cb(conf, on_log);
     char reason[400];
     rd_kafka_t *handle = rd_kafka_new(type, conf, reason, sizeof reason);
     if (!handle) {
@@ -67,6 +96,17 @@ rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
         renew_token(handle, settings->token_file, log);
     }
     return handle;
+}
+
+rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                             const struct kafka_settings *settings, struct log *log,
+                             struct error *error)
+{
+    if (!conf)
+        return NULL;
+    rd_kafka_conf_set_opaque(conf, log);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    return make_handle(type, conf, settings, log, error);
 }
 
 bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
@@ -117,17 +157,25 @@ struct kafka_client *kafka_client_open(uv_loop_t *loop, rd_kafka_type_t type,
                                        struct error *error)
 {
     rd_kafka_conf_t *conf = kafka_settings_configure(settings, defaults, log, error);
-    rd_kafka_t *handle = kafka_handle_new(type, conf, settings, log, error);
-    if (!handle)
+    if (!conf)
         return NULL;
     struct kafka_client *client = memory_zeroed(1, sizeof *client);
-    *client = (struct kafka_client){.handle = handle,
-                                    .queue = rd_kafka_queue_get_main(handle),
-                                    .records = rd_kafka_queue_new(handle),
-                                    .settings = settings,
-                                    .log = log,
-                                    .events = events,
-                                    .data = data};
+    *client =
+        (struct kafka_client){.settings = settings, .log = log, .events = events, .data = data};
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_log_cb(conf, on_client_log);
+    if (events->throttled)
+        rd_kafka_conf_set_throttle_cb(conf, on_throttle);
+    if (events->configure)
+        events->configure(conf, data);
+    client->handle = make_handle(type, conf, settings, log, error);
+    if (!client->handle) {
+        free(kafka_client_take_complaint(client));
+        free(client);
+        return NULL;
+    }
+    client->queue = rd_kafka_queue_get_main(client->handle);
+    client->records = rd_kafka_queue_new(client->handle);
     if (uv_async_init(loop, &client->wake, on_wake) != 0)
         abort();
     client->wake.data = client;
@@ -153,6 +201,7 @@ static void destroy_blocking(void *data)
     rd_kafka_queue_destroy(client->records);
     rd_kafka_queue_destroy(client->queue);
     rd_kafka_destroy(client->handle);
+    free(kafka_client_take_complaint(client));
 }
 
 static void release(struct kafka_client *client)

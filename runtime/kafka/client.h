@@ -14,6 +14,11 @@ struct kafka_events {
     void (*troubled)(rd_kafka_resp_err_t code, const struct error *error, void *data);
     /* After each round of the above. Only this one may close the client. */
     void (*served)(void *data);
+    /* Optional. A broker will ignore this client for that long, because it is over its quota. */
+    void (*throttled)(uint64_t ms, void *data);
+    /* Optional. It may add to the configuration, but not set its opaque, before the handle is made.
+     */
+    void (*configure)(rd_kafka_conf_t *conf, void *data);
 };
 
 /* A handle for code that may block; the caller destroys it. Takes `conf`. NULL on failure. */
@@ -32,6 +37,9 @@ struct kafka_client *kafka_client_open(uv_loop_t *loop, rd_kafka_type_t type,
                                        const struct kafka_events *events, void *data,
                                        struct error *error);
 rd_kafka_t *kafka_client_handle(const struct kafka_client *client);
+/* The latest failure that librdkafka has only logged, for the caller to free; NULL if there has
+ * been none since the last call. It logs retried produce requests only with `debug=msg`. */
+char *kafka_client_take_complaint(struct kafka_client *client);
 
 /* A consumer's queue for fetched records. `served` is called when it ceases to be empty. */
 rd_kafka_queue_t *kafka_client_records(const struct kafka_client *client);
