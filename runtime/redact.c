@@ -1,48 +1,53 @@
 #include "runtime/redact.h"
 
-#include <strings.h>
+#include "runtime/invariant.h"
+#include "runtime/sql.h"
 
-static void hide(bool *hidden, size_t from, size_t count)
+#include <pthread.h>
+#include <regex.h>
+
+#define QUOTE "$r$"
+#define MAX_RULES 16
+
+/* Compiled once, and never changed after that. */
+static struct rule {
+    regex_t pattern; /* Its first group is what comes before the secret. */
+    size_t after;    /* How many bytes of a match follow the secret. */
+} rules[MAX_RULES];
+static size_t rule_count;
+static pthread_once_t rules_compiled = PTHREAD_ONCE_INIT;
+
+static struct slice take_quoted(const char **sql)
 {
-    memset(hidden + from, true, count);
+    const char *start = strstr(*sql, QUOTE) + strlen(QUOTE);
+    const char *end = strstr(start, QUOTE);
+    *sql = end + strlen(QUOTE);
+    return (struct slice){start, (size_t)(end - start)};
 }
 
-/* scheme://user:PASSWORD@host. It takes the last '@', since passwords hold unescaped ones. */
-static void hide_url_passwords(const char *text, bool *hidden)
+static void compile_rules(void)
 {
-    for (const char *at = text; (at = strstr(at, "://"));) {
-        at += 3;
-        size_t length = strcspn(at, " \t\r\n");
-        const char *colon = memchr(at, ':', length);
-        const char *end = memrchr(at, '@', length);
-        if (colon && end && colon < end)
-            hide(hidden, (size_t)(colon + 1 - text), (size_t)(end - colon - 1));
-        at += length;
+    for (const char *sql = sql_redact; strstr(sql, QUOTE); rule_count++) {
+        INVARIANT(rule_count < MAX_RULES);
+        struct slice before = take_quoted(&sql);
+        struct slice secret = take_quoted(&sql);
+        struct slice after = take_quoted(&sql);
+        char *pattern = memory_format("(%.*s)(%.*s)%.*s", (int)before.size, before.data,
+                                      (int)secret.size, secret.data, (int)after.size, after.data);
+        int failure = regcomp(&rules[rule_count].pattern, pattern, REG_EXTENDED | REG_ICASE);
+        INVARIANT(!failure);
+        rules[rule_count].after = after.size;
+        free(pattern);
     }
 }
 
-static size_t value_length(const char *value)
+static void hide_matches(const struct rule *rule, const char *text, bool *hidden)
 {
-    if (*value != '\'' && *value != '"')
-        return strcspn(value, " \t\r\n&");
-    size_t length = 1;
-    while (value[length] && value[length] != *value)
-        length += value[length] == '\\' && value[length + 1] ? 2 : 1;
-    return length + (value[length] != '\0');
-}
-
-static void hide_assigned_passwords(const char *text, bool *hidden)
-{
-    for (const char *at = text; (at = strcasestr(at, "password"));) {
-        at += strlen("password");
-        at += strspn(at, " ");
-        if (*at != '=')
-            continue;
-        at += 1 + strspn(at + 1, " ");
-        size_t length = value_length(at);
-        hide(hidden, (size_t)(at - text), length);
-        at += length;
-    }
+    regmatch_t match[2];
+    for (size_t at = 0; !regexec(&rule->pattern, text + at, 2, match, at ? REG_NOTBOL : 0);
+         at += (size_t)match[0].rm_eo)
+        memset(hidden + at + match[1].rm_eo, true,
+               (size_t)(match[0].rm_eo - match[1].rm_eo) - rule->after);
 }
 
 /* Marking first and writing last keeps overlapping secrets from uncovering each other. */
@@ -50,12 +55,13 @@ void redact(struct buffer *out, const char *text, const struct list *secrets)
 {
     size_t length = strlen(text);
     bool *hidden = memory_zeroed(length, sizeof *hidden);
-    hide_url_passwords(text, hidden);
-    hide_assigned_passwords(text, hidden);
+    pthread_once(&rules_compiled, compile_rules);
+    for (size_t i = 0; i < rule_count; i++)
+        hide_matches(&rules[i], text, hidden);
     for (size_t i = 0; i < secrets->count; i++) {
         const char *secret = secrets->items[i];
         for (const char *at = text; *secret && (at = strstr(at, secret)); at++)
-            hide(hidden, (size_t)(at - text), strlen(secret));
+            memset(hidden + (at - text), true, strlen(secret));
     }
     for (size_t i = 0; i < length; i++) {
         if (!hidden[i])

@@ -31,9 +31,10 @@ struct pgcrier_message {
 };
 
 enum pgcrier_outcome {
-    PGCRIER_DONE,  /* commit */
-    PGCRIER_RETRY, /* roll back, and count an attempt */
-    PGCRIER_DEAD,  /* roll back, and give the message up */
+    PGCRIER_DONE,      /* commit */
+    PGCRIER_RETRY,     /* roll back, and count an attempt */
+    PGCRIER_DEAD,      /* roll back, and give the message up */
+    PGCRIER_POSTPONED, /* what pgcrier_message_postpone() returns */
 };
 
 /* What a retry policy may return instead of a delay. */
@@ -47,9 +48,9 @@ struct pgcrier_worker_options {
     /* `db` is inside a READ COMMITTED transaction, which the handler must not end. */
     enum pgcrier_outcome (*handler)(PGconn *db, const struct pgcrier_message *message, void *data);
     /* Optional: the ms until a failed message's next attempt. The default backs off from 1 s to
-     * 5 min, and gives up after the inbox's max_attempts. */
+     * 5 min. Either way the message is dead after the inbox's max_attempts. */
     int64_t (*retry_policy)(const struct pgcrier_message *message, const char *error, void *data);
-    /* Optional: without it the worker is silent. Lines hold no password. */
+    /* Optional: without it the worker is silent. Secrets are taken out of its lines. */
     void (*logger)(const char *line, void *data);
     void *data;
     unsigned concurrency;       /* 1; each handler has a connection, and renewal has another */
@@ -75,8 +76,12 @@ bool pgcrier_worker_stop(struct pgcrier_worker *worker);
  * query that it is waiting for is cancelled then too. */
 bool pgcrier_message_is_cancelled(const struct pgcrier_message *message);
 
-/* For a handler: says why it fails. That becomes last_error, with passwords taken out. */
+/* For a handler: says why it fails. That becomes last_error, with secrets taken out. */
 void pgcrier_message_explain(const struct pgcrier_message *message, const char *error);
+
+/* For a handler to return: roll back, and try again after the delay, at no cost in attempts. */
+enum pgcrier_outcome pgcrier_message_postpone(const struct pgcrier_message *message,
+                                              uint32_t delay_ms);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-/* Inside the worker library. Hands claim messages and run the handler; the keeper renews their
+/* Inside the worker library. Runners claim messages and run the handler; the renewer renews their
  * leases. Each is a thread with a blocking connection of its own. */
 #pragma once
 
@@ -18,41 +18,46 @@ struct task {
     struct list strings; /* that the message points to */
     bool suspect;        /* it may have killed a worker, so nothing runs beside it */
     char *explanation;
+    uint32_t postponed_ms;
     uint64_t expires_at;
     atomic_bool cancelled;
-    struct hand *hand; /* NULL while it waits for one */
+    bool interrupted;  /* The query that its handler waited for has been cancelled. */
+    struct link *link; /* Its runner's; NULL while it waits for one. */
     struct task *prev, *next;
 };
 
-struct hand {
+/* A thread and its connection. */
+struct link {
     struct pgcrier_worker *worker;
     pthread_t thread;
     PGconn *db;
-    bool failing;     /* its last query did */
-    PGcancel *cancel; /* while its handler runs */
+    bool failing; /* Its last query failed. */
+    /* The worker's mutex guards these two. */
+    PGcancel *cancel; /* Set while its handler runs. */
+    bool cancelling;  /* The renewer is using `cancel`, so the connection must start nothing new. */
 };
 
 struct pgcrier_worker {
     struct pgcrier_worker_options options;
     struct log *secrets;
     char lease[24]; /* as an interval */
-    struct hand keeper;
-    struct hand *hands;
+    struct link renewer;
+    struct link *runners;
 
-    /* The mutex guards the rest, and each task's `expires_at` and `hand`. */
+    /* The mutex guards the rest, and each task's `expires_at`, `interrupted` and `link`. */
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct task *tasks;
-    unsigned working; /* hands that have not ended */
+    unsigned working; /* runners that have not ended */
     unsigned users;   /* threads, and the caller, that still need this struct */
     bool claiming;
     uint64_t claim_at;
     uint64_t stop_at; /* 0: not stopping */
 };
 
-/* The threads' bodies; each takes its hand. */
-void *hand_run(void *data);
-void *keeper_run(void *data);
+/* The threads' bodies; each takes its link. */
+void *runner_run(void *data);
+void *renewer_run(void *data);
 
 uint64_t worker_now(void);
 /* With the mutex held: waits for a change, or until then. */
@@ -61,8 +66,14 @@ void worker_wait(struct pgcrier_worker *worker, uint64_t until);
 void worker_leave(struct pgcrier_worker *worker);
 void worker_log(struct pgcrier_worker *worker, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Begins a transaction, connecting if need be. */
+bool link_begin(struct link *link, struct error *error);
+/* Runs the open transaction's last statement, as link_query() does, and commits. */
+PGresult *link_finish(struct link *link, const char *sql, const char *const *more,
+                      struct error *error);
+void link_roll_back(const struct link *link);
 /* Runs a statement in a transaction of its own, connecting if need be. Its first parameter is the
  * inbox, and `more` ends with NULL unless there are four. The result is binary; NULL on failure,
  * which is logged. */
-PGresult *hand_query(struct hand *hand, const char *sql, const char *const *more,
+PGresult *link_query(struct link *link, const char *sql, const char *const *more,
                      struct error *error);

@@ -73,12 +73,24 @@ BEGIN
     END IF;
 
     -- A dead message that has been revived is first again, but a later one may still be running.
-    RETURN QUERY EXECUTE pgcrier.inbox_expand(inbox, $sql$
+    FOR id, claim_token, source, idempotency_key, aggregate_id, event_type, correlation_id, payload, headers,
+        attempt, payload_kind, raw IN EXECUTE pgcrier.inbox_expand(inbox, $sql$
         UPDATE {table} SET {state} = 'processing', {claim_token} = gen_random_uuid(), {claimed_at} = $2,
                            {lease_expires_at} = $2 + $3, {updated_at} = $2
         WHERE {id} = ANY ($1) AND ({lane} IN (SELECT {lane} FROM {table} WHERE {state} = 'processing'
                                               AND {lease_expires_at} >= $2)) IS NOT TRUE
         RETURNING {id}, {claim_token}, {source}::text, {idempotency_key}::text, {aggregate_id}::text,
-            {event_type}::text, {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}, $4
-    $sql$) USING chosen, clock_timestamp(), lease, lost.id IS NOT NULL;
+            {event_type}::text, {correlation_id}::text, {payload}, {headers}, {attempt}, {payload_kind}, {raw}
+    $sql$) USING chosen, clock_timestamp(), lease LOOP
+        suspect := lost.id IS NOT NULL;
+        -- jsonb holds 1e131071 in a few bytes, and writes it out in full. The sidecar keeps such a
+        -- value as bytes, but a row can come from elsewhere. Returning it would fail the whole claim.
+        IF (SELECT sum(scale(n::numeric) + log(greatest(abs(n::numeric), 1))) < 256 * 1024 * 1024
+            FROM (SELECT jsonb_path_query(payload, 'strict $.** ? (@.type() == "number")') AS n) numbers
+            WHERE scale(n::numeric) > 100 OR abs(n::numeric) > 1e100) IS NOT FALSE THEN
+            RETURN NEXT;
+        ELSE
+            PERFORM pgcrier.inbox_dead(inbox, id, claim_token, 'its numbers take over 256 MiB to write out');
+        END IF;
+    END LOOP;
 END $$;

@@ -8,13 +8,25 @@
     "SELECT token::text FROM set_config('lock_timeout', '1s', true), unnest($2::uuid[], "          \
     "$3::uuid[]) AS held(id, token) WHERE NOT pgcrier." call
 
-/* With the mutex held, so the connection is still busy with this task. */
-static void cancel(struct task *task)
+/* Cancels the queries that the handlers of cancelled tasks wait for. With the mutex held, which it
+ * lets go for each, since PQcancel() waits for the server. */
+static void interrupt_handlers(struct pgcrier_worker *worker)
 {
-    char ignored[256];
-    task->cancelled = true;
-    if (task->hand && task->hand->cancel)
-        PQcancel(task->hand->cancel, ignored, sizeof ignored);
+    for (struct task *task = worker->tasks; task;) {
+        struct link *link = task->link;
+        if (!task->cancelled || task->interrupted || !link || !link->cancel) {
+            task = task->next;
+            continue;
+        }
+        char ignored[256];
+        task->interrupted = link->cancelling = true;
+        pthread_mutex_unlock(&worker->mutex);
+        PQcancel(link->cancel, ignored, sizeof ignored);
+        pthread_mutex_lock(&worker->mutex);
+        link->cancelling = false;
+        pthread_cond_broadcast(&worker->changed);
+        task = worker->tasks; /* The list may have changed. */
+    }
 }
 
 /* Runs a statement over the tasks that are not cancelled, and returns the tokens of those that it
@@ -37,7 +49,7 @@ static PGresult *for_each(struct pgcrier_worker *worker, const char *sql, const 
     pthread_mutex_unlock(&worker->mutex);
     PGresult *result = !asked->count
                            ? NULL
-                           : hand_query(&worker->keeper, sql,
+                           : link_query(&worker->renewer, sql,
                                         (const char *const[]){buffer_text(&ids),
                                                               buffer_text(&tokens), lease, NULL},
                                         &error);
@@ -59,9 +71,10 @@ static void renew(struct pgcrier_worker *worker)
     for (struct task *task = worker->tasks; task; task = task->next) {
         if (result && list_has(&asked, task->token))
             task->expires_at = list_has(&lost, task->token) ? 0 : began + worker->options.lease_ms;
-        if (!task->cancelled && worker_now() >= task->expires_at)
-            cancel(task);
+        if (worker_now() >= task->expires_at)
+            task->cancelled = true;
     }
+    interrupt_handlers(worker);
     PQclear(result);
     list_free(&lost);
     list_free(&asked);
@@ -74,12 +87,13 @@ static void abandon(struct pgcrier_worker *worker)
     PQclear(for_each(worker, EACH("inbox_release($1::text::regclass, id, token)"), NULL, &asked));
     list_free(&asked);
     for (struct task *task = worker->tasks; task; task = task->next)
-        cancel(task);
+        task->cancelled = true;
+    interrupt_handlers(worker);
 }
 
-void *keeper_run(void *data)
+void *renewer_run(void *data)
 {
-    struct pgcrier_worker *worker = ((struct hand *)data)->worker;
+    struct pgcrier_worker *worker = ((struct link *)data)->worker;
     pthread_mutex_lock(&worker->mutex);
     uint64_t renew_at = 0;
     while (!worker->stop_at || (worker->working && worker_now() < worker->stop_at)) {
@@ -92,7 +106,7 @@ void *keeper_run(void *data)
         }
     }
     abandon(worker);
-    PQfinish(worker->keeper.db);
+    PQfinish(worker->renewer.db);
     worker_leave(worker);
     return NULL;
 }

@@ -1,0 +1,1 @@
+../../../runtime/sql/redact.sql
