@@ -43,6 +43,12 @@ bool choice_open(struct archive *archive, struct invocation *invocation,
     return opened;
 }
 
+static bool refuse(const struct table_name *name, struct error *error)
+{
+    error_set(error, ERROR_FATAL, "%s is not an outbox in this database", name->display);
+    return error_hint(error, "pgcrier status without --table lists those that are");
+}
+
 static bool find(struct invocation *invocation, const struct table_name *name, struct list *tables,
                  struct error *error)
 {
@@ -51,12 +57,31 @@ static bool find(struct invocation *invocation, const struct table_name *name, s
     bool found = result && (PQntuples(result) || !name);
     for (int row = 0; found && row < PQntuples(result); row++)
         list_add(tables, pg_text(result, row, "outbox"));
-    if (result && !found) {
-        error_set(error, ERROR_FATAL, "%s is not an outbox in this database", name->display);
-        error_hint(error, "pgcrier status without --table lists those that are");
-    }
+    if (result && !found)
+        refuse(name, error);
     PQclear(result);
     return found;
+}
+
+bool choice_reported(struct invocation *invocation, struct list *tables, struct error *error)
+{
+    const struct declared *declared = &invocation->settings->declared;
+    struct list names = {0};
+    for (size_t i = 0; i < declared->outbox_count; i++)
+        list_add(&names, declared->outboxes[i].queue.sql);
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    pg_request_add(request, sql_reported_outboxes, PG_PLAIN);
+    pg_bind_list(request, &names);
+    pg_bind_bool(request, declared_count(declared) == 0);
+    list_free(&names);
+    bool fine = pg_session_run(invocation->session, request, error);
+    bool known = declared_count(declared) != 1 || declared->feed_count;
+    for (int row = 0; fine && row < PQntuples(pg_result(request, 0)); row++) {
+        list_add(tables, pg_text(pg_result(request, 0), row, "name"));
+        known = known || pg_bool(pg_result(request, 0), row, "known");
+    }
+    pg_request_free(request);
+    return fine && (known || refuse(&declared->outboxes->queue, error));
 }
 
 bool choice_outboxes(struct invocation *invocation, bool just_one, struct list *tables,

@@ -2,7 +2,7 @@
 
 #include "cli/help.h"
 #include "cli/settings/values.h"
-#include "migrate/inspect.h"
+#include "migrate/versions.h"
 #include "runtime/loop.h"
 #include "schema/ledger.h"
 
@@ -25,14 +25,14 @@ static bool connect_to_schema(struct invocation *invocation, struct error *error
 {
     struct pg_target patient = invocation->database;
     patient.timeout_ms = 0;
-    int version;
+    struct schema_state schema;
     invocation->session = pg_session_open(&invocation->loop, &patient, error);
-    if (!invocation->session || !inspect_version(invocation->session, &version, error))
+    if (!invocation->session || !versions_inspect(&schema, invocation->session, error))
         return false;
-    if (version == LEDGER_VERSION)
+    if (schema.version == LEDGER_VERSION)
         return true;
     error_set(error, ERROR_FATAL,
-              "schema pgcrier is at version %d, and this pgcrier needs version %d", version,
+              "schema pgcrier is at version %d, and this pgcrier needs version %d", schema.version,
               LEDGER_VERSION);
     return error_hint(error, "check database_url, or run pgcrier migrate");
 }

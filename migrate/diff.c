@@ -2,40 +2,7 @@
 
 #include "migrate/indexes.h"
 #include "runtime/pg/quote.h"
-#include "schema/ledger.h"
 #include "schema/mapping.h"
-
-static void add_schema(struct buffer *sql, const char *schema)
-{
-    /* IF NOT EXISTS would still need the privilege to create one. */
-    char *name = quote_name(schema);
-    buffer_add_text(sql, "IF to_regnamespace(");
-    quote_add_literal(sql, name);
-    buffer_format(sql, ") IS NULL THEN CREATE SCHEMA %s; END IF;\n", name);
-    free(name);
-}
-
-void diff_ledger(struct plan *plan, int found)
-{
-    if (found == LEDGER_VERSION)
-        return;
-    struct buffer sql = {0};
-    if (found == 0) {
-        add_schema(&sql, "pgcrier");
-        buffer_add_text(&sql, "CREATE TABLE pgcrier.version (version integer PRIMARY KEY, "
-                              "applied_at timestamptz NOT NULL DEFAULT now());\n");
-    }
-    for (int version = found + 1; version <= LEDGER_VERSION; version++)
-        buffer_format(&sql, "INSERT INTO pgcrier.version VALUES (%d);\n%s\n", version,
-                      LEDGER_STEPS[version - 1]);
-    /* A function may call one that is created after it. */
-    buffer_add_text(&sql, "SET LOCAL check_function_bodies = off;\n");
-    for (const char *const *function = LEDGER_FUNCTIONS; *function; function++)
-        buffer_format(&sql, "%s\n", *function);
-    plan_add(plan,
-             memory_format("bring schema pgcrier from version %d to %d", found, LEDGER_VERSION),
-             buffer_take(&sql));
-}
 
 static void add_definition(struct buffer *sql, const struct model_column *column)
 {
@@ -56,13 +23,47 @@ static void assume(struct catalog_table *table, const struct model_column *colum
                      : strcmp(column->type, "json") == 0 ? PG_JSON
                                                          : 0,
         .not_null = not_null,
+        .always_identity = column->identity,
     };
+}
+
+/* The primary key of a new outbox. */
+static void assume_key(struct catalog_table *table, const struct model *model)
+{
+    struct catalog_index *index = APPEND(table->indexes, table->index_count);
+    *index = (struct catalog_index){.table = memory_text(model->name->sql),
+                                    .name = memory_text(""),
+                                    .columns = quote_name(model->columns->name),
+                                    .valid = true,
+                                    .unique = true,
+                                    .primary = true};
+    list_add(&index->key, model->columns->name);
+}
+
+/* For the caller to free. Every row of an outbox dies once, and truncating its file would lock the
+ * writers out. */
+static char *missing_vacuum_settings(const char *options)
+{
+    static const char *const SETTINGS[][2] = {
+        {"autovacuum_vacuum_scale_factor=", "0.02"},
+        {"autovacuum_vacuum_threshold=", "10000"},
+        {"vacuum_index_cleanup=", "on"},
+        {"vacuum_truncate=", "false"},
+    };
+    struct buffer missing = {0};
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        if (!options || !strstr(options, SETTINGS[i][0])) {
+            buffer_separate(&missing, ", ");
+            buffer_format(&missing, "%s%s", SETTINGS[i][0], SETTINGS[i][1]);
+        }
+    }
+    return buffer_take(&missing);
 }
 
 static void create_table(struct plan *plan, const struct model *model, struct catalog_table *table)
 {
     struct buffer sql = {0};
-    add_schema(&sql, model->name->schema);
+    plan_write_schema(&sql, model->name->schema);
     buffer_format(&sql, "CREATE TABLE %s (", model->name->sql);
     for (size_t i = 0; i < model->column_count; i++) {
         buffer_add_text(&sql, i ? ",\n    " : "\n    ");
@@ -71,7 +72,13 @@ static void create_table(struct plan *plan, const struct model *model, struct ca
     }
     if (model->key)
         buffer_format(&sql, ",\n    PRIMARY KEY (%s)", model->key);
-    buffer_add_text(&sql, "\n);");
+    buffer_add_text(&sql, "\n)");
+    if (model->is_queue) {
+        table->options = missing_vacuum_settings(NULL);
+        buffer_format(&sql, " WITH (%s)", table->options);
+        assume_key(table, model);
+    }
+    buffer_add_char(&sql, ';');
     for (size_t i = 0; i < model->index_count; i++) {
         char *index = indexes_create_sql(&model->indexes[i], model->name->sql, false);
         buffer_format(&sql, "\n%s;", index);
@@ -173,25 +180,20 @@ static void add_doorbell(struct plan *plan, const struct table_name *name, bool 
 static void add_vacuum_settings(struct plan *plan, const struct table_name *name,
                                 const char *options)
 {
-    /* Every row dies once. Truncating the file would lock the writers out. */
-    static const char *const SETTINGS[][2] = {
-        {"autovacuum_vacuum_scale_factor=", "0.02"},
-        {"autovacuum_vacuum_threshold=", "10000"},
-        {"vacuum_index_cleanup=", "on"},
-        {"vacuum_truncate=", "false"},
-    };
-    struct buffer missing = {0};
-    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
-        if (!options || !strstr(options, SETTINGS[i][0])) {
-            buffer_separate(&missing, ", ");
-            buffer_format(&missing, "%s%s", SETTINGS[i][0], SETTINGS[i][1]);
-        }
-    }
-    if (missing.size)
+    char *missing = missing_vacuum_settings(options);
+    if (*missing)
         plan_add_locking(plan, name, memory_format("tune the vacuuming of %s", name->display),
-                         memory_format("ALTER TABLE %s SET (%s)", name->sql, buffer_text(&missing)))
+                         memory_format("ALTER TABLE %s SET (%s)", name->sql, missing))
             ->optional = true;
-    buffer_free(&missing);
+    free(missing);
+}
+
+bool diff_is_tuned(const struct catalog_table *table)
+{
+    char *missing = missing_vacuum_settings(table->options);
+    bool tuned = !*missing;
+    free(missing);
+    return tuned;
 }
 
 void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,

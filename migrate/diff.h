@@ -12,5 +12,5 @@ bool diff_table(struct plan *plan, const struct model *model, struct catalog_tab
 /* The doorbell and the vacuum settings of an outbox that diff_table() has seen. */
 void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
                         const struct catalog_table *table);
-/* The steps from version `found` of our own schema to this program's. */
-void diff_ledger(struct plan *plan, int found);
+/* Whether a migration has set how the table is vacuumed, or created it. */
+bool diff_is_tuned(const struct catalog_table *table);

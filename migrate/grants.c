@@ -10,13 +10,20 @@ const struct grant GRANTS_OWN[] = {
     {PRIVILEGES_ALL, "pgcrier.sidecar"},  {PRIVILEGES_ALL, "pgcrier.claim"},
     {PRIVILEGES_ALL, "pgcrier.failure"},  {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
     {"SELECT", "pgcrier.capture"},        {"SELECT, UPDATE", "pgcrier.feed"},
-    {PRIVILEGES_ALL, "pgcrier.schedule"}, {NULL, NULL},
+    {PRIVILEGES_ALL, "pgcrier.schedule"}, {PRIVILEGES_ALL, "pgcrier.fault"},
+    {"UPDATE", "pgcrier.migration"},      {NULL, NULL},
 };
+
+/* For the caller to free. */
+static char *id_column(const struct outbox_settings *outbox)
+{
+    return name_parse_column(outbox->layout == LAYOUT_CUSTOM ? outbox->custom.id : "id");
+}
 
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
                            const char *role)
 {
-    char *id = name_parse_column(outbox->layout == LAYOUT_CUSTOM ? outbox->custom.id : "id");
+    char *id = id_column(outbox);
     struct buffer body = {0};
     buffer_add_text(&body, "DECLARE s text := pg_get_serial_sequence(");
     quote_add_literal(&body, outbox->queue.sql);
@@ -38,11 +45,24 @@ static void advise_application(struct buffer *script, const struct outbox_settin
     if (capture_source(outbox))
         return;
     privileges_advise(script, "INSERT", outbox->table.sql);
-    if (!outbox->entity.source_table.name)
-        return;
-    privileges_advise(script, "SELECT, INSERT, UPDATE", outbox->entity.source_table.sql);
+    /* Django and others ask for the new row's id with RETURNING. */
+    char *id = id_column(outbox);
+    char *quoted = quote_name(id);
+    char *returning = memory_format("SELECT (%s)", quoted);
+    privileges_advise(script, returning, outbox->table.sql);
+    free(returning);
+    free(quoted);
+    free(id);
+    if (outbox->entity.source_table.name)
+        privileges_advise(script, "SELECT, INSERT, UPDATE", outbox->entity.source_table.sql);
+}
+
+/* For pgcrier.record() and the schedule functions. */
+static void advise_calls(struct buffer *script)
+{
     privileges_advise(script, "USAGE", "SCHEMA pgcrier");
     privileges_advise(script, "SELECT", "pgcrier.outbox");
+    privileges_advise(script, PRIVILEGES_ALL, "pgcrier.schedule");
 }
 
 void grants_write(struct buffer *script, const struct declared *declared, const char *role_name)
@@ -66,5 +86,7 @@ void grants_write(struct buffer *script, const struct declared *declared, const 
         advise_application(script, &declared->outboxes[i]);
     for (size_t i = 0; i < declared->feed_count; i++)
         feeds_advise(script, &declared->feeds[i]);
+    if (declared->outbox_count)
+        advise_calls(script);
     free(role);
 }

@@ -3,36 +3,9 @@
 #include "migrate/capture.h"
 #include "migrate/diff.h"
 #include "migrate/feeds.h"
-#include "runtime/pg/quote.h"
+#include "migrate/registration.h"
 #include "runtime/pg/result.h"
-#include "runtime/text.h"
-#include "schema/ledger.h"
 #include "schema/statements.h"
-
-/* Runs a query whose one value is named "answer". Null reads as 0. */
-static bool ask(struct pg_session *session, int64_t *answer, struct error *error, const char *sql,
-                size_t count, const char *const *parameters)
-{
-    PGresult *result = pg_session_query(session, error, sql, count, parameters);
-    if (!result)
-        return false;
-    *answer = pg_integer(result, 0, "answer");
-    PQclear(result);
-    return true;
-}
-
-bool inspect_version(struct pg_session *session, int *version, struct error *error)
-{
-    int64_t found = 0;
-    if (!ask(session, &found, error, "SELECT to_regclass('pgcrier.version')::oid AS answer", 0,
-             NULL) ||
-        (found && !ask(session, &found, error, "SELECT max(version) AS answer FROM pgcrier.version",
-                       0, NULL)))
-        return error_is(error, "42501") &&
-               error_hint(error, "pgcrier migrate --grants ROLE prints what it needs");
-    *version = (int)found;
-    return ledger_check(*version, error);
-}
 
 /* Runs `sql` where a type's name means what the user meant: a type beside the table, or in public.
  */
@@ -95,31 +68,6 @@ static bool resolve_types(struct pg_session *session, const struct outbox_settin
     return true;
 }
 
-static bool plan_registration(struct plan *plan, struct pg_session *session,
-                              const struct outbox_settings *outbox,
-                              const struct catalog_table *table, int version, struct error *error)
-{
-    struct mapping mapping;
-    bool valid = mapping_build(&mapping, outbox, table, error) ||
-                 error_wrap(error, "%s", outbox->queue.display);
-    char *json = valid ? text_json_object(&mapping.sql) : NULL;
-    int64_t registered = 0;
-    /* pgcrier.record() reads its source table there, perhaps before any sidecar has run. */
-    if (valid && version && table->oid)
-        valid = ask(
-            session, &registered, error,
-            "SELECT count(*) AS answer FROM pgcrier.outbox WHERE outbox = $1::text::regclass AND "
-            "ARRAY[mapping -> 'layout', mapping -> 'source_table', mapping -> 'source_key'] = "
-            "ARRAY[$2::jsonb -> 'layout', $2::jsonb -> 'source_table', $2::jsonb -> 'source_key']",
-            PG_PARAMETERS(outbox->queue.sql, json));
-    if (valid && !registered)
-        plan_add(plan, memory_format("register %s as an outbox", outbox->queue.display),
-                 plan_call("pgcrier.register", PG_PARAMETERS(outbox->queue.sql, json)));
-    free(json);
-    mapping_free(&mapping);
-    return valid;
-}
-
 /* Frees the model. */
 static bool plan_model(struct plan *plan, struct pg_session *session, struct model *model,
                        struct catalog_table *table, struct error *error)
@@ -145,7 +93,7 @@ static bool plan_outbox(struct plan *plan, struct pg_session *session,
     if (valid) {
         model_of_outbox(&model, outbox, &types);
         valid = plan_model(plan, session, &model, &table, error) &&
-                plan_registration(plan, session, outbox, &table, version, error);
+                registration_plan(plan, session, outbox, &table, version, error);
     }
     if (valid)
         diff_outbox_extras(plan, outbox, &table);
@@ -158,26 +106,53 @@ static bool plan_outbox(struct plan *plan, struct pg_session *session,
     return valid;
 }
 
-bool inspect_plan(struct plan *plan, struct pg_session *session, const struct declared *declared,
-                  struct error *error)
+size_t inspect_first_of_table(const struct declared *declared, size_t index)
 {
-    *plan = (struct plan){0};
-    int version = 0;
-    if (!inspect_version(session, &version, error))
-        return false;
-    diff_ledger(plan, version);
-    for (size_t i = 0; i < declared->outbox_count; i++)
-        if (!plan_outbox(plan, session, &declared->outboxes[i], version, error))
-            return false;
-    return feeds_plan(plan, session, declared, version, error);
+    const char *table = declared_table(declared, index)->sql;
+    size_t first = index < declared->outbox_count ? index : declared->outbox_count;
+    while (strcmp(declared_table(declared, first)->sql, table) != 0)
+        first++;
+    return first;
+}
+
+static bool plan_feeds(struct plan *plan, struct pg_session *session,
+                       const struct declared *declared, const char *table, int version,
+                       struct error *error)
+{
+    struct declared sharing = {0};
+    for (size_t i = 0; i < declared->feed_count; i++)
+        if (strcmp(declared->feeds[i].table.sql, table) == 0)
+            *APPEND(sharing.feeds, sharing.feed_count) = declared->feeds[i];
+    bool valid = feeds_plan(plan, session, &sharing, version, error);
+    free(sharing.feeds);
+    return valid;
+}
+
+bool inspect_declaration(struct plan *plan, struct pg_session *session,
+                         const struct declared *declared, size_t index, int version,
+                         struct error *error)
+{
+    if (inspect_first_of_table(declared, index) != index)
+        return true;
+    size_t before = plan->count;
+    bool valid = index < declared->outbox_count
+                     ? plan_outbox(plan, session, &declared->outboxes[index], version, error)
+                     : plan_feeds(plan, session, declared, declared_table(declared, index)->sql,
+                                  version, error);
+    if (!valid)
+        plan_cut(plan, before);
+    return valid;
 }
 
 /* The statements' parameters make them find no row. */
-static bool explain(struct pg_session *session, const struct statements *statements, bool access,
-                    struct error *error)
+static bool explain(struct pg_session *session, const struct table_name *table,
+                    const struct statements *statements, bool access, struct error *error)
 {
     struct pg_request *request = pg_request_new(NULL, NULL);
     const char *const read[] = {"{}", "{}", "0", "0", "0", "{}", "0"};
+    pg_request_add(request, "SELECT pgcrier.vet($1::text::regclass, $2)", PG_PLAIN);
+    pg_bind_text(request, table->sql);
+    pg_bind_text(request, access ? "UPDATE" : "SELECT");
     pg_request_add(request, statements->read, PG_PLAIN);
     for (size_t i = 0; i < COUNT_OF(read); i++)
         pg_bind_text(request, read[i]);
@@ -190,7 +165,8 @@ static bool explain(struct pg_session *session, const struct statements *stateme
     bool valid = pg_session_run(session, request, error) || (!access && error_is(error, "42501"));
     pg_request_free(request);
     if (error_is(error, "42501"))
-        return valid || error_hint(error, "pgcrier migrate --grants ROLE prints what it needs");
+        return valid || (!*error->hint &&
+                         error_hint(error, "pgcrier migrate --grants ROLE prints what it needs"));
     if (!valid && !error_passes(error))
         error->class = ERROR_SETTINGS;
     /* A table that is locked is no reason to keep the others waiting. */
@@ -208,7 +184,7 @@ bool inspect_statements(struct pg_session *session, const struct outbox_settings
                  (!access || mapping_check_access(outbox, &table, error));
     if (valid) {
         statements_build(&statements, &mapping, (enum after_publish)outbox->after_publish);
-        valid = explain(session, &statements, access, error);
+        valid = explain(session, &outbox->queue, &statements, access, error);
     }
     statements_free(&statements);
     mapping_free(&mapping);

@@ -1,185 +1,63 @@
 #include "migrate/migrate.h"
 
+#include "migrate/applier.h"
 #include "migrate/inspect.h"
+#include "migrate/registration.h"
+#include "migrate/versions.h"
 #include "runtime/backoff.h"
 #include "runtime/loop.h"
-#include "runtime/pg/result.h"
-#include "runtime/timer.h"
-#include "schema/sql.h"
+#include "schema/ledger.h"
 
-#define WATCH_MS 2000
-#define MAX_SETBACKS 3
-/* It ends each request in the lock's transaction: unlike a query it leaves no snapshot behind,
- * which a concurrent index build would wait for. It also evicts a process that freezes. */
-#define STAY "SET LOCAL idle_in_transaction_session_timeout = '10s'"
-
-/* The last step of a process that was killed can still commit after the next plan has been made. */
-#define COLLISIONS "23505 42701 42704 42710 42P06 42P07 XX000"
+/* How long ready items may wait for an attempt to end. */
+#define TURN_MS 1000
+/* How long an inspection waits for a locked table. */
+#define LOCK_WAIT_MS 100
 
 struct attempt {
     struct migration *migration;
     struct log *log;
     uv_loop_t loop;
-    struct pg_session *session; /* inspects, then holds the lock */
-    struct pg_session *worker;  /* applies the steps, for as long as they take */
-    struct timer *watch;
-    const struct step *step;
-    const struct step *reported;
+    struct pg_session *session;
+    struct applier *applier; /* NULL until a step is due */
+    struct schema_state schema;
+    bool queued;             /* Another process is migrating. */
+    uint64_t first_ready_at; /* 0 until an item has become ready */
 };
 
-static void on_watched(struct pg_request *request)
+static struct pg_session *session_of(const struct attempt *attempt)
 {
-    struct attempt *attempt = request->data;
-    if (request->error.class != ERROR_NONE) {
-        pg_session_interrupt(attempt->worker, &request->error);
-        return;
-    }
-    const char *blockers = pg_text(pg_result(request, 1), 0, "blockers");
-    if (blockers && attempt->step && attempt->reported != attempt->step)
-        log_write(attempt->log, LOG_LEVEL_WARNING, "migration",
-                  "still going to %s; the table is in use by %s", attempt->step->what, blockers);
-    attempt->reported = blockers ? attempt->step : attempt->reported;
-    timer_after(attempt->watch, WATCH_MS);
+    return attempt->applier ? applier_session(attempt->applier) : attempt->session;
 }
 
-static void ask_for_blockers(struct pg_request *request, const struct step *step)
-{
-    request->bare = true;
-    pg_request_add(request, "SELECT pg_catalog.pg_stat_clear_snapshot()", PG_PLAIN);
-    pg_request_add(request, sql_catalog_blockers, PG_PLAIN);
-    pg_bind_text(request, step ? step->table : NULL);
-    pg_request_add(request, STAY, PG_PLAIN);
-}
-
-/* Keeps the lock's transaction alive, and is the deadline that the worker does not have. */
-static void on_watch(void *data)
-{
-    struct attempt *attempt = data;
-    struct pg_connection *connection = pg_session_connection(attempt->session);
-    if (!connection) {
-        struct error error;
-        error_set(&error, ERROR_CONNECTION,
-                  "the connection that holds the migration lock was lost");
-        pg_session_interrupt(attempt->worker, &error);
-    } else if (pg_connection_is_idle(connection)) {
-        struct pg_request *request = pg_request_new(on_watched, attempt);
-        ask_for_blockers(request, attempt->step);
-        pg_connection_send(connection, request);
-    }
-}
-
-static bool run_bare(struct pg_session *session, const char *const *statements, size_t count,
-                     bool *locked, struct error *error)
-{
-    struct pg_request *request = pg_request_new(NULL, NULL);
-    request->bare = true;
-    for (size_t i = 0; i < count; i++)
-        pg_request_add(request, statements[i], PG_PLAIN);
-    bool ran = pg_session_run(session, request, error);
-    if (locked)
-        *locked = ran && pg_bool(pg_result(request, 1), 0, "locked");
-    pg_request_free(request);
-    return ran;
-}
-
+/* With the lock comes a new look at the schema, which another process may have migrated. */
 static bool lock(struct attempt *attempt, struct error *error)
 {
-    static const char *const STATEMENTS[] = {
-        "BEGIN ISOLATION LEVEL READ COMMITTED",
-        "SELECT pg_catalog.pg_try_advisory_xact_lock(1885823860, 0) AS locked", STAY};
-    bool locked;
-    if (!run_bare(attempt->session, STATEMENTS, COUNT_OF(STATEMENTS), &locked, error))
-        return false;
-    attempt->migration->queued = !locked;
-    return locked || error_set(error, ERROR_TRANSIENT, "waiting for another process to migrate");
-}
-
-static void name_blockers(struct attempt *attempt, const struct step *step, struct error *error)
-{
-    struct pg_request *request = pg_request_new(NULL, NULL);
-    struct error ignored;
-    ask_for_blockers(request, step);
-    const char *blockers = pg_session_run(attempt->session, request, &ignored)
-                               ? pg_text(pg_result(request, 1), 0, "blockers")
-                               : NULL;
-    error_set(error, ERROR_TRANSIENT, "the table is in use by %s; backing off",
-              blockers ? blockers : "other transactions");
-    pg_request_free(request);
-}
-
-static bool explain_failure(struct attempt *attempt, const struct step *step, struct error *error)
-{
-    if (error_is(error, "55P03")) {
-        name_blockers(attempt, step, error);
-    } else if (error_is(error, "57014") && ++attempt->migration->setbacks >= MAX_SETBACKS) {
-        error_set(error, ERROR_FATAL, "it would keep the table's writers waiting for too long");
-        error_hint(
-            error,
-            "a column whose type is a domain with constraints rewrites the table; take the SQL "
-            "from pgcrier migrate --dry-run, and run it at a quiet time without its timeouts");
-    } else if (*error->sqlstate && strstr(COLLISIONS, error->sqlstate) &&
-               ++attempt->migration->setbacks < MAX_SETBACKS) {
-        error->class = ERROR_TRANSIENT;
-    } else if (error_is(error, "23502")) {
-        error_set(error, ERROR_FATAL, "the table has rows, and a new column is NOT NULL");
-        error_hint(error, "add the column by hand, and fill it");
-    } else if (error_is(error, "42501")) {
-        error_hint(error, "run pgcrier migrate as the owner of the tables");
-    }
-    return error_wrap(error, "cannot %s", step->what);
-}
-
-static bool apply_step(struct attempt *attempt, const struct step *step, struct error *error)
-{
-    log_write(attempt->log, LOG_LEVEL_DEBUG, "migration", "going to %s", step->what);
-    attempt->step = step;
-    bool ran = run_bare(attempt->worker, (const char *const *)step->statements.items,
-                        step->statements.count, NULL, error);
-    attempt->step = NULL;
-    if (ran) {
-        log_write(attempt->log, LOG_LEVEL_INFO, "migration", "done: %s", step->what);
+    if (attempt->applier)
         return true;
+    if (attempt->schema.distrust.class == ERROR_NONE && !attempt->queued) {
+        attempt->applier =
+            applier_open(&attempt->loop, &attempt->migration->target, attempt->session, error);
+        attempt->queued = !attempt->applier && error_is(error, "55P03");
+        if (!attempt->queued &&
+            !(attempt->applier && versions_inspect(&attempt->schema, session_of(attempt), error)))
+            return false;
     }
-    explain_failure(attempt, step, error);
-    if (!step->optional || !attempt->migration->to_publish || !error_is(error, "42501"))
-        return false;
-    log_write(attempt->log, LOG_LEVEL_WARNING, "migration", "%s; going on without; hint: %s",
-              error->message, error->hint);
-    return true;
+    if (attempt->queued)
+        return error_set(error, ERROR_TRANSIENT, "waiting for another process to migrate");
+    if (attempt->schema.distrust.class != ERROR_NONE)
+        *error = attempt->schema.distrust;
+    return attempt->schema.distrust.class == ERROR_NONE;
 }
 
-static bool apply(struct attempt *attempt, struct error *error)
-{
-    struct pg_target patient = *attempt->migration->target;
-    patient.timeout_ms = 0;
-    struct plan plan = {0};
-    bool applied = lock(attempt, error) &&
-                   (attempt->worker = pg_session_open(&attempt->loop, &patient, error));
-    if (applied) {
-        attempt->watch = timer_new(&attempt->loop, on_watch, attempt);
-        timer_after(attempt->watch, WATCH_MS);
-        applied = inspect_plan(&plan, attempt->worker, attempt->migration->declared, error);
-    }
-    for (size_t i = 0; applied && i < plan.count; i++)
-        applied = apply_step(attempt, &plan.steps[i], error);
-    plan_free(&plan);
-    struct error ignored;
-    if (attempt->watch)
-        timer_at(attempt->watch, TIMER_NEVER);
-    run_bare(attempt->session, (const char *const[]){"ROLLBACK"}, 1, NULL, &ignored);
-    timer_free(attempt->watch);
-    pg_session_close(attempt->worker);
-    return applied;
-}
-
-static bool name_missing(struct attempt *attempt, const struct plan *plan, struct error *error)
+static bool name_missing(struct attempt *attempt, const struct migration_item *item,
+                         const struct plan *plan, struct error *error)
 {
     struct buffer needed = {0};
     for (size_t i = 0; i < plan->count; i++) {
         if (!plan->steps[i].optional) {
             buffer_separate(&needed, "; ");
             buffer_add_text(&needed, plan->steps[i].what);
-        } else {
+        } else if (!item->failures) {
             log_write(attempt->log, LOG_LEVEL_WARNING, "migration", "pgcrier migrate has yet to %s",
                       plan->steps[i].what);
         }
@@ -194,53 +72,261 @@ static bool name_missing(struct attempt *attempt, const struct plan *plan, struc
     return complete;
 }
 
-static bool migrate(struct attempt *attempt, struct error *error)
+/* Says which step has failed. Returns whether the migration goes on without it. */
+static bool excuse(struct attempt *attempt, const struct step *step, struct error *error)
+{
+    bool forbidden = error_is(error, "42501");
+    if (forbidden && !*error->hint)
+        error_hint(error, "run pgcrier migrate as the owner of the tables");
+    if (!attempt->queued)
+        error_wrap(error, "cannot %s", step->what);
+    if (!forbidden || !step->optional || !attempt->migration->to_publish)
+        return false;
+    log_write(attempt->log, LOG_LEVEL_WARNING, "migration", "%s; going on without; hint: %s",
+              error->message, error->hint);
+    return true;
+}
+
+/* `applied` counts the steps that have been dealt with. */
+static bool apply_plan(struct attempt *attempt, struct migration_item *item,
+                       const struct plan *plan, size_t *applied, struct error *error)
+{
+    for (*applied = 0; *applied < plan->count; ++*applied) {
+        const struct step *step = &plan->steps[*applied];
+        if (!(lock(attempt, error) &&
+              applier_run(attempt->applier, step, &item->setbacks, error)) &&
+            !excuse(attempt, step, error))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the lock before the plan is made. A role that may not have it finds out at the first step.
+ */
+static bool lock_if_allowed(struct attempt *attempt, struct error *error)
+{
+    return lock(attempt, error) || error_is(error, "42501");
+}
+
+static bool migrate_schema(struct attempt *attempt, struct error *error)
 {
     struct migration *migration = attempt->migration;
-    struct plan plan;
-    bool done = inspect_plan(&plan, attempt->session, migration->declared, error);
-    for (size_t i = 0; done && !migration->warned && i < plan.warnings.count; i++)
-        log_write(attempt->log, LOG_LEVEL_WARNING, "migration", "%s", plan.warnings.items[i]);
-    migration->warned = migration->warned || done;
-    if (done && plan.count)
-        done = migration->apply ? apply(attempt, error) : name_missing(attempt, &plan, error);
+    if (!versions_inspect(&attempt->schema, attempt->session, error))
+        return false;
+    bool due = attempt->schema.version != LEDGER_VERSION || attempt->schema.unrecorded;
+    if (due && migration->apply && !lock_if_allowed(attempt, error))
+        return false;
+    struct plan plan = {0};
+    size_t applied;
+    versions_plan(&plan, &attempt->schema);
+    /* Whoever has to migrate by hand is told all that is due. */
+    bool naming = !migration->apply && !plan_is_optional(&plan, 0);
+    for (size_t i = 0; naming && i < declared_count(migration->declared); i++)
+        inspect_declaration(&plan, attempt->session, migration->declared, i,
+                            attempt->schema.version, error);
+    bool done = migration->apply ? apply_plan(attempt, &migration->schema, &plan, &applied, error)
+                                 : name_missing(attempt, &migration->schema, &plan, error);
     plan_free(&plan);
-    for (size_t i = 0; done && i < migration->declared->outbox_count; i++)
-        done = inspect_statements(attempt->session, &migration->declared->outboxes[i],
-                                  migration->to_publish, error);
     return done;
 }
 
-struct migration migration_new(const struct pg_target *target, const struct declared *declared,
-                               bool apply, bool to_publish)
+static void record_failure(struct attempt *attempt, struct migration_item *item,
+                           const struct error *error)
 {
-    return (struct migration){.target = target,
-                              .declared = declared,
-                              .apply = apply,
-                              .to_publish = to_publish,
-                              .blocked = {.log = target->log, .subject = "migration"}};
+    if (attempt->queued && error->class == ERROR_TRANSIENT)
+        log_write(attempt->log, item->failures ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO,
+                  item->blocked.subject, "%s", error->message);
+    else if (error->class == ERROR_TRANSIENT)
+        outage_begin(&item->blocked, error);
+    item->stage = MIGRATION_UNSEEN;
+    item->fault = *error;
+    /* Each try at a table that is in use makes its writers wait a moment. */
+    bool slowly = outage_is_on(&item->blocked) || !error_passes(error);
+    item->retry_at =
+        timer_now() + backoff_brief(++item->failures + (slowly ? 3 : 0), slowly ? 4000 : 1000);
 }
 
-bool migrate_attempt(struct migration *migration, struct error *error)
+static void record_success(struct migration_item *item)
 {
-    struct attempt attempt = {.migration = migration, .log = migration->target->log};
-    migration->queued = false;
+    outage_end(&item->blocked);
+    item->stage = MIGRATION_DONE;
+    item->fault.class = ERROR_NONE;
+    item->failures = item->retry_at = item->setbacks = 0;
+}
+
+/* The item has what it needs, if the server accepts its statements. */
+static bool make_ready(struct attempt *attempt, size_t index, struct error *error)
+{
+    struct migration *migration = attempt->migration;
+    if (index < migration->declared->outbox_count &&
+        !inspect_statements(session_of(attempt), &migration->declared->outboxes[index],
+                            migration->to_publish, error))
+        return false;
+    if (!migration->items[index].ready && !attempt->first_ready_at)
+        attempt->first_ready_at = timer_now();
+    migration->items[index].ready = true;
+    return true;
+}
+
+static bool plan_item(struct attempt *attempt, struct plan *plan, size_t index, struct error *error)
+{
+    struct migration_item *item = &attempt->migration->items[index];
+    bool valid = inspect_declaration(plan, session_of(attempt), attempt->migration->declared, index,
+                                     LEDGER_VERSION, error);
+    for (size_t i = 0; valid && !item->warned && i < plan->warnings.count; i++)
+        log_write(attempt->log, LOG_LEVEL_WARNING, "migration", "%s", plan->warnings.items[i]);
+    item->warned = item->warned || valid;
+    return valid;
+}
+
+static bool survey_item(struct attempt *attempt, size_t index, struct error *error)
+{
+    struct migration_item *item = &attempt->migration->items[index];
+    struct plan plan = {0};
+    bool fine = plan_item(attempt, &plan, index, error);
+    if (fine && plan.count && attempt->migration->apply) {
+        item->stage = MIGRATION_DUE;
+        for (size_t i = 0; i < plan.count; i++)
+            item->stage = plan.steps[i].lengthy ? MIGRATION_LENGTHY : item->stage;
+    } else if ((fine = fine && name_missing(attempt, item, &plan, error) &&
+                       make_ready(attempt, index, error))) {
+        record_success(item);
+    }
+    plan_free(&plan);
+    return fine;
+}
+
+/* The registration was planned for the table that all the steps would give. */
+static bool correct_registration(struct attempt *attempt, size_t index, struct error *error)
+{
+    const struct declared *declared = attempt->migration->declared;
+    if (index >= declared->outbox_count || !attempt->applier)
+        return true;
+    struct plan plan = {0};
+    unsigned *setbacks = &attempt->migration->items[index].setbacks;
+    bool fine =
+        registration_review(&plan, session_of(attempt), &declared->outboxes[index], error) &&
+        (plan.count == 0 || applier_run(attempt->applier, plan.steps, setbacks, error) ||
+         error_is(error, "42501"));
+    plan_free(&plan);
+    return fine;
+}
+
+static bool migrate_item(struct attempt *attempt, size_t index, struct error *error)
+{
+    struct migration_item *item = &attempt->migration->items[index];
+    struct plan plan = {0};
+    size_t applied = 0;
+    bool planned = lock_if_allowed(attempt, error) && plan_item(attempt, &plan, index, error);
+    bool done = planned && apply_plan(attempt, item, &plan, &applied, error);
+    struct error ignored;
+    if (done)
+        done = correct_registration(attempt, index, error) && make_ready(attempt, index, error);
+    else if (planned && error->class == ERROR_TRANSIENT && plan_is_optional(&plan, applied))
+        make_ready(attempt, index, &ignored);
+    if (done)
+        record_success(item);
+    plan_free(&plan);
+    return done;
+}
+
+static bool turn_is_over(const struct attempt *attempt, enum migration_stage stage)
+{
+    if (!attempt->migration->to_publish || !attempt->first_ready_at || stage == MIGRATION_UNSEEN)
+        return false;
+    return !attempt->applier || stage == MIGRATION_LENGTHY ||
+           timer_now() > attempt->first_ready_at + TURN_MS;
+}
+
+/* Fails only if the connection does. */
+static bool migrate_items(struct attempt *attempt, struct error *error)
+{
+    struct migration *migration = attempt->migration;
+    for (enum migration_stage stage = MIGRATION_UNSEEN; stage < MIGRATION_DONE; stage++) {
+        for (size_t i = 0; i < declared_count(migration->declared); i++) {
+            struct migration_item *item = &migration->items[i];
+            if (item->stage != stage || item->retry_at > timer_now() ||
+                inspect_first_of_table(migration->declared, i) != i)
+                continue;
+            if (turn_is_over(attempt, stage))
+                return true;
+            if ((stage == MIGRATION_UNSEEN ? survey_item : migrate_item)(attempt, i, error))
+                continue;
+            if (error->class == ERROR_CONNECTION)
+                return false;
+            record_failure(attempt, item, error);
+        }
+    }
+    return true;
+}
+
+struct migration *migration_new(const struct pg_target *target, const struct declared *declared,
+                                bool apply, bool to_publish)
+{
+    struct migration *migration = memory_zeroed(1, sizeof *migration);
+    *migration = (struct migration){
+        .target = *target,
+        .declared = declared,
+        .apply = apply,
+        .to_publish = to_publish,
+        .schema.blocked = {.log = target->log, .subject = "migration"},
+        .items = memory_zeroed(declared_count(declared), sizeof *migration->items)};
+    migration->target.lock_wait_ms = LOCK_WAIT_MS;
+    for (size_t i = 0; i < declared_count(declared); i++)
+        migration->items[i].blocked =
+            (struct outage){.log = target->log, .subject = declared_table(declared, i)->display};
+    return migration;
+}
+
+void migration_free(struct migration *migration)
+{
+    free(migration->items);
+    free(migration);
+}
+
+void migration_reopen(struct migration *migration)
+{
+    for (size_t i = 0; i < declared_count(migration->declared); i++)
+        if (migration->items[i].stage == MIGRATION_DONE)
+            migration->items[i].stage = MIGRATION_UNSEEN;
+}
+
+bool migration_attempt(struct migration *migration, struct error *error)
+{
+    struct attempt attempt = {.migration = migration, .log = migration->target.log};
     loop_open(&attempt.loop);
-    attempt.session = pg_session_open(&attempt.loop, migration->target, error);
-    bool done = attempt.session && migrate(&attempt, error);
+    attempt.session = pg_session_open(&attempt.loop, &migration->target, error);
+    bool fine =
+        attempt.session && migrate_schema(&attempt, error) && migrate_items(&attempt, error);
+    applier_close(attempt.applier);
     pg_session_close(attempt.session);
     loop_close(&attempt.loop);
-    if (done)
-        outage_end(&migration->blocked);
-    else if (migration->queued)
-        log_write(attempt.log, migration->failures ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO, "migration",
-                  "%s", error->message);
-    else if (error->class == ERROR_TRANSIENT)
-        outage_begin(&migration->blocked, error);
-    migration->failures = done ? 0 : migration->failures + 1;
-    /* Each try at a table that is in use makes its writers wait a moment. */
-    bool in_use = outage_is_on(&migration->blocked);
-    migration->delay_ms =
-        done ? 0 : backoff_brief(migration->failures + (in_use ? 3 : 0), in_use ? 4000 : 1000);
-    return done;
+    if (fine)
+        record_success(&migration->schema);
+    else
+        record_failure(&attempt, &migration->schema, error);
+    for (size_t i = migration->declared->outbox_count; i < declared_count(migration->declared); i++)
+        migration->items[i] = migration->items[inspect_first_of_table(migration->declared, i)];
+    return fine;
+}
+
+uint64_t migration_next_at(const struct migration *migration)
+{
+    bool blocked = migration->schema.stage != MIGRATION_DONE;
+    uint64_t next = blocked ? migration->schema.retry_at : TIMER_NEVER;
+    for (size_t i = 0; !blocked && i < declared_count(migration->declared); i++)
+        if (migration->items[i].stage != MIGRATION_DONE && migration->items[i].retry_at < next)
+            next = migration->items[i].retry_at;
+    return next;
+}
+
+bool migration_is_settled(const struct migration *migration)
+{
+    for (size_t i = 0; i < declared_count(migration->declared); i++) {
+        const struct migration_item *item = &migration->items[i];
+        if (item->stage != MIGRATION_DONE &&
+            (item->fault.class == ERROR_NONE || error_passes(&item->fault)))
+            return false;
+    }
+    return true;
 }

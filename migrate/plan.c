@@ -68,6 +68,7 @@ struct step *plan_add_locking(struct plan *plan, const struct table_name *table,
 struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql)
 {
     struct step *step = add_step(plan, table_sql, what);
+    step->lengthy = true;
     add_owned(step, sql);
     return step;
 }
@@ -81,6 +82,16 @@ char *plan_call(const char *function, size_t count, const char *const *arguments
         buffer_add_text(&sql, i + 1 < count ? ", " : ")");
     }
     return buffer_take(&sql);
+}
+
+void plan_write_schema(struct buffer *sql, const char *schema)
+{
+    /* IF NOT EXISTS would still need the privilege to create one. */
+    char *name = quote_name(schema);
+    buffer_add_text(sql, "IF to_regnamespace(");
+    quote_add_literal(sql, name);
+    buffer_format(sql, ") IS NULL THEN CREATE SCHEMA %s; END IF;\n", name);
+    free(name);
 }
 
 void plan_warn(struct plan *plan, const char *format, ...)
@@ -106,13 +117,27 @@ void plan_write(const struct plan *plan, struct buffer *script)
     }
 }
 
+bool plan_is_optional(const struct plan *plan, size_t first)
+{
+    for (size_t i = first; i < plan->count; i++)
+        if (!plan->steps[i].optional)
+            return false;
+    return true;
+}
+
+void plan_cut(struct plan *plan, size_t count)
+{
+    while (plan->count > count) {
+        struct step *step = &plan->steps[--plan->count];
+        free(step->what);
+        free(step->table);
+        list_free(&step->statements);
+    }
+}
+
 void plan_free(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->count; i++) {
-        free(plan->steps[i].what);
-        free(plan->steps[i].table);
-        list_free(&plan->steps[i].statements);
-    }
+    plan_cut(plan, 0);
     free(plan->steps);
     list_free(&plan->warnings);
     *plan = (struct plan){0};

@@ -10,6 +10,7 @@ struct step {
     struct list statements; /* as a DBA could run them, with their BEGIN and COMMIT */
     char *table;            /* whose users it may have to wait for, as SQL; may be NULL */
     bool optional;          /* publishing works without it */
+    bool lengthy;           /* it takes as long as the table is large */
 };
 
 struct plan {
@@ -30,8 +31,14 @@ struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char 
 
 /* SQL for a step: a call with text arguments. */
 char *plan_call(const char *function, size_t count, const char *const *arguments);
+/* SQL for a step: it creates the schema if that is missing. */
+void plan_write_schema(struct buffer *sql, const char *schema);
 
 void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the plan as a script for psql. */
 void plan_write(const struct plan *plan, struct buffer *script);
+/* Whether publishing works without all the steps from that one on. */
+bool plan_is_optional(const struct plan *plan, size_t first);
+/* Keeps only that many steps. */
+void plan_cut(struct plan *plan, size_t count);
 void plan_free(struct plan *plan);

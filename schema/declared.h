@@ -14,6 +14,25 @@ struct declared {
     size_t feed_count;
 };
 
+/* A declaration's index counts the outboxes first, and then the feeds. */
+static inline size_t declared_count(const struct declared *declared)
+{
+    return declared->outbox_count + declared->feed_count;
+}
+
+/* NULL if the declaration is an outbox. */
+static inline const struct feed_settings *declared_feed(const struct declared *declared,
+                                                        size_t index)
+{
+    return index < declared->outbox_count ? NULL : &declared->feeds[index - declared->outbox_count];
+}
+
+static inline const struct table_name *declared_table(const struct declared *declared, size_t index)
+{
+    const struct feed_settings *feed = declared_feed(declared, index);
+    return feed ? &feed->table : &declared->outboxes[index].queue;
+}
+
 /* How often a lease is renewed, or looked at by a standby: often enough that a dead owner is
  * replaced within two seconds. */
 static inline uint64_t lease_beat_ms(uint64_t lease_ms, bool owned)
@@ -32,6 +51,10 @@ struct surroundings {
     const struct kafka_settings *kafka;
     struct outage *brokers;
     const struct declared *declared;
+    /* For each declared outbox and feed, whether it has been migrated. A part leaves it alone until
+     * then, and the process reports why. Each only ever turns true. NULL stands for all. */
+    const bool *outboxes_admitted;
+    const bool *feeds_admitted;
 };
 
 /* How a part reports to the process. */

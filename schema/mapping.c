@@ -26,8 +26,8 @@ static void put(struct mapping *mapping, const char *name, char *sql)
     free(sql);
 }
 
-static bool map_id(struct mapping *mapping, const char *id, const struct catalog_table *table,
-                   struct error *error)
+static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox, const char *id,
+                   const struct catalog_table *table, struct error *error)
 {
     char *name = name_parse_column(id);
     const struct catalog_column *column = catalog_column(table, name);
@@ -50,18 +50,20 @@ static bool map_id(struct mapping *mapping, const char *id, const struct catalog
         return error_set(error, ERROR_SETTINGS,
                          "column %s gives rows their order, so it must be an integer, not %s",
                          column->name, column->type);
+    if (!column->not_null) {
+        char *quoted = quote_name(column->name);
+        error_set(error, ERROR_SETTINGS, "column %s gives rows their order, so it must be NOT NULL",
+                  column->name);
+        error_hint(error, "ALTER TABLE %s ALTER %s SET NOT NULL", outbox->queue.display, quoted);
+        free(quoted);
+        return false;
+    }
     if (column->sequence && !column->sequence_in_order) {
         error_set(error, ERROR_FATAL, "sequence %s hands out ids out of order", column->sequence);
         return error_hint(error, "ALTER SEQUENCE %s CACHE 1 INCREMENT 1 NO CYCLE",
                           column->sequence);
     }
     mapping->sequence = memory_text(column->sequence);
-    char *sequence = column->sequence ? quote_literal(column->sequence) : memory_text("NULL");
-    put(mapping, "drawn",
-        memory_format("(SELECT pg_sequence_last_value(s) FROM to_regclass(%s) s WHERE "
-                      "has_sequence_privilege(s, 'SELECT, USAGE'))",
-                      sequence));
-    free(sequence);
     mapping->has_floor = column->always_identity && column->sequence_readable && table->kind == 'r';
     return true;
 }
@@ -155,6 +157,20 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
     return possible;
 }
 
+/* Unless retention is set, it leaves a table alone that pgcrier did not make. */
+static void map_expiry(struct mapping *mapping, const struct outbox_settings *outbox)
+{
+    bool dated = outbox->layout != LAYOUT_CUSTOM || outbox->custom.published_at;
+    char *name = quote_literal(outbox->queue.sql);
+    put(mapping, "expires",
+        !dated || outbox->retention_is_set
+            ? memory_text(dated ? "true" : "false")
+            : memory_format(
+                  "EXISTS (SELECT FROM pgcrier.outbox WHERE outbox = %s::regclass AND made)",
+                  name));
+    free(name);
+}
+
 static void map_source_table(struct mapping *mapping, const struct entity_settings *entity)
 {
     struct buffer key = {0};
@@ -178,9 +194,11 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
                                                                   : &EVENTS;
     if (!catalog_check_durable(table, &outbox->queue, error) ||
         !map_states(mapping, outbox, row, table, error) ||
-        !map_id(mapping, row->id, table, error) || !fields_map(mapping, outbox, row, table, error))
+        !map_id(mapping, outbox, row->id, table, error) ||
+        !fields_map(mapping, outbox, row, table, error))
         return false;
     map_event_id(mapping, outbox, row, table);
+    map_expiry(mapping, outbox);
     put(mapping, "lane",
         memory_format("hashtextextended(%s, hashtextextended(%s, 0))",
                       pairs_get(&mapping->sql, "key"), pairs_get(&mapping->sql, "topic")));

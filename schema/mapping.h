@@ -43,7 +43,7 @@ struct field {
 
 struct mapping {
     /* SQL for each placeholder of a statement: table, id, event_id, topic, key, lane, pending,
-     * findable, mark, scrubbed, created_at, published_at, expires_from, holds, drawn, tombstone.
+     * findable, mark, scrubbed, created_at, published_at, expires, expires_from, holds, tombstone.
      * "layout" is no SQL; nor is "encoding", which changes with the records. */
     struct pairs sql;
     char *fixed_topic; /* NULL if it depends on the row */

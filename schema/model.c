@@ -34,8 +34,7 @@ char *model_state_column(const char *written)
     return column;
 }
 
-static void add_entity_columns(struct model *model, const struct outbox_settings *outbox,
-                               const struct pairs *types)
+static void add_entity_columns(struct model *model, const struct outbox_settings *outbox)
 {
     const struct entity_settings *entity = &outbox->entity;
     char *stem = outbox_stem(outbox);
@@ -55,6 +54,11 @@ static void add_entity_columns(struct model *model, const struct outbox_settings
     model_add_all(model, columns, COUNT_OF(columns));
     free(entity_type);
     free(stem);
+}
+
+static void add_state_columns(struct model *model, const struct entity_settings *entity,
+                              const struct pairs *types)
+{
     if (entity->capture.name) {
         model_add(model, (struct column){"state", "json", NULL, false, COLUMN_REQUIRED});
         model_add(model, (struct column){"pgcrier_types", "text", NULL, false, COLUMN_REQUIRED});
@@ -97,8 +101,7 @@ void model_add_index(struct model *model, char *columns, char *predicate)
     free(predicate);
 }
 
-void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
-                     const struct pairs *types)
+void model_of_layout(struct model *model, const struct outbox_settings *outbox)
 {
     static const char *const PURPOSES[] = {
         [LAYOUT_ENTITY] = "an outbox of layout entity",
@@ -108,7 +111,8 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
     };
     *model = (struct model){.name = &outbox->queue,
                             .purpose = PURPOSES[outbox->layout],
-                            .ours = outbox->layout != LAYOUT_CUSTOM};
+                            .ours = outbox->layout != LAYOUT_CUSTOM,
+                            .is_queue = true};
     if (outbox->layout == LAYOUT_CUSTOM) {
         char *id = name_parse_column(outbox->custom.id);
         model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
@@ -116,7 +120,7 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
         return;
     }
     if (outbox->layout == LAYOUT_ENTITY)
-        add_entity_columns(model, outbox, types);
+        add_entity_columns(model, outbox);
     else
         add_events_columns(model, outbox->layout == LAYOUT_EVENTS
                                       ? PAYLOAD_TYPE_NAMES[outbox->payload_type]
@@ -124,6 +128,13 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
     /* The only index besides the primary key: each further one slows settling by a tenth. */
     *APPEND(model->indexes, model->index_count) = (struct model_index){
         .columns = quote_name("id"), .predicate = memory_text("(NOT published)")};
+}
+
+void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
+                     const struct pairs *types)
+{
+    model_of_layout(model, outbox);
+    add_state_columns(model, &outbox->entity, types);
 }
 
 void model_of_source(struct model *model, const struct outbox_settings *outbox,

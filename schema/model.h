@@ -44,6 +44,7 @@ struct model {
     const struct table_name *name;
     const char *purpose; /* for messages */
     bool ours;           /* we may create it, and tune its vacuuming */
+    bool is_queue;       /* an outbox, whose first column is its primary key */
     bool grows;          /* further columns are expected */
     const char *key;     /* the primary key's columns, unless a column says that it is the key */
     struct model_column *columns;
@@ -52,6 +53,8 @@ struct model {
     size_t index_count;
 };
 
+/* What every outbox of its layout has. */
+void model_of_layout(struct model *model, const struct outbox_settings *outbox);
 /* `types` gives the server's spelling of each type in entity.state. */
 void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
                      const struct pairs *types);

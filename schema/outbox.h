@@ -72,6 +72,8 @@ struct outbox_settings {
     int delivery;
     int after_publish;
     uint64_t retention_ms;
+    bool
+        retention_is_set; /* by the user, so it also applies to a table that pgcrier did not make */
     int wake;
     uint64_t poll_interval_ms;
     uint64_t quick_poll_interval_ms;

@@ -5,10 +5,12 @@
 #include "cli/sql.h"
 #include "migrate/grants.h"
 #include "migrate/inspect.h"
+#include "migrate/versions.h"
 #include "runtime/pg/result.h"
 #include "schema/ledger.h"
 
 #define NOTIFICATION_MS 3000
+#define LOCK_WAIT_MS 250
 #define OLD_TRANSACTION_AGE 100000
 
 static void check_server(struct findings *findings, const PGresult *server)
@@ -98,39 +100,68 @@ static void check_oldest_transaction(struct findings *findings)
     PQclear(oldest);
 }
 
-/* Returns whether all that publishing needs is there. */
-static bool check_schema(struct findings *findings, bool may_create)
+/* Adds the plan's warnings and steps, and frees it. Returns whether all that is needed is there. */
+static bool check_plan(struct findings *findings, struct plan *plan, bool automatic)
 {
-    struct invocation *invocation = findings->invocation;
-    struct plan plan;
-    struct error error = {0};
-    bool planned =
-        inspect_plan(&plan, invocation->session, &invocation->settings->declared, &error);
-    bool complete = planned;
-    if (!planned)
-        findings_fail(findings, "schema", &error, "mend the settings or the table");
-    for (size_t i = 0; planned && i < plan.warnings.count; i++)
+    for (size_t i = 0; i < plan->warnings.count; i++)
         findings_add(findings, GRADE_WARNING, "schema",
-                     "declare it, or drop it if nothing needs it", "%s", plan.warnings.items[i]);
-    bool automatic = invocation->settings->auto_migrate && may_create;
-    for (size_t i = 0; planned && i < plan.count; i++) {
-        complete = complete && plan.steps[i].optional;
-        findings_add(findings, automatic || plan.steps[i].optional ? GRADE_WARNING : GRADE_FAILED,
+                     "declare it, or drop it if nothing needs it", "%s", plan->warnings.items[i]);
+    for (size_t i = 0; i < plan->count; i++)
+        findings_add(findings, automatic || plan->steps[i].optional ? GRADE_WARNING : GRADE_FAILED,
                      "schema",
                      automatic ? "pgcrier run or pgcrier migrate does it"
                                : "run pgcrier migrate as the owner of the tables",
-                     "a migration has yet to %s", plan.steps[i].what);
-    }
-    if (planned && plan.count == 0)
-        findings_add(findings, GRADE_OK, "schema", NULL, "version %d, up to date", LEDGER_VERSION);
-    plan_free(&plan);
+                     "a migration has yet to %s", plan->steps[i].what);
+    bool complete = plan_is_optional(plan, 0);
+    plan_free(plan);
     return complete;
+}
+
+static void check_tables(struct findings *findings, bool may_create)
+{
+    struct invocation *invocation = findings->invocation;
+    const struct declared *declared = &invocation->settings->declared;
+    struct schema_state schema;
+    struct error error = {0};
+    if (!versions_inspect(&schema, invocation->session, &error)) {
+        findings_fail(findings, "schema", &error, "mend the settings or the table");
+        return;
+    }
+    bool trusted = schema.distrust.class == ERROR_NONE;
+    if (!trusted)
+        findings_add(findings, GRADE_WARNING, "schema", schema.distrust.hint, "%s",
+                     schema.distrust.message);
+    bool automatic = invocation->settings->auto_migrate && may_create && trusted;
+    struct plan plan = {0};
+    versions_plan(&plan, &schema);
+    bool current = check_plan(findings, &plan, automatic);
+    if (current) {
+        findings_add(findings, GRADE_OK, "schema", NULL, "version %d, up to date", LEDGER_VERSION);
+        check_grants(findings, GRANTS_OWN, "schema pgcrier");
+    }
+    bool feeds_migrated = current;
+    for (size_t i = 0; i < declared_count(declared); i++) {
+        bool planned =
+            inspect_declaration(&plan, invocation->session, declared, i, schema.version, &error);
+        if (!planned)
+            findings_fail(findings, declared_table(declared, i)->display, &error,
+                          "mend the settings or the table");
+        bool migrated = check_plan(findings, &plan, automatic) && planned && current;
+        if (declared_feed(declared, i))
+            feeds_migrated = feeds_migrated && migrated;
+        else if (planned)
+            check_outbox(findings, &declared->outboxes[i], migrated);
+    }
+    if (current)
+        check_health(findings);
+    feeds_check(findings, feeds_migrated);
 }
 
 void check_database(struct findings *findings)
 {
     struct invocation *invocation = findings->invocation;
     struct error error = {0};
+    invocation->database.lock_wait_ms = LOCK_WAIT_MS;
     invocation->session = pg_session_open(&invocation->loop, &invocation->database, &error);
     PGresult *server = invocation->session ? pg_session_query(invocation->session, &error,
                                                               sql_check_server, 0, NULL)
@@ -143,12 +174,7 @@ void check_database(struct findings *findings)
     }
     check_server(findings, server);
     check_waking(findings, pg_bool(server, 0, "prepared"));
-    bool migrated = check_schema(findings, pg_bool(server, 0, "may_create"));
+    check_tables(findings, pg_bool(server, 0, "may_create"));
     PQclear(server);
-    if (migrated)
-        check_grants(findings, GRANTS_OWN, "schema pgcrier");
-    feeds_check(findings, migrated);
-    for (size_t i = 0; i < invocation->settings->declared.outbox_count; i++)
-        check_outbox(findings, &invocation->settings->declared.outboxes[i], migrated);
     check_oldest_transaction(findings);
 }

@@ -23,4 +23,6 @@ void findings_fail(struct findings *findings, const char *subject, const struct 
 /* Each adds its findings. The first also notes the topics that pending rows name. */
 void check_database(struct findings *findings);
 void check_outbox(struct findings *findings, const struct outbox_settings *outbox, bool migrated);
+/* What `status` says about the outboxes. */
+void check_health(struct findings *findings);
 void check_kafka(struct findings *findings);

@@ -30,6 +30,22 @@ static void check_triggers(struct findings *findings, const struct table_name *n
     }
 }
 
+static void check_retention(struct findings *findings, const struct outbox_settings *outbox,
+                            const struct mapping *mapping)
+{
+    if (outbox->retention_is_set || outbox->after_publish == AFTER_PUBLISH_DELETE)
+        return;
+    char *sql = quote_fill("SELECT {expires} AS expires", &mapping->sql);
+    struct error error;
+    PGresult *result = pg_session_query(findings->invocation->session, &error, sql, 0, NULL);
+    if (result && !pg_bool(result, 0, "expires"))
+        findings_add(findings, GRADE_WARNING, outbox->queue.display,
+                     "set retention to a time, or to forever",
+                     "pgcrier did not make it, so its delivered rows are kept");
+    PQclear(result);
+    free(sql);
+}
+
 static void check_extras(struct findings *findings, const struct outbox_settings *outbox,
                          const struct catalog_table *table, const struct mapping *mapping)
 {
@@ -71,11 +87,12 @@ void check_outbox(struct findings *findings, const struct outbox_settings *outbo
         fine = inspect_statements(session, outbox, true, &error) &&
                mapping_build(&mapping, outbox, &table, &error);
     if (!fine) {
-        findings_fail(findings, "outbox", &error, "mend the settings or the table");
+        findings_fail(findings, outbox->queue.display, &error, "mend the settings or the table");
     } else if (migrated) {
         findings_add(findings, GRADE_OK, outbox->queue.display, NULL,
                      "its grants, row security and sequence allow publishing");
         check_extras(findings, outbox, &table, &mapping);
+        check_retention(findings, outbox, &mapping);
     }
     check_triggers(findings, &outbox->queue, &table);
     mapping_free(&mapping);

@@ -3,14 +3,36 @@
 #include "migrate/grants.h"
 #include "migrate/inspect.h"
 #include "migrate/migrate.h"
+#include "migrate/versions.h"
+
+/* The command fails with the first fault. The others are logged. */
+static void add_fault(struct invocation *invocation, size_t index, const struct error *fault,
+                      struct error *error)
+{
+    if (error->class == ERROR_NONE)
+        *error = *fault;
+    else
+        log_error(invocation->log, declared_table(&invocation->settings->declared, index)->display,
+                  fault);
+}
 
 static bool print_plan(struct invocation *invocation, struct buffer *script, struct error *error)
 {
-    struct plan plan = {0};
+    const struct declared *declared = &invocation->settings->declared;
+    struct schema_state schema;
     invocation->session = pg_session_open(&invocation->loop, &invocation->database, error);
-    bool planned = invocation->session &&
-                   inspect_plan(&plan, invocation->session, &invocation->settings->declared, error);
-    for (size_t i = 0; planned && i < plan.warnings.count; i++)
+    if (!invocation->session || !versions_inspect(&schema, invocation->session, error))
+        return false;
+    struct plan plan = {0};
+    struct error fault = {0};
+    versions_plan(&plan, &schema);
+    for (size_t i = 0; fault.class != ERROR_CONNECTION && i < declared_count(declared); i++)
+        if (!inspect_declaration(&plan, invocation->session, declared, i, schema.version, &fault))
+            add_fault(invocation, i, &fault, error);
+    if (plan.count && schema.distrust.class != ERROR_NONE)
+        *error = schema.distrust;
+    bool planned = error->class == ERROR_NONE;
+    for (size_t i = 0; i < plan.warnings.count; i++)
         log_write(invocation->log, LOG_LEVEL_WARNING, "migration", "%s", plan.warnings.items[i]);
     if (planned && plan.count == 0)
         log_write(invocation->log, LOG_LEVEL_INFO, "migration", "nothing is due");
@@ -20,17 +42,30 @@ static bool print_plan(struct invocation *invocation, struct buffer *script, str
     return planned;
 }
 
+static void sleep_until(uint64_t when)
+{
+    uint64_t now = timer_now();
+    uv_sleep(when > now ? (unsigned)(when - now) : 0);
+}
+
 static bool apply(struct invocation *invocation, struct error *error)
 {
-    struct migration migration =
-        migration_new(&invocation->database, &invocation->settings->declared, true, false);
-    while (!migrate_attempt(&migration, error)) {
-        if (error->class != ERROR_TRANSIENT)
-            return false;
-        uv_sleep((unsigned)migration.delay_ms);
-    }
-    log_write(invocation->log, LOG_LEVEL_INFO, "migration", "up to date");
-    return true;
+    const struct declared *declared = &invocation->settings->declared;
+    struct migration *migration = migration_new(&invocation->database, declared, true, false);
+    struct error failure;
+    bool fine;
+    while ((fine = migration_attempt(migration, &failure)) ? !migration_is_settled(migration)
+                                                           : failure.class == ERROR_TRANSIENT)
+        sleep_until(migration_next_at(migration));
+    if (!fine)
+        *error = failure;
+    for (size_t i = 0; fine && i < declared_count(declared); i++)
+        if (migration->items[i].stage != MIGRATION_DONE && inspect_first_of_table(declared, i) == i)
+            add_fault(invocation, i, &migration->items[i].fault, error);
+    migration_free(migration);
+    if (error->class == ERROR_NONE)
+        log_write(invocation->log, LOG_LEVEL_INFO, "migration", "up to date");
+    return error->class == ERROR_NONE;
 }
 
 static bool migrate(struct invocation *invocation, struct error *error)
@@ -56,7 +91,8 @@ const struct command COMMAND_MIGRATE = {
     .details =
         "Brings schema pgcrier and the declared tables up to date. It adds what is missing, and "
         "warns of what differs; it never alters a column's type or drops anything of yours. Where "
-        "a table is in use it backs off and tries again, so writers do not wait for it.",
+        "a table is in use it backs off and tries again, so writers do not wait for it. A table "
+        "that cannot be migrated is reported, and the others are still done.",
     .needs = NEEDS_TABLES,
     .run = migrate,
 };

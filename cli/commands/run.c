@@ -1,12 +1,10 @@
-/* The life of the sidecar: migrate until that works, publish until a signal, stop within the grace.
- */
+/* The life of the sidecar: migrate, publish until a signal, stop within the grace. */
 #include "cli/command.h"
 
 #include "cli/progress.h"
+#include "cli/run/admission.h"
 #include "cli/web/monitor.h"
 #include "consumer/consumer.h"
-#include "migrate/migrate.h"
-#include "runtime/job.h"
 #include "runtime/random.h"
 #include "runtime/record.h"
 #include "schema/mapping.h"
@@ -31,13 +29,9 @@ struct sidecar {
     struct consumer *consumer;
     unsigned parts; /* of those two, that have yet to stop */
     struct monitor *monitor;
-    struct migration migration;
-    struct error migration_error;
-    struct outage outdated;
-    bool migrating;
+    struct admission *admission;
     enum { STARTING, RUNNING, STOPPING, STOPPED } phase;
     struct error *error;
-    struct timer *migration_timer;
     struct timer *stop_timer;
     struct timer *progress_timer;
     struct progress progress;
@@ -63,7 +57,6 @@ static void take_apart(void *data)
     if (sidecar->publisher)
         publisher_free(sidecar->publisher);
     consumer_free(sidecar->consumer);
-    timer_free(sidecar->migration_timer);
     timer_free(sidecar->progress_timer);
     for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
         uv_close((uv_handle_t *)&sidecar->signals[i], NULL);
@@ -94,6 +87,7 @@ static void stop(void *data, const struct error *error)
     if (error)
         *sidecar->error = *error;
     sidecar->phase = STOPPING;
+    admission_stop(sidecar->admission);
     uint64_t grace = sidecar->settings->shutdown_grace_ms;
     timer_after(sidecar->stop_timer, grace - grace / 10);
     sidecar->parts = sidecar->publisher ? 2 : 1;
@@ -110,6 +104,14 @@ static void on_publisher_finished(void *data, const struct error *error)
         stop(sidecar, error);
     else if (sidecar->phase == RUNNING)
         consumer_drain(sidecar->consumer);
+}
+
+static void on_consumer_finished(void *data, const struct error *error)
+{
+    struct sidecar *sidecar = data;
+    struct error left_out;
+    stop(sidecar,
+         error || admission_is_complete(sidecar->admission, &left_out) ? error : &left_out);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -158,41 +160,17 @@ static void begin_running(struct sidecar *sidecar)
         on_progress(sidecar);
 }
 
-static void migrate_blocking(void *data)
+static void on_admitted(void *data)
 {
     struct sidecar *sidecar = data;
-    if (migrate_attempt(&sidecar->migration, &sidecar->migration_error))
-        sidecar->migration_error.class = ERROR_NONE;
-}
-
-static void on_migrated(void *data)
-{
-    struct sidecar *sidecar = data;
-    const struct error *error = &sidecar->migration_error;
-    sidecar->migrating = false;
-    if (sidecar->phase >= STOPPING)
-        return;
-    if (error->class == ERROR_CONNECTION && sidecar->phase == STARTING)
-        pg_pool_report(sidecar->surroundings.pool, error);
-    if (error_passes(error))
-        timer_after(sidecar->migration_timer, sidecar->migration.delay_ms);
-    else if (sidecar->phase == RUNNING && error->class != ERROR_NONE)
-        outage_begin(&sidecar->outdated, error);
-    else if (sidecar->phase == RUNNING)
-        outage_end(&sidecar->outdated);
-    else if (error->class != ERROR_NONE)
-        stop(sidecar, error);
-    else
+    if (sidecar->phase == STARTING)
         begin_running(sidecar);
 }
 
 static void migrate(void *data)
 {
     struct sidecar *sidecar = data;
-    if (sidecar->migrating || sidecar->phase >= STOPPING)
-        return;
-    sidecar->migrating = true;
-    job_start(&sidecar->invocation->loop, migrate_blocking, on_migrated, sidecar);
+    admission_request(sidecar->admission);
 }
 
 static void name_sidecar(struct sidecar *sidecar)
@@ -210,7 +188,8 @@ static void name_sidecar(struct sidecar *sidecar)
 static void assemble(struct sidecar *sidecar)
 {
     static const struct part_events PUBLISHER = {migrate, on_publisher_finished, on_stopped};
-    static const struct part_events CONSUMER = {migrate, stop, on_stopped};
+    static const struct part_events CONSUMER = {migrate, on_consumer_finished, on_stopped};
+    static const struct admission_events ADMISSION = {on_admitted, stop};
     static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT};
     struct invocation *invocation = sidecar->invocation;
     const struct settings *settings = sidecar->settings;
@@ -224,7 +203,6 @@ static void assemble(struct sidecar *sidecar)
     sidecar->database = invocation->database;
     sidecar->database.greeting = sidecar->greeting;
     sidecar->brokers = (struct outage){.log = invocation->log, .subject = "kafka"};
-    sidecar->outdated = (struct outage){.log = invocation->log, .subject = "migration"};
     sidecar->surroundings =
         (struct surroundings){.loop = loop,
                               .log = invocation->log,
@@ -234,9 +212,13 @@ static void assemble(struct sidecar *sidecar)
                               .kafka = &settings->kafka,
                               .brokers = &sidecar->brokers,
                               .declared = &settings->declared};
-    sidecar->migration =
-        migration_new(&invocation->database, &settings->declared, settings->auto_migrate, true);
-    sidecar->migration_timer = timer_new(loop, migrate, sidecar);
+    sidecar->admission =
+        admission_new(&sidecar->surroundings,
+                      &(struct admission_options){.database = &invocation->database,
+                                                  .migrates = settings->auto_migrate,
+                                                  .all_at_once = settings->arguments.drain,
+                                                  .events = &ADMISSION,
+                                                  .data = sidecar});
     sidecar->stop_timer = timer_new(loop, abandon, sidecar);
     sidecar->progress_timer = timer_new(loop, on_progress, sidecar);
 
@@ -268,6 +250,7 @@ static bool run(struct invocation *invocation, struct error *error)
         log_write(invocation->log, LOG_LEVEL_INFO, "run", "stopped");
     if (!invocation->abandoned) {
         timer_free(sidecar->stop_timer);
+        admission_free(sidecar->admission);
         free(sidecar->greeting);
         free(sidecar->name);
         free(sidecar);
@@ -279,9 +262,11 @@ static bool run(struct invocation *invocation, struct error *error)
 const struct command COMMAND_RUN = {
     .name = "run",
     .summary = "migrates, then publishes until SIGTERM",
-    .details = "Migrates, then publishes until SIGTERM or SIGINT. It never exits because "
-               "PostgreSQL or Kafka is away. Any number may run at once: each outbox has one "
-               "owner, and the others stand by.",
+    .details =
+        "Migrates, then publishes until SIGTERM or SIGINT. It never exits because "
+        "PostgreSQL or Kafka is away. A table that does not fit its settings is stalled until it "
+        "has been mended, and the others run. Any number may run at once: each outbox has one "
+        "owner, and the others stand by.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,
     .run = run,
 };

@@ -11,8 +11,22 @@
 #include <unistd.h>
 
 #define SHOWN_FAILURES "10"
+#define LOCK_WAIT_MS 250
 #define EXACT_ROWS 1000000
 #define WATCH_EXACT_ROWS 20000
+
+static void print_rows(const PGresult *status, int row)
+{
+    printf("  rows     %s%s pending, %s processing, %s failed, %s quarantined\n",
+           pg_bool(status, row, "estimated") ? "about " : "", pg_text(status, row, "pending"),
+           pg_text(status, row, "processing"), pg_text(status, row, "failed"),
+           pg_text(status, row, "quarantined"));
+    struct buffer age = {0};
+    text_add_duration(&age, (uint64_t)(pg_real(status, row, "oldest_pending_seconds") * 1000));
+    if (pg_real(status, row, "oldest_pending_seconds") > 0)
+        printf("  oldest   %s\n", buffer_text(&age));
+    buffer_free(&age);
+}
 
 static void print_outbox(const PGresult *status, int row, const PGresult *failures)
 {
@@ -22,18 +36,35 @@ static void print_outbox(const PGresult *status, int row, const PGresult *failur
     report_owner(status, row);
     if (pg_text(status, row, "wake"))
         printf(", woken by %s", pg_text(status, row, "wake"));
-    printf("\n  rows     %s%s pending, %s processing, %s failed, %s quarantined\n",
-           pg_bool(status, row, "estimated") ? "about " : "", pg_text(status, row, "pending"),
-           pg_text(status, row, "processing"), pg_text(status, row, "failed"),
-           pg_text(status, row, "quarantined"));
-    struct buffer age = {0};
-    text_add_duration(&age, (uint64_t)(pg_real(status, row, "oldest_pending_seconds") * 1000));
-    if (pg_real(status, row, "oldest_pending_seconds") > 0)
-        printf("  oldest   %s\n", buffer_text(&age));
-    buffer_free(&age);
+    putchar('\n');
+    if (pg_text(status, row, "pending"))
+        print_rows(status, row);
     report_cause(status, row);
     if (PQntuples(failures))
         report_table(failures, "    ");
+}
+
+/* The rows that hold keys up. NULL if there are none, or if the table cannot be read just now. */
+static PGresult *find_failures(struct invocation *invocation, const PGresult *status, int row)
+{
+    if (!pg_text(status, row, "pending") ||
+        pg_integer(status, row, "failed") + pg_integer(status, row, "quarantined") == 0)
+        return NULL;
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    request->lock_wait_ms = LOCK_WAIT_MS;
+    pg_request_add(request,
+                   "SELECT id, state, topic, key, waiting, tag, error FROM "
+                   "pgcrier.failures($1::text::regclass, " SHOWN_FAILURES ")",
+                   PG_PLAIN);
+    pg_bind_text(request, pg_text(status, row, "table"));
+    struct error error;
+    PGresult *failures = NULL;
+    if (pg_session_run(invocation->session, request, &error))
+        failures = pg_result_take(request, 0);
+    else
+        log_error(invocation->log, pg_text(status, row, "table"), &error);
+    pg_request_free(request);
+    return failures;
 }
 
 /* Prints the outboxes, or adds them to `json`. `trends` is NULL unless it is watching. */
@@ -42,7 +73,7 @@ static bool show_outboxes(struct invocation *invocation, const struct list *tabl
                           struct error *error)
 {
     struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(request, "SELECT * FROM pgcrier.status($1::text[]::regclass[], $2)", PG_PLAIN);
+    pg_request_add(request, "SELECT * FROM pgcrier.report($1, $2) ORDER BY 1", PG_PLAIN);
     pg_bind_list(request, tables);
     pg_bind_integer(request, trends ? WATCH_EXACT_ROWS : EXACT_ROWS);
     bool fine = pg_session_run(invocation->session, request, error);
@@ -50,14 +81,8 @@ static bool show_outboxes(struct invocation *invocation, const struct list *tabl
     if (trends && !json && isatty(STDOUT_FILENO))
         fputs("\033[H\033[J", stdout);
     for (int row = 0; fine && row < PQntuples(status); row++) {
-        PGresult *failures = NULL;
-        *healthy = *healthy && (!pg_text(status, row, "cause") || pg_bool(status, row, "paused"));
-        if (pg_integer(status, row, "failed") || pg_integer(status, row, "quarantined"))
-            fine = (failures =
-                        pg_session_query(invocation->session, error,
-                                         "SELECT id, state, topic, key, waiting, tag, error FROM "
-                                         "pgcrier.failures($1::text::regclass, " SHOWN_FAILURES ")",
-                                         PG_PARAMETERS(pg_text(status, row, "table"))));
+        PGresult *failures = find_failures(invocation, status, row);
+        *healthy = *healthy && !pg_text(status, row, "cause");
         if (trends)
             trend_follow(&trends[row], status, row);
         if (json) {
@@ -101,8 +126,10 @@ static bool status(struct invocation *invocation, struct error *error)
 {
     const struct arguments *arguments = &invocation->settings->arguments;
     struct list tables = {0};
-    bool fine = choice_outboxes(invocation, false, &tables, error);
-    if (fine && (arguments->ids.count || arguments->key)) {
+    bool story = arguments->ids.count || arguments->key;
+    bool fine = story ? choice_outboxes(invocation, false, &tables, error)
+                      : choice_reported(invocation, &tables, error);
+    if (fine && story) {
         fine = story_tell(invocation, &tables, error);
     } else if (fine && arguments->watch) {
         struct trend *trends = memory_zeroed(tables.count, sizeof *trends);
@@ -121,7 +148,8 @@ const struct command COMMAND_STATUS = {
     .summary = "shows each outbox's owner and backlog, and why it is stalled",
     .details = "Shows each outbox's owner, its rows by state and the age of the oldest. For one "
                "that is stalled it says why and since when, and names the rows that hold keys up.\n"
-               "With --id or --key it tells what has become of those rows instead.",
+               "With --id or --key it tells what has become of those rows instead. With --check it "
+               "exits 1 unless everything is ok.",
     .connects = true,
     .run = status,
 };

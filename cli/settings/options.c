@@ -106,7 +106,7 @@ const struct option_spec OPTIONS[] = {
     {"after_publish", OUTBOX(CHOICE, after_publish), "keep", CHOICES("keep", "scrub", "delete"),
      .help = "What becomes of a delivered row. scrub empties its payload."},
     {"retention", OUTBOX(DURATION, retention_ms), "7d", .most = 36500 * DAY, .forever = true,
-     .help = "How long a delivered or discarded row is kept, or forever."},
+     .help = "How long a delivered or discarded row is kept, or forever. The default deletes only from a table that pgcrier made."},
     {"wake", OUTBOX(CHOICE, wake), "auto", CHOICES("auto", "notify", "poll"),
      .help = "auto uses the doorbell unless the server allows prepared transactions. poll adds no trigger."},
     {"poll_interval", OUTBOX(DURATION, poll_interval_ms), "5s", .least = 1, .most = DAY,

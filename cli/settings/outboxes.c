@@ -96,6 +96,7 @@ static void complete(const struct entry *entry)
     table_name_set(&outbox->queue, outbox->table.schema, queue);
     free(queue);
     outbox->timed = entry->settings->http != NULL;
+    outbox->retention_is_set = was_set(entry, "retention");
     complete_topic(entry);
     if (outbox->layout == LAYOUT_ENTITY)
         complete_entity(entry);

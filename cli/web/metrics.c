@@ -15,6 +15,8 @@ static const struct metric OUTBOX_METRICS[] = {
     {"rows", FROM_SAMPLE, .column = "processing", .label = "state=\"processing\""},
     {"rows", FROM_SAMPLE, .column = "failed", .label = "state=\"failed\""},
     {"rows", FROM_SAMPLE, .column = "quarantined", .label = "state=\"quarantined\""},
+    {"stalled", FROM_SAMPLE, "Whether pgcrier status gives a cause why its events are not moving.",
+     .column = "stalled"},
     {"paused", FROM_SAMPLE, "Whether the outbox is paused.", .column = "paused"},
     {"lease_held", FROM_FLAG, "Whether this sidecar holds the lease.", STAT(owned)},
     {"published_total", FROM_COUNTER, "Rows delivered and settled.", STAT(published)},

@@ -74,21 +74,28 @@ SCENARIO(twenty_sidecars_start_on_an_old_schema_and_the_one_that_migrates_is_kil
 
 SCENARIO(a_database_of_version_5_is_migrated_whole_and_goes_on)
 {
-    static const char CONTENTS[] =
-        "SELECT string_agg(query_to_xml(format('TABLE %s ORDER BY 1, 2', oid::regclass), true, "
-        "false, '')::text, '' ORDER BY oid) FROM pg_class WHERE relkind = 'r' AND relnamespace IN "
-        "('public'::regnamespace, 'pgcrier'::regnamespace) AND relname NOT IN ('version', "
-        "'capture')";
+    /* Gives a query of the rows of all tables, in the columns that they have when it is asked for.
+     * A mapping is made anew from the settings. */
+    static const char QUERY_OF_CONTENTS[] =
+        "SELECT 'SELECT concat(' || string_agg(format('query_to_xml(%L, true, false, '''')', "
+        "format('SELECT %s FROM %s ORDER BY 1, 2', (SELECT string_agg(quote_ident(attname), ', ' "
+        "ORDER BY attnum) "
+        "FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attname <> 'mapping'), "
+        "oid::regclass)), ', ') || ')' "
+        "FROM pg_class c WHERE relkind = 'r' AND relnamespace IN ('public'::regnamespace, "
+        "'pgcrier'::regnamespace) AND relname NOT IN ('version', 'capture')";
     postgres_tool(&w->postgres, "psql",
                   "-v ON_ERROR_STOP=1 -f " SOURCE_DIR "/tests/scenarios/stored/version_5.sql");
     create_topic(w, "@T", 1, "");
     configure(w, "topic: '@T'\noutboxes: [{table: outbox, layout: events}, {table: orders_outbox, "
                  "entity: {capture: orders}}]\ninboxes: [{table: inbox, topics: [stored]}]\n"
                  "mirrors: [{table: copy, topic: stored_orders}]");
-    const char *before = sql(w, CONTENTS);
+    const char *contents = sql(w, QUERY_OF_CONTENTS);
+    const char *before = sql(w, contents);
     assert_has(before, "12.50");
     assert_has(log_of(command(w, 0, "migrate")), "from version 5 to");
-    assert_string_equal(sql(w, CONTENTS), before);
+    assert_string_equal(sql(w, contents), before);
+    assert_true(holds(w, "SELECT bool_and(made) FROM pgcrier.outbox"));
 
     sql(w, "INSERT INTO orders VALUES (3, 1)");
     start(w, "run --table outbox --table orders_outbox --retention forever");

@@ -174,8 +174,6 @@ SCENARIO(an_old_snapshot_does_not_make_reads_walk_over_dead_rows_and_check_names
         insert(w, i < 100 ? 10000 : 1, 1000);
         await(i < 99 || holds(w, done));
     }
-    assert_has(output_of(command(w, 0, "check")),
-               text("process %d (role postgres, idle in transaction", PQbackendPID(old)));
     stop(sidecar);
     statistic(w, "0");
     /* Each row is read once and settled once. */
@@ -184,6 +182,8 @@ SCENARIO(an_old_snapshot_does_not_make_reads_walk_over_dead_rows_and_check_names
             w,
             "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = 'outbox'::regclass"),
         2000000, 4000000);
+    assert_has(output_of(command(w, 0, "check")),
+               text("process %d (role postgres, idle in transaction", PQbackendPID(old)));
     PQfinish(old);
     assert_int_equal(pending(w), 0);
     topic_delete(w->brokers, w->topic);

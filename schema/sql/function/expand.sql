@@ -2,13 +2,17 @@ CREATE OR REPLACE FUNCTION pgcrier.expand(outbox regclass, pattern text) RETURNS
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Makes a statement about an outbox of any layout. In the pattern, {table} is the table, and
     -- {id}, {pending}, {event_id}, {topic}, {key}, {lane} and so on are expressions over its rows.
+    -- It fails unless the statement is safe for the caller to run.
 DECLARE
-    parts jsonb := (SELECT o.mapping || jsonb_build_object('table', o.outbox::text)
-                    FROM pgcrier.outbox o WHERE o.outbox = expand.outbox);
+    parts jsonb := pgcrier.mapping_of(outbox);
 BEGIN
-    IF parts IS NULL THEN
-        RAISE EXCEPTION '% is not an outbox', outbox
-            USING ERRCODE = 'wrong_object_type', HINT = 'pgcrier migrate makes it one';
+    IF strpos(pattern, '{table}') = 0 THEN
+        NULL;
+    ELSIF parts ? 'id' THEN
+        PERFORM pgcrier.vet(outbox, CASE WHEN pattern ~ '(DELETE FROM|UPDATE) \{table\}' THEN 'UPDATE' ELSE 'SELECT' END);
+    ELSE
+        RAISE EXCEPTION '% has not been migrated since pgcrier was upgraded', outbox
+            USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'run pgcrier migrate with its settings';
     END IF;
-    RETURN pgcrier.fill(pattern, parts);
+    RETURN pgcrier.fill(pattern, parts || jsonb_build_object('table', outbox::text));
 END $$;

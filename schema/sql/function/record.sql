@@ -6,8 +6,9 @@ SET IntervalStyle = 'postgres' SET extra_float_digits = 1 SET bytea_output = 'he
     -- Records a change in the caller's transaction: numbers the entity's next version in the source
     -- table, writes the outbox row, and returns the version. Writers of one entity take turns.
 DECLARE
-    source text := pgcrier.expand(outbox, '{source_table}');
-    key text[] := ARRAY(SELECT json_array_elements_text(pgcrier.expand(outbox, '{source_key}')::json));
+    mapping jsonb := pgcrier.mapping_of(outbox);
+    source text := mapping ->> 'source_table';
+    key text[] := ARRAY(SELECT json_array_elements_text((mapping ->> 'source_key')::json));
     prefixed jsonb := (SELECT jsonb_object_agg('state_' || k, v) FROM jsonb_each(state) AS s(k, v));
     missing text := (SELECT min(k) FROM unnest(key) k WHERE prefixed ->> k IS NULL);
     version integer;

@@ -20,14 +20,7 @@ BEGIN
     job := ROW(coalesce(tenant, ''), name, outbox, cron, event, NULL, NULL, NULL, NULL);
     job.next_at := coalesce(at, pgcrier.cron_next(cron));
     job.try_at := job.next_at;
-    BEGIN
-        PERFORM pgcrier.schedule_emit(outbox, ARRAY[job]);
-        RAISE SQLSTATE 'CR000';
-    EXCEPTION WHEN SQLSTATE 'CR000' THEN
-        NULL;
-    WHEN data_exception OR integrity_constraint_violation OR undefined_column OR syntax_error THEN
-        RAISE EXCEPTION 'the event does not fit %: %', outbox, SQLERRM USING ERRCODE = 'CR004';
-    END;
+    PERFORM pgcrier.schedule_try(job);
     -- Saving the same schedule again, as a deployment does, must not skip a firing that is due.
     INSERT INTO pgcrier.schedule AS s SELECT job.* ON CONFLICT ON CONSTRAINT schedule_pkey DO UPDATE
     SET outbox = excluded.outbox, cron = excluded.cron, event = excluded.event, last_error = NULL,

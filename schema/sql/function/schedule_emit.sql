@@ -4,10 +4,10 @@ SET jit = off AS $$
     -- Inserts the schedules' events, each as the firing of its next_at, and in that order. Where the
     -- layout has a place for it, an event says which firing it is.
 DECLARE
-    layout text := coalesce((SELECT mapping ->> 'layout' FROM pgcrier.outbox WHERE outbox = target),
-                            pgcrier.expand(target, '')); -- which says that it is no outbox
+    layout text := pgcrier.mapping_of(target) ->> 'layout';
     run record;
 BEGIN
+    PERFORM pgcrier.vet(target, 'INSERT');
     -- One INSERT for each run of events that name the same columns.
     FOR run IN
         WITH firing AS MATERIALIZED (
