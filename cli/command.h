@@ -1,7 +1,7 @@
 /* The commands. Each has a file of its own, and a row in command.c. */
 #pragma once
 
-#include "cli/settings/settings.h"
+#include "cli/settings/load.h"
 #include "runtime/pg/session.h"
 
 enum status { STATUS_FINE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };

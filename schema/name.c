@@ -79,15 +79,6 @@ bool table_name_parse(struct table_name *table, const char *text, struct error *
     return valid;
 }
 
-bool table_name_is(const struct table_name *table, const char *text)
-{
-    struct table_name other = {0};
-    struct error error;
-    bool same = table_name_parse(&other, text, &error) && strcmp(other.sql, table->sql) == 0;
-    table_name_free(&other);
-    return same;
-}
-
 void table_name_free(struct table_name *table)
 {
     free(table->schema);

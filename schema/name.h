@@ -14,8 +14,6 @@ struct table_name {
 
 bool table_name_parse(struct table_name *table, const char *text, struct error *error);
 void table_name_set(struct table_name *table, const char *schema, const char *name);
-/* Whether the text is a way to write that name. */
-bool table_name_is(const struct table_name *table, const char *text);
 void table_name_free(struct table_name *table);
 
 /* A column's name, for the caller to free. Text that could only be written in quotes, such as

@@ -99,13 +99,6 @@ static bool store(struct settings *settings, const struct option_spec *option, v
     }
 }
 
-static bool applies(const struct assignment *assignment, const struct option_spec *option,
-                    size_t item)
-{
-    return assignment->option == option &&
-           (assignment->rank != RANK_FILE_ITEM || assignment->item == item);
-}
-
 static void complain(struct sources *sources, const struct assignment *assignment,
                      const struct error *error)
 {
@@ -119,6 +112,17 @@ static void complain(struct sources *sources, const struct assignment *assignmen
     list_free(&known);
 }
 
+static bool fits(struct sources *sources, const struct assignment *first, size_t count)
+{
+    enum option_type type = first->option->type;
+    sources->applied += type == OPTION_MAP || type == OPTION_LIST || count > 1 ? count : 0;
+    return sources_allow(sources, first->place, count,
+                         type == OPTION_MAP ? SOURCES_MOST_NAMES : SOURCES_MOST_ENTRIES,
+                         "entries") &&
+           sources_allow(sources, first->place, sources->applied, SOURCES_MOST_VALUES,
+                         "values in lists and maps, counted for each table");
+}
+
 static void assign_option(struct settings *settings, struct sources *sources,
                           const struct option_spec *option, void *field, size_t item)
 {
@@ -126,15 +130,14 @@ static void assign_option(struct settings *settings, struct sources *sources,
     if (option->initial && !store(settings, option, field, NULL, option->initial, &error))
         abort();
     for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
-        bool first = true;
-        for (struct assignment *a = sources->assignments; a < sources->assignments + sources->count;
-             a++) {
-            if (a->rank != rank || !applies(a, option, item))
-                continue;
-            /* A list is replaced whole, and a map entry by entry. */
-            if (first && option->type == OPTION_LIST)
-                list_free(field);
-            first = false;
+        size_t count;
+        struct assignment *first = sources_find(sources, option, rank, item, &count);
+        if (count == 0 || !fits(sources, first, count))
+            continue;
+        /* A list is replaced whole, and a map entry by entry. */
+        if (option->type == OPTION_LIST)
+            list_free(field);
+        for (struct assignment *a = first; a < first + count && !sources->given_up; a++) {
             a->used = true;
             if (!store(settings, option, field, a->key, a->value, &error))
                 complain(sources, a, &error);
@@ -169,14 +172,17 @@ void assign_free(enum option_scope scope, void *target)
     }
 }
 
-const struct assignment *assign_find(const struct sources *sources, enum option_scope scope,
+const struct assignment *assign_find(struct sources *sources, enum option_scope scope,
                                      const char *name, size_t item)
 {
-    const struct assignment *found = NULL;
-    for (const struct assignment *a = sources->assignments;
-         a < sources->assignments + sources->count; a++)
-        if (a->option->scope == scope && strcmp(a->option->name, name) == 0 &&
-            applies(a, a->option, item) && (!found || a->rank >= found->rank))
-            found = a;
-    return found;
+    const struct option_spec *option = OPTIONS;
+    while (option->scope != scope || strcmp(option->name, name) != 0)
+        option++;
+    for (size_t rank = RANK_COUNT, count; rank-- > 0;) {
+        const struct assignment *first =
+            sources_find(sources, option, (enum rank)rank, item, &count);
+        if (first)
+            return &first[count - 1];
+    }
+    return NULL;
 }

@@ -11,5 +11,5 @@ void assign_all(struct settings *settings, struct sources *sources, enum option_
 /* Frees what was filled in. */
 void assign_free(enum option_scope scope, void *target);
 /* The winning assignment of an option for that item; NULL if it has its default. */
-const struct assignment *assign_find(const struct sources *sources, enum option_scope scope,
+const struct assignment *assign_find(struct sources *sources, enum option_scope scope,
                                      const char *name, size_t item);

@@ -65,27 +65,33 @@ static void declare(struct settings *settings, struct sources *sources, size_t i
 static void choose(struct settings *settings)
 {
     struct declared *declared = &settings->declared;
+    struct list chosen = {0};
     struct list found = {0};
+    settings_qualify_tables(settings, &chosen);
     size_t kept = 0;
     for (size_t i = 0; i < declared->feed_count; i++) {
-        size_t before = found.count;
-        for (size_t t = 0; t < settings->tables.count; t++)
-            if (table_name_is(&declared->feeds[i].table, settings->tables.items[t]))
-                list_add(&found, settings->tables.items[t]);
-        if (found.count > before)
+        if (list_has(&chosen, declared->feeds[i].table.sql)) {
+            list_add(&found, declared->feeds[i].table.sql);
             declared->feeds[kept++] = declared->feeds[i];
-        else
+        } else {
             feeds_free_one(&declared->feeds[i]);
+        }
     }
     declared->feed_count = kept;
-    for (size_t i = 0; i < found.count; i++)
-        list_remove(&settings->tables, found.items[i]);
+    /* The other names are those of outboxes. */
+    struct list others = {0};
+    for (size_t t = 0; t < chosen.count; t++)
+        if (!list_has(&found, chosen.items[t]))
+            list_add(&others, settings->tables.items[t]);
+    list_free(&settings->tables);
+    settings->tables = others;
     list_free(&found);
+    list_free(&chosen);
 }
 
 void feeds_declare(struct settings *settings, struct sources *sources)
 {
-    for (size_t i = 0; i < sources->item_count; i++)
+    for (size_t i = 0; i < sources->item_count && !sources->given_up; i++)
         if (sources->items[i].scope != SCOPE_OUTBOX && sources->items[i].table)
             declare(settings, sources, i);
     const struct assignment *tables = assign_find(sources, SCOPE_PROCESS, "table", SIZE_MAX);

@@ -5,6 +5,7 @@
 
 #define MAX_FILE_SIZE (1 << 20)
 #define MAX_DEPTH 16
+#define MAX_ALIASES 1000
 
 static const char *const LIST_NAMES[SCOPE_COUNT] = {
     [SCOPE_OUTBOX] = "outboxes", [SCOPE_INBOX] = "inboxes", [SCOPE_MIRROR] = "mirrors"};
@@ -47,12 +48,30 @@ static yaml_node_t *node_at(const struct walk *walk, int index)
     return yaml_document_get_node(walk->document, index);
 }
 
-/* The pair's key; NULL, after a complaint, if it is no text or has come before. */
+static bool is_small(struct walk *walk, const yaml_node_t *mapping)
+{
+    char *place = place_of(walk, mapping, "");
+    size_t count = (size_t)(mapping->data.mapping.pairs.top - mapping->data.mapping.pairs.start);
+    /* An alias can bring the same names up again and again, also those that set nothing. */
+    walk->sources->names += count;
+    bool small =
+        sources_allow(walk->sources, place, count, SOURCES_MOST_NAMES, "names in one map") &&
+        sources_allow(walk->sources, place, walk->sources->names, SOURCES_MOST_VALUES, "names");
+    free(place);
+    return small;
+}
+
+/* The pair's key; NULL, after a complaint, if it is no text, has come before, or is one too many.
+ */
 static const char *key_of(struct walk *walk, const yaml_node_t *mapping,
                           const yaml_node_pair_t *pair)
 {
     const yaml_node_t *node = node_at(walk, pair->key);
     const char *key = text_of(node);
+    if (walk->sources->given_up)
+        return NULL;
+    if (pair == mapping->data.mapping.pairs.start && !is_small(walk, mapping))
+        return NULL;
     if (!key)
         complain(walk, node, "", "a name must be plain text");
     for (const yaml_node_pair_t *other = mapping->data.mapping.pairs.start; key && other < pair;
@@ -100,7 +119,7 @@ static void read_value(struct walk *walk, const struct option_spec *option, cons
         }
     } else if (option->type == OPTION_LIST && node->type == YAML_SEQUENCE_NODE) {
         for (const yaml_node_item_t *item = node->data.sequence.items.start;
-             item < node->data.sequence.items.top; item++)
+             item < node->data.sequence.items.top && !walk->sources->given_up; item++)
             assign(walk, option, NULL, node_at(walk, *item));
     } else {
         assign(walk, option, NULL, node);
@@ -177,6 +196,9 @@ static void read_pair(struct walk *walk, const char *name, const yaml_node_t *ke
 static void read_item(struct walk *walk, const yaml_node_t *node)
 {
     struct sources *sources = walk->sources;
+    if (sources->given_up ||
+        !sources_allow(sources, walk->path, sources->item_count + 1, SOURCES_MOST_TABLES, "tables"))
+        return;
     struct item *item = APPEND(sources->items, sources->item_count);
     *item = (struct item){walk->scope, memory_text(text_of(node)), place_of(walk, node, "")};
     if (node->type != YAML_MAPPING_NODE)
@@ -215,22 +237,40 @@ static void read_top(struct walk *walk, const yaml_node_t *top)
     }
 }
 
-/* libyaml takes quadratic time over deep nesting, and an alias can multiply what is read. */
+static bool has_anchor(const yaml_event_t *event)
+{
+    return (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
+           (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
+           (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
+}
+
+static bool has_many_directives(struct slice text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i + 4 <= text.size; i++)
+        count += memcmp(text.data + i, "%TAG", 4) == 0;
+    return count > MAX_ALIASES;
+}
+
+/* libyaml takes quadratic time over deep nesting, anchors and directives, and an alias can multiply
+ * what is read. */
 static const char *vet(yaml_parser_t *parser, size_t *line)
 {
     int depth = 0;
     int documents = 0;
     int aliases = 0;
+    int anchors = 0;
     for (yaml_event_t event; yaml_parser_parse(parser, &event);) {
         yaml_event_type_t type = event.type;
         *line = event.start_mark.line;
+        anchors += has_anchor(&event);
         yaml_event_delete(&event);
         depth += (type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT) -
                  (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT);
         if (depth > MAX_DEPTH)
             return "it is nested too deeply";
-        if ((aliases += type == YAML_ALIAS_EVENT) > 1000)
-            return "it has more than 1000 aliases";
+        if ((aliases += type == YAML_ALIAS_EVENT) > MAX_ALIASES || anchors > MAX_ALIASES)
+            return "it has more than 1000 aliases or anchors";
         if ((documents += type == YAML_MAPPING_START_EVENT && depth == 1) > 1)
             return "a second document starts here; only one is read";
         if (type == YAML_STREAM_END_EVENT)
@@ -264,7 +304,8 @@ void sources_read_yaml(struct sources *sources, const char *path, struct slice t
     yaml_document_t document;
     size_t line = 0;
     open_parser(&parser, text);
-    const char *refusal = vet(&parser, &line);
+    const char *refusal =
+        has_many_directives(text) ? "it has more than 1000 directives" : vet(&parser, &line);
     if (!refusal && !parser.error) {
         yaml_parser_delete(&parser);
         open_parser(&parser, text);

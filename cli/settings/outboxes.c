@@ -111,7 +111,7 @@ static void complete(const struct entry *entry)
 static void compare_with_earlier(const struct entry *entry)
 {
     for (const struct outbox_settings *other = entry->settings->declared.outboxes;
-         other < entry->outbox; other++) {
+         other < entry->outbox && !entry->sources->given_up; other++) {
         bool same = strcmp(other->queue.sql, entry->outbox->queue.sql) == 0;
         require(entry, !same, "it is named twice");
         if (same || !other->topic_from_name || !entry->outbox->topic_from_name ||
@@ -143,38 +143,38 @@ static struct outbox_settings *declare(struct settings *settings, struct sources
     return entry.outbox;
 }
 
-static bool is_named(const struct outbox_settings *outbox, const char *written)
-{
-    return table_name_is(&outbox->table, written) || table_name_is(&outbox->queue, written);
-}
-
 /* The file's outboxes have all been checked, also those that are not chosen. */
 static void choose(struct settings *settings, struct sources *sources, bool only_those)
 {
     struct declared *declared = &settings->declared;
     const struct list *tables = &settings->tables;
-    bool *known = memory_zeroed(tables->count, sizeof *known);
+    struct list chosen = {0};
+    struct list known = {0};
+    settings_qualify_tables(settings, &chosen);
     size_t kept = 0;
     for (size_t i = 0; i < declared->outbox_count; i++) {
-        bool chosen = !only_those;
-        for (size_t t = 0; t < tables->count; t++)
-            if (is_named(&declared->outboxes[i], tables->items[t]))
-                chosen = known[t] = true;
-        if (chosen)
-            declared->outboxes[kept++] = declared->outboxes[i];
+        struct outbox_settings *outbox = &declared->outboxes[i];
+        bool named = list_has(&chosen, outbox->table.sql) || list_has(&chosen, outbox->queue.sql);
+        if (named) {
+            list_add(&known, outbox->table.sql);
+            list_add(&known, outbox->queue.sql);
+        }
+        if (named || !only_those)
+            declared->outboxes[kept++] = *outbox;
         else
-            outboxes_free_one(&declared->outboxes[i]);
+            outboxes_free_one(outbox);
     }
     declared->outbox_count = kept;
-    for (size_t t = 0; t < tables->count; t++)
-        if (!known[t])
+    for (size_t t = 0; t < tables->count && !sources->given_up; t++)
+        if (!list_has(&known, chosen.items[t]))
             declare(settings, sources, tables->items[t], SIZE_MAX);
-    free(known);
+    list_free(&known);
+    list_free(&chosen);
 }
 
 void outboxes_declare(struct settings *settings, struct sources *sources)
 {
-    for (size_t i = 0; i < sources->item_count; i++)
+    for (size_t i = 0; i < sources->item_count && !sources->given_up; i++)
         if (sources->items[i].scope == SCOPE_OUTBOX && sources->items[i].table)
             declare(settings, sources, sources->items[i].table, i);
     const struct assignment *tables = assign_find(sources, SCOPE_PROCESS, "table", SIZE_MAX);

@@ -1,66 +1,20 @@
 #include "cli/settings/settings.h"
 
-#include "cli/settings/feeds.h"
-#include "cli/settings/outboxes.h"
-#include "publisher/sink/sink.h"
-
 const char *settings_keep(struct settings *settings, char *text)
 {
     *APPEND(settings->strings.items, settings->strings.count) = text;
     return text;
 }
 
-static void check_whole(const struct settings *settings, struct sources *sources, unsigned needs)
+void settings_qualify_tables(const struct settings *settings, struct list *names)
 {
-    for (size_t i = 0; i < sources->item_count; i++)
-        if (!sources->items[i].table)
-            sources_complain(sources, "%s: this entry needs a table", sources->items[i].place);
-    const struct backoff *backoff = &settings->publisher.listen.backoff;
-    if (backoff->initial_ms > backoff->max_ms)
-        sources_complain(sources,
-                         "listen_reconnect.initial_delay is above listen_reconnect.max_delay");
-    /* After a mistake, what is missing is probably only misspelled. */
-    if (sources->problems->count)
-        return;
-    if (needs & NEEDS_TABLES &&
-        settings->declared.outbox_count + settings->declared.feed_count == 0)
-        sources_complain(sources, "no table is named; give --table, or outboxes in a file");
-    if (needs & NEEDS_BROKERS &&
-        (settings->publisher.sink == SINK_KAFKA || settings->declared.feed_count) &&
-        !settings->kafka.brokers)
-        sources_complain(sources, "brokers is not set; give --brokers HOST:PORT");
-}
-
-void settings_load(struct settings *settings, int argc, char **argv, char **environment,
-                   unsigned needs, struct list *problems)
-{
-    *settings = (struct settings){0};
-    struct sources sources = {.problems = problems};
-    sources_read_flags(&sources, argc, argv, &settings->arguments.words);
-    sources_read_environment(&sources, environment);
-    const struct assignment *config = assign_find(&sources, SCOPE_PROCESS, "config", SIZE_MAX);
-    if (config)
-        sources_read_file(&sources, config->value);
-    assign_all(settings, &sources, SCOPE_PROCESS, settings, SIZE_MAX);
-    assign_all(settings, &sources, SCOPE_COMMAND, settings, SIZE_MAX);
-    feeds_declare(settings, &sources);
-    outboxes_declare(settings, &sources);
-    check_whole(settings, &sources, needs);
-    sources_free(&sources);
-}
-
-void settings_free(struct settings *settings)
-{
-    for (size_t i = 0; i < settings->declared.outbox_count; i++)
-        outboxes_free_one(&settings->declared.outboxes[i]);
-    free(settings->declared.outboxes);
-    for (size_t i = 0; i < settings->declared.feed_count; i++)
-        feeds_free_one(&settings->declared.feeds[i]);
-    free(settings->declared.feeds);
-    assign_free(SCOPE_PROCESS, settings);
-    assign_free(SCOPE_COMMAND, settings);
-    list_free(&settings->arguments.words);
-    list_free(&settings->strings);
+    for (size_t i = 0; i < settings->tables.count; i++) {
+        struct table_name table = {0};
+        struct error error;
+        list_add(names,
+                 table_name_parse(&table, settings->tables.items[i], &error) ? table.sql : "");
+        table_name_free(&table);
+    }
 }
 
 struct log *settings_open_log(const struct settings *settings)

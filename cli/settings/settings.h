@@ -53,15 +53,10 @@ struct settings {
     struct list strings; /* owns every string that the fields above point to */
 };
 
-enum settings_needs { NEEDS_TABLES = 1, NEEDS_BROKERS = 2 };
-
-/* `argv` starts at the command's name. Every mistake is added to `problems`, each with its place.
- * Free the settings either way. */
-void settings_load(struct settings *settings, int argc, char **argv, char **environment,
-                   unsigned needs, struct list *problems);
-void settings_free(struct settings *settings);
 /* Keeps `text`, which it takes, for as long as the settings. */
 const char *settings_keep(struct settings *settings, char *text);
+/* Adds each of `tables` as SQL, with its schema. */
+void settings_qualify_tables(const struct settings *settings, struct list *names);
 /* Makes a log that hides every secret in the settings. */
 struct log *settings_open_log(const struct settings *settings);
 struct pg_target settings_database(const struct settings *settings, struct log *log);

@@ -5,9 +5,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define MOST_PROBLEMS 100
+/* Counting those that repeat a problem. */
+#define MOST_COMPLAINTS 1000
+
 void sources_add(struct sources *sources, struct assignment assignment, const char *key,
                  const char *value, const char *place)
 {
+    if (!sources_allow(sources, place, sources->count + 1, SOURCES_MOST_VALUES, "values"))
+        return;
+    assignment.item = assignment.rank == RANK_FILE_ITEM ? assignment.item : 0;
+    assignment.order = sources->count;
     assignment.key = memory_text(key);
     assignment.value = memory_text(value);
     assignment.place = memory_text(place);
@@ -54,8 +62,61 @@ void sources_complain(struct sources *sources, const char *format, ...)
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
     /* A default for several outboxes is read once for each. */
-    if (sources->problems->count < 100 && !list_has(sources->problems, problem))
+    if (!sources->given_up && !list_has(sources->problems, problem))
         list_add(sources->problems, problem);
+    sources->given_up = sources->given_up || sources->problems->count >= MOST_PROBLEMS ||
+                        ++sources->complaints >= MOST_COMPLAINTS;
+}
+
+bool sources_allow(struct sources *sources, const char *place, size_t count, size_t most,
+                   const char *what)
+{
+    if (count <= most)
+        return true;
+    sources_complain(sources, "%s: there are more than %zu %s", place, most, what);
+    sources->given_up = true;
+    return false;
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct assignment *a = left;
+    const struct assignment *b = right;
+    if (a->option != b->option)
+        return a->option < b->option ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    if (a->item != b->item)
+        return a->item < b->item ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+/* The index of the first assignment that does not sort before `wanted`. */
+static size_t search(const struct sources *sources, const struct assignment *wanted)
+{
+    size_t low = 0;
+    for (size_t high = sources->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare(&sources->assignments[middle], wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct assignment *sources_find(struct sources *sources, const struct option_spec *option,
+                                enum rank rank, size_t item, size_t *count)
+{
+    if (sources->sorted != sources->count)
+        qsort(sources->assignments, sources->count, sizeof *sources->assignments, compare);
+    sources->sorted = sources->count;
+    struct assignment wanted = {
+        .option = option, .rank = rank, .item = rank == RANK_FILE_ITEM ? item : 0};
+    size_t first = search(sources, &wanted);
+    wanted.order = SIZE_MAX;
+    *count = search(sources, &wanted) - first;
+    return *count ? &sources->assignments[first] : NULL;
 }
 
 void sources_unknown(struct sources *sources, const char *place, const char *kind,

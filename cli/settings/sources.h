@@ -3,6 +3,13 @@
 
 #include "cli/settings/options.h"
 
+/* Below these limits reading the settings takes a moment; above them it is refused. */
+#define SOURCES_MOST_TABLES 10000
+#define SOURCES_MOST_NAMES 2000    /* in one map, such as kafka */
+#define SOURCES_MOST_ENTRIES 10000 /* in one list */
+#define SOURCES_MOST_VALUES                                                                        \
+    200000 /* of lists and maps, counted for each table that they apply to */
+
 /* In rising order of precedence. */
 enum rank { RANK_FILE, RANK_FILE_ITEM, RANK_ENVIRONMENT, RANK_FLAG, RANK_COUNT };
 
@@ -14,6 +21,7 @@ struct assignment {
     char *value; /* a list or a map takes one assignment for each entry */
     char *place; /* "pgcrier.yaml:7: topic", "--topic", "PGCRIER_TOPIC" */
     bool used;
+    size_t order; /* in which it was written */
 };
 
 /* An entry of a list in the file, such as outboxes. */
@@ -29,6 +37,11 @@ struct sources {
     struct item *items;
     size_t item_count;
     struct list *problems;
+    size_t sorted;  /* how many assignments there were when they were last sorted */
+    size_t names;   /* that the file has given */
+    size_t applied; /* values of lists and maps */
+    size_t complaints;
+    bool given_up; /* A limit has been passed, or there are too many problems to tell. */
 };
 
 /* Copies what it is given. */
@@ -38,6 +51,14 @@ void sources_add(struct sources *sources, struct assignment assignment, const ch
 void sources_add_written(struct sources *sources, const struct option_spec *option, enum rank rank,
                          const char *text, const char *place);
 void sources_complain(struct sources *sources, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Complains that there are more than `most` of `what`, and gives up. Returns whether `count` is
+ * within the limit. */
+bool sources_allow(struct sources *sources, const char *place, size_t count, size_t most,
+                   const char *what);
+/* The assignments of that option and rank, as they were written. `item` counts only for
+ * RANK_FILE_ITEM. They are valid until another is added. */
+struct assignment *sources_find(struct sources *sources, const struct option_spec *option,
+                                enum rank rank, size_t item, size_t *count);
 /* Complains of an unknown name, and frees the candidates for the right one. */
 void sources_unknown(struct sources *sources, const char *place, const char *kind,
                      const char *written, struct list *candidates);

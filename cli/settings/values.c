@@ -191,7 +191,7 @@ static size_t edit_distance(const char *a, const char *b)
 void value_suggest(struct buffer *message, const char *written, const struct list *candidates)
 {
     const char *nearest = NULL;
-    size_t best = strlen(written) / 2 + 1;
+    size_t best = (strlen(written + strspn(written, "-")) + 1) / 3 + 1;
     for (size_t i = 0; i < candidates->count; i++) {
         const char *candidate = candidates->items[i];
         size_t distance = edit_distance(written, candidate);

@@ -1,7 +1,7 @@
 /* An outbox as a fresh migration would make it, and reads of it, without a server. */
 #pragma once
 
-#include "cli/settings/settings.h"
+#include "cli/settings/load.h"
 #include "publisher/encode/encoder.h"
 
 struct fixture {

@@ -1,6 +1,7 @@
 /* The settings file, through to the declared tables. */
 #include "cli/settings/assign.h"
 #include "cli/settings/feeds.h"
+#include "cli/settings/load.h"
 #include "cli/settings/outboxes.h"
 #include "fuzz/fuzz.h"
 

@@ -102,3 +102,52 @@ TEST(the_reference_page_is_what_the_option_table_gives)
     require(strcmp(made, file_read(SOURCE_DIR "/docs/reference.md")) == 0,
             "run: build/pgcrier help markdown >docs/reference.md");
 }
+
+/* `line` has %d where its number goes. */
+static const char *repeat(const char *line, int times)
+{
+    struct buffer all = {0};
+    const char *at = strstr(line, "%d");
+    for (int i = 0; i < times; i++)
+        buffer_format(&all, "%.*s%d%s", (int)(at - line), line, i, at + 2);
+    return keep(buffer_take(&all));
+}
+
+TEST(settings_beyond_a_limit_are_refused_and_those_within_it_are_read)
+{
+    const char *headers = text("{%s}", repeat("h%d: c, ", 2000));
+    const char *const cases[][2] = {
+        {text("table: t\nkafka:\n%s", repeat(" k%d: 1\n", 60000)),
+         "more than 2000 names in one map"},
+        {repeat("k%d: 1\n", 60000), "more than 2000 names in one map"},
+        {text("outboxes: [%s]", repeat("t%d,", 10001)), "more than 10000 tables"},
+        {text("table: [%s]", repeat("t%d,", 10001)), "more than 10000 entries"},
+        {text("table: [%s]", repeat("&a%d t,", 60000)), "more than 1000 aliases or anchors"},
+        {text("%s---\ntable: t", repeat("%TAG !t%d! x\n", 50000)), "more than 1000 directives"},
+        {text("headers: %s\noutboxes: [%s]", headers, repeat("t%d,", 101)),
+         "more than 200000 values"},
+        {text("headers: &h %s\noutboxes: [%s]", headers, repeat("{table: t%d, headers: *h},", 101)),
+         "more than 200000"},
+    };
+    struct settings settings;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_has(load(&settings, cases[i][0], "", NULL), cases[i][1]);
+        settings_free(&settings);
+    }
+    assert_string_equal(
+        load(&settings,
+             text("lease: 3s\noutboxes:\n%s", repeat("- {table: t%d, key: k, wake: poll}\n", 3000)),
+             "", NULL),
+        "");
+    assert_int_equal(settings.declared.outbox_count, 3000);
+    assert_int_equal(settings.declared.outboxes[2999].wake, WAKE_POLL);
+    assert_int_equal(settings.declared.outboxes[2999].lease_ms, 3000);
+    settings_free(&settings);
+}
+
+TEST(a_name_that_is_far_from_all_gets_no_suggestion)
+{
+    struct settings settings;
+    assert_lacks(load(&settings, "table: t", " --leisurely x", NULL), "did you mean");
+    settings_free(&settings);
+}
