@@ -70,7 +70,7 @@ static void review_stop(struct publisher *publisher)
     struct pg_request *request = pg_request_new(on_left, publisher);
     pg_request_add(request,
                    "WITH gone AS (DELETE FROM pgcrier.sidecar WHERE name = $1) SELECT "
-                   "pg_notify('pgcrier', 'lease')",
+                   "set_config('synchronous_commit', 'off', true), pgcrier.notify('lease')",
                    PG_PLAIN);
     pg_bind_text(request, publisher->surroundings->name);
     pg_pool_send(pool, request);

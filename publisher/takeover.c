@@ -141,17 +141,14 @@ static void acquire(struct term *term)
 {
     const struct outbox *outbox = term->outbox;
     struct pg_request *request = pg_request_new(on_acquired, term);
-    char *mapping = text_json_object(&term->mapping.sql);
-    pg_request_add(request, "SELECT * FROM pgcrier.acquire($1::oid, $2, $3, $4, $5, $6, $7)",
+    pg_request_add(request, "SELECT * FROM pgcrier.acquire($1::oid, $2, $3, $4, $5, $6)",
                    PG_PREPARED);
     pg_bind_integer(request, term->table.oid);
     pg_bind_text(request, outbox->surroundings->name);
     pg_bind_bool(request, publisher_is_watched(outbox->publisher));
     pg_bind_integer(request, (int64_t)outbox->settings->lease_ms);
-    pg_bind_text(request, mapping);
     pg_bind_bool(request, outbox->publisher->settings->sink == SINK_KAFKA);
     pg_bind_bool(request, outbox->settings->after_publish == AFTER_PUBLISH_SCRUB);
-    free(mapping);
     pg_request_add(request,
                    "SELECT id, ids, event_ids FROM pgcrier.claim WHERE outbox = $1::oid AND "
                    "event_ids IS NOT NULL",

@@ -58,9 +58,8 @@ struct mapping {
 };
 
 #define DOORBELL_TRIGGER "pgcrier_doorbell"
-/* The first half of the advisory locks' keys: an outbox's doorbell, and a sidecar's presence. */
+/* The first half of the key of a doorbell's advisory lock. */
 #define DOORBELL_LOCK "1885823858"
-#define PRESENCE_LOCK "1885823859"
 
 /* Fails if the table cannot keep the promises. Free the mapping whether or not this succeeds. */
 bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox,

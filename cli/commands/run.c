@@ -7,7 +7,7 @@
 #include "consumer/consumer.h"
 #include "runtime/random.h"
 #include "runtime/record.h"
-#include "schema/mapping.h"
+#include "schema/lease.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -181,8 +181,7 @@ static void name_sidecar(struct sidecar *sidecar)
         *c = record_topic_is_legal((struct slice){c, 1}) ? *c : '.';
     sidecar->name =
         memory_format("%s:%ld:%08" PRIx32, host, (long)getpid(), (uint32_t)random_bits());
-    sidecar->greeting = memory_format(
-        "SELECT pg_advisory_lock_shared(" PRESENCE_LOCK ", hashtext('%s'))", sidecar->name);
+    sidecar->greeting = lease_greeting(sidecar->name);
 }
 
 static void assemble(struct sidecar *sidecar)

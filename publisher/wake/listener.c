@@ -123,8 +123,9 @@ static void on_listening(struct pg_request *answer)
     listener->state = PROBING;
     snprintf(listener->probe, sizeof listener->probe, "probe %016" PRIx64, random_bits());
     struct pg_request *request = pg_request_new(on_probe_sent, listener);
-    request->urgent = true;
-    pg_request_add(request, "SELECT pg_notify('pgcrier', $1)", PG_PLAIN);
+    pg_request_add(request,
+                   "SELECT set_config('synchronous_commit', 'off', true), pg_notify('pgcrier', $1)",
+                   PG_PLAIN);
     pg_bind_text(request, listener->probe);
     pg_pool_send(listener->pool, request);
 }

@@ -1,6 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.acquire(target regclass, me text, is_watched boolean,
-                                           lease_ms bigint, new_mapping jsonb, to_kafka boolean,
-                                           scrubs boolean)
+                                           lease_ms bigint, to_kafka boolean, scrubs boolean)
 RETURNS TABLE (epoch bigint, identity uuid, deaths integer, suspect_through bigint, culprit bigint)
 LANGUAGE plpgsql AS $$
     -- Takes a vacant lease under a new epoch, and releases the at-least-once claims of earlier
@@ -17,15 +16,13 @@ BEGIN
             USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'use a table of its own';
     END IF;
     SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target;
-    IF NOT pgcrier.is_vacant(old, me) THEN
+    IF NOT pgcrier.is_vacant(old.owner, old.watched, old.expires_at, me) THEN
         RETURN;
     END IF;
-    IF old.owner <> me AND NOT pgcrier.is_gone(old.owner, old.watched) THEN
+    IF old.owner <> me THEN
         -- Frozen or cut off: its sessions may hold the doorbell, or be half-way through a claim.
         BEGIN
-            PERFORM pg_terminate_backend(pid) FROM pg_locks
-            WHERE locktype = 'advisory' AND classid = 1885823859 AND objsubid = 2
-              AND objid = hashtext(old.owner)::oid AND mode = 'ShareLock';
+            PERFORM pg_terminate_backend(pid) FROM pgcrier.sessions(old.owner) pid;
         EXCEPTION WHEN insufficient_privilege THEN
             NULL; -- another role's; the server's own timeouts end them
         END;
@@ -33,7 +30,7 @@ BEGIN
 
     -- Waits for claims that are being made, so the statements below see them all.
     SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target FOR UPDATE;
-    IF NOT pgcrier.is_vacant(old, me) THEN
+    IF NOT pgcrier.is_vacant(old.owner, old.watched, old.expires_at, me) THEN
         RETURN;
     END IF;
 
@@ -63,9 +60,8 @@ BEGIN
     INSERT INTO pgcrier.incarnation VALUES (target, acquire.epoch)
     ON CONFLICT (outbox) DO UPDATE SET epoch = excluded.epoch;
     DELETE FROM pgcrier.claim WHERE outbox = target AND event_ids IS NULL;
-    UPDATE pgcrier.outbox o
-    SET mapping = new_mapping, reached_kafka = reached_kafka OR to_kafka,
-        scrubbed = scrubbed OR scrubs
-    WHERE outbox = target RETURNING o.identity INTO identity;
+    UPDATE pgcrier.outbox SET reached_kafka = reached_kafka OR to_kafka, scrubbed = scrubbed OR scrubs
+    WHERE outbox = target AND (reached_kafka < to_kafka OR scrubbed < scrubs);
+    SELECT o.identity INTO identity FROM pgcrier.outbox o WHERE outbox = target;
     RETURN NEXT;
 END $$;

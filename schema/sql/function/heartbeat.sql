@@ -4,8 +4,13 @@ RETURNS TABLE (ordinal bigint, epoch bigint, vacant boolean, surplus boolean)
 LANGUAGE plpgsql AS $$
     -- Renews a sidecar's leases, and says for each of its outboxes whether to take it (vacant) or
     -- to hand it to a sidecar that has fewer, or that can reach Kafka when this one cannot (surplus).
+    -- It waits for no lock, so one outbox cannot cost the others their leases.
 DECLARE
-    mine regclass[] := ARRAY(SELECT to_regclass(name) FROM unnest(tables) name);
+    -- Unlike to_regclass(), this does not fail on a schema that the role may not use.
+    mine regclass[] := ARRAY(
+        SELECT (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                WHERE n.nspname = part[1]::name AND c.relname = part[2]::name)
+        FROM unnest(tables) t, parse_ident(t) part);
     offered regclass[] := CASE WHEN is_ready THEN array_remove(mine, NULL) ELSE '{}' END;
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
@@ -14,10 +19,12 @@ BEGIN
         trouble = w.trouble,
         trouble_since = CASE WHEN w.trouble IS NOT NULL THEN coalesce(trouble_since, now()) END
     FROM unnest(mine, wakes, troubles) AS w(outbox, wake, trouble)
-    WHERE l.outbox = w.outbox AND owner = me;
+    WHERE l.outbox = w.outbox AND l.outbox = ANY (ARRAY(
+        SELECT outbox FROM pgcrier.lease WHERE owner = me FOR NO KEY UPDATE SKIP LOCKED));
     -- A sidecar that was taken for dead is not.
     UPDATE pgcrier.lease SET deaths = array_remove(deaths, me)
-    WHERE outbox = ANY (mine) AND me = ANY (deaths);
+    WHERE outbox = ANY (ARRAY(
+        SELECT outbox FROM pgcrier.lease WHERE me = ANY (deaths) FOR NO KEY UPDATE SKIP LOCKED));
 
     IF NOT EXISTS (SELECT FROM pgcrier.sidecar WHERE name = me AND outboxes = offered
                    AND watched = is_watched AND expires_at > now() + interval '5s') THEN
@@ -32,15 +39,20 @@ BEGIN
     WITH other AS MATERIALIZED (
         SELECT s.outboxes, (SELECT count(*) FROM pgcrier.lease WHERE owner = s.name) AS load
         FROM pgcrier.sidecar s
-        WHERE CASE WHEN s.name <> me AND s.expires_at > now()
-                   THEN NOT pgcrier.is_gone(s.name, s.watched) END
+        WHERE CASE WHEN s.name <> me THEN pgcrier.is_alive(s.name, s.watched, s.expires_at) END
+    ), taken AS MATERIALIZED (
+        -- It costs a look at all locks, so ask once for each owner and not for each lease.
+        SELECT unnest(outboxes) AS outbox FROM (
+            SELECT array_agg(outbox) AS outboxes FROM pgcrier.lease
+            GROUP BY owner, watched, expires_at > now()
+            HAVING NOT pgcrier.is_vacant(owner, watched, max(expires_at), me)) g
     ), seen AS (
-        SELECT w.n, l AS lease, coalesce(l.owner = me, false) AS owned,
+        SELECT w.n, l.epoch, w.outbox NOT IN (TABLE taken) IS NOT FALSE AS free,
+               coalesce(l.owner = me, false) AS owned,
                (SELECT min(load) FROM other WHERE w.outbox = ANY (outboxes)) AS lightest
         FROM unnest(mine) WITH ORDINALITY AS w(outbox, n) LEFT JOIN pgcrier.lease l USING (outbox)
     )
-    SELECT n, (lease).epoch,
-           pgcrier.is_vacant(lease, me) AND (is_ready OR lightest IS NULL),
+    SELECT n, seen.epoch, free AND (is_ready OR lightest IS NULL),
            owned AND lightest IS NOT NULL AND (
                NOT is_ready OR
                2 * count(*) FILTER (WHERE owned AND lightest IS NOT NULL) OVER (ORDER BY n DESC)

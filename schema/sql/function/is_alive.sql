@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION pgcrier.is_alive(sidecar text, watched boolean, expires_at timestamptz)
-RETURNS boolean LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    -- Whether a lease's owner is there, for a report. Unlike pgcrier.is_gone() it takes no lock.
-    SELECT expires_at > now() AND (NOT watched OR EXISTS (
-        SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = 1885823859
-        AND objid = hashtext(sidecar)::oid AND mode = 'ShareLock'))
-$$;
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Whether a lease of an outbox, inbox or mirror has a live owner. Only the database's clock counts.
+BEGIN
+    RETURN CASE WHEN sidecar IS NOT NULL AND expires_at > clock_timestamp()
+                THEN NOT pgcrier.is_gone(sidecar, watched) ELSE false END;
+END $$;

@@ -1,7 +1,6 @@
-CREATE OR REPLACE FUNCTION pgcrier.is_vacant(lease pgcrier.lease, me text) RETURNS boolean
-LANGUAGE sql AS $$
-    -- Whether this sidecar may take the lease. Only the database's clock counts.
-    SELECT CASE WHEN lease.owner IS NULL OR lease.owner = me THEN true
-                WHEN lease.expires_at < pg_catalog.clock_timestamp() THEN true
-                ELSE pgcrier.is_gone(lease.owner, lease.watched) END
-$$;
+CREATE OR REPLACE FUNCTION pgcrier.is_vacant(owner text, watched boolean, expires_at timestamptz, me text)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Whether this sidecar may take or renew a lease of an outbox, inbox or mirror.
+BEGIN
+    RETURN CASE WHEN owner = me THEN true ELSE NOT pgcrier.is_alive(owner, watched, expires_at) END;
+END $$;
