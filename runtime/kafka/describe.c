@@ -1,8 +1,26 @@
 #include "runtime/kafka/describe.h"
 
+#include "runtime/kafka/ping.h"
+#include "runtime/kafka/topic_config.h"
+
 #include <string.h>
 
-#define TIMEOUT_MS 3000
+#define TIMEOUT_MS KAFKA_DESCRIBE_TIMEOUT_MS
+/* After a listing, at most this many missing topics are asked for by name, to have them created. */
+#define MAX_CREATIONS 100
+
+/* An inquiry goes through three steps: the topics' metadata, a ping to each broker that leads one
+ * of their partitions, and their configuration from a broker that has answered. */
+struct progress {
+    rd_kafka_t *handle;
+    const struct kafka_inquiry *inquiry;
+    const struct rd_kafka_metadata **replies;
+    size_t reply_count;
+    const struct rd_kafka_metadata_topic **found; /* for each topic; NULL if it is in no reply */
+    struct kafka_ping *pings;
+    int32_t *leaders; /* whom each ping is for */
+    size_t leader_count;
+};
 
 static bool unreachable(rd_kafka_t *handle, struct error *error, rd_kafka_resp_err_t code)
 {
@@ -44,59 +62,129 @@ void kafka_describe_refusal(struct error *error, const char *topic, rd_kafka_res
         error_hint(error, "allow Write, Describe and DescribeConfigs on it");
 }
 
-static void take_config(struct kafka_description *topic, const rd_kafka_ConfigEntry_t **entries,
-                        size_t count)
+/* For one topic, or for all if `name` is NULL. NULL if no broker answers. */
+static const struct rd_kafka_metadata *ask(struct progress *progress, const char *name,
+                                           struct error *error)
 {
-    bool deletes = true;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = rd_kafka_ConfigEntry_name(entries[i]);
-        const char *value = rd_kafka_ConfigEntry_value(entries[i]);
-        if (!value)
-            continue;
-        if (strcmp(name, "cleanup.policy") == 0) {
-            topic->compacted = strstr(value, "compact") != NULL;
-            deletes = strstr(value, "delete") != NULL;
-        } else if (strcmp(name, "max.message.bytes") == 0) {
-            topic->max_batch_bytes = strtoul(value, NULL, 10);
-        } else if (strcmp(name, "min.insync.replicas") == 0) {
-            topic->min_replicas = strtol(value, NULL, 10);
-        } else if (strcmp(name, "retention.ms") == 0) {
-            topic->retention_ms = strtoll(value, NULL, 10);
-        } else if (strcmp(name, "delete.retention.ms") == 0) {
-            topic->tombstone_ms = strtoll(value, NULL, 10);
-        }
-    }
-    topic->retention_ms = deletes ? topic->retention_ms : 0;
-    topic->config_known = topic->max_batch_bytes > 0;
+    rd_kafka_topic_t *named = name ? rd_kafka_topic_new(progress->handle, name, NULL) : NULL;
+    const struct rd_kafka_metadata *reply = NULL;
+    rd_kafka_resp_err_t code =
+        name && !named ? rd_kafka_last_error()
+                       : rd_kafka_metadata(progress->handle, !name, named, &reply, TIMEOUT_MS);
+    if (named)
+        rd_kafka_topic_destroy(named);
+    if (reply)
+        progress->replies[progress->reply_count++] = reply;
+    else
+        unreachable(progress->handle, error, code);
+    return reply;
 }
 
-/* Any broker can answer. librdkafka would wait for a controller, which may never be named. */
-static void read_config(rd_kafka_t *handle, int32_t broker, struct kafka_description *topic)
+static bool list_cluster(struct progress *progress, struct error *error)
 {
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(handle);
-    rd_kafka_ConfigResource_t *asked =
-        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic->name);
-    rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
-    rd_kafka_AdminOptions_set_request_timeout(options, TIMEOUT_MS, NULL, 0);
-    rd_kafka_AdminOptions_set_broker(options, broker, NULL, 0);
-    rd_kafka_DescribeConfigs(handle, &asked, 1, options, queue);
-    rd_kafka_event_t *event = rd_kafka_queue_poll(queue, -1);
-
-    size_t count = 0;
-    const rd_kafka_ConfigEntry_t **entries = NULL;
-    rd_kafka_resp_err_t code = rd_kafka_event_error(event);
-    if (!code) {
-        const rd_kafka_ConfigResource_t **answers =
-            rd_kafka_DescribeConfigs_result_resources(event, &count);
-        entries = count ? rd_kafka_ConfigResource_configs(answers[0], &count) : NULL;
-    } else if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT) {
-        unreachable(handle, &topic->error, code);
+    const struct kafka_inquiry *inquiry = progress->inquiry;
+    const struct rd_kafka_metadata *reply = ask(progress, NULL, error);
+    for (int t = 0; reply && t < reply->topic_cnt; t++) {
+        list_add(inquiry->listing, reply->topics[t].topic);
+        for (size_t i = 0; i < inquiry->count; i++)
+            if (strcmp(inquiry->topics[i].name, reply->topics[t].topic) == 0)
+                progress->found[i] = &reply->topics[t];
     }
-    take_config(topic, entries, count);
-    rd_kafka_event_destroy(event);
-    rd_kafka_AdminOptions_destroy(options);
-    rd_kafka_ConfigResource_destroy(asked);
-    rd_kafka_queue_destroy(queue);
+    return reply != NULL;
+}
+
+static bool may_create_topics(rd_kafka_t *handle)
+{
+    char allowed[8] = "";
+    rd_kafka_conf_get(rd_kafka_conf(handle), "allow.auto.create.topics", allowed,
+                      &(size_t){sizeof allowed - 1});
+    return strcmp(allowed, "true") == 0;
+}
+
+static bool find_topics(struct progress *progress, struct error *error)
+{
+    const struct kafka_inquiry *inquiry = progress->inquiry;
+    size_t by_name = inquiry->count;
+    if (inquiry->listing) {
+        by_name = may_create_topics(progress->handle) ? MAX_CREATIONS : 0;
+        if (!list_cluster(progress, error))
+            return false;
+    }
+    for (size_t i = 0; i < inquiry->count && by_name > 0; i++) {
+        if (progress->found[i])
+            continue;
+        by_name--;
+        const struct rd_kafka_metadata *reply = ask(progress, inquiry->topics[i].name, error);
+        if (!reply)
+            return false;
+        progress->found[i] = reply->topic_cnt ? reply->topics : NULL;
+    }
+    return true;
+}
+
+static bool exists(const struct rd_kafka_metadata_topic *found)
+{
+    return found && !found->err;
+}
+
+static const struct kafka_ping *ping_of(const struct progress *progress, int32_t leader)
+{
+    for (size_t i = 0; i < progress->leader_count; i++)
+        if (progress->leaders[i] == leader)
+            return &progress->pings[i];
+    return NULL;
+}
+
+static void add_pings(struct progress *progress, const struct rd_kafka_metadata_topic *found)
+{
+    for (int i = 0; i < found->partition_cnt; i++) {
+        const struct rd_kafka_metadata_partition *partition = &found->partitions[i];
+        if (partition->leader < 0 || ping_of(progress, partition->leader))
+            continue;
+        size_t at = progress->leader_count;
+        *APPEND(progress->leaders, progress->leader_count) = partition->leader;
+        *APPEND(progress->pings, at) = (struct kafka_ping){found->topic, partition->id, 1};
+    }
+}
+
+/* False if no broker of the cluster answers but for metadata, which a bootstrap address can give.
+ */
+static bool ping_leaders(struct progress *progress, struct error *error)
+{
+    const struct kafka_inquiry *inquiry = progress->inquiry;
+    for (size_t i = 0; i < inquiry->count; i++)
+        if (exists(progress->found[i]))
+            add_pings(progress, progress->found[i]);
+    if (progress->leader_count == 0)
+        return true;
+    size_t brokers = (size_t)progress->replies[0]->broker_cnt;
+    int timeout_ms = brokers > 1 ? inquiry->leader_timeout_ms : TIMEOUT_MS;
+    kafka_ping_all(progress->handle, progress->pings, progress->leader_count, timeout_ms);
+    size_t silent = 0;
+    for (size_t i = 0; i < progress->leader_count; i++)
+        silent += !progress->pings[i].answered;
+    return silent < brokers || timeout_ms < TIMEOUT_MS ||
+           unreachable(progress->handle, error, RD_KAFKA_RESP_ERR__TIMED_OUT);
+}
+
+static bool read_configs(const struct progress *progress, struct error *error)
+{
+    const struct kafka_inquiry *inquiry = progress->inquiry;
+    size_t answerer = 0;
+    while (answerer < progress->leader_count && !progress->pings[answerer].answered)
+        answerer++;
+    if (answerer == progress->leader_count)
+        return true;
+    struct kafka_description **topics =
+        memory_zeroed(inquiry->count, sizeof(struct kafka_description *));
+    size_t count = 0;
+    for (size_t i = 0; i < inquiry->count; i++)
+        if (exists(progress->found[i]))
+            topics[count++] = &inquiry->topics[i];
+    rd_kafka_resp_err_t code = kafka_topic_config_read(
+        progress->handle, progress->leaders[answerer], topics, count, TIMEOUT_MS);
+    free(topics);
+    return !code || unreachable(progress->handle, error, code);
 }
 
 static rd_kafka_resp_err_t check_partitions(const struct rd_kafka_metadata_topic *found,
@@ -114,28 +202,68 @@ static rd_kafka_resp_err_t check_partitions(const struct rd_kafka_metadata_topic
                                 : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
 }
 
-void kafka_describe_topic(rd_kafka_t *handle, struct kafka_description *topic)
+static void name_silent_leader(const struct progress *progress, int32_t leader,
+                               struct kafka_description *topic)
 {
-    rd_kafka_topic_t *named = rd_kafka_topic_new(handle, topic->name, NULL);
-    const struct rd_kafka_metadata *metadata = NULL;
-    rd_kafka_resp_err_t code =
-        named ? rd_kafka_metadata(handle, 0, named, &metadata, TIMEOUT_MS) : rd_kafka_last_error();
-    if (named)
-        rd_kafka_topic_destroy(named);
-    if (!metadata) {
-        unreachable(handle, &topic->error, code);
-        return;
-    }
-    code = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
-    if (!code) {
-        topic->partitions = metadata->topics->partition_cnt;
-        topic->replicas = topic->partitions ? metadata->topics->partitions->replica_cnt : 0;
-        if (topic->partitions && metadata->topics->partitions->leader >= 0)
-            read_config(handle, metadata->topics->partitions->leader, topic);
-        code = check_partitions(metadata->topics, topic->min_replicas);
+    const struct rd_kafka_metadata *cluster = progress->replies[0];
+    struct rd_kafka_metadata_broker broker = {0};
+    for (int i = 0; i < cluster->broker_cnt; i++)
+        if (cluster->brokers[i].id == leader)
+            broker = cluster->brokers[i];
+    topic->leader_silent = true;
+    error_set(&topic->error, ERROR_TRANSIENT,
+              "topic %s takes no records, and its rows wait: its leader, broker %d at %s:%d, does "
+              "not answer",
+              topic->name, leader, broker.host ? broker.host : "?", broker.port);
+    error_hint(&topic->error, "check that broker, and its advertised listeners");
+}
+
+static void judge(const struct progress *progress, const struct rd_kafka_metadata_topic *found,
+                  struct kafka_description *topic)
+{
+    rd_kafka_resp_err_t code = found ? found->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+    if (exists(found)) {
+        topic->partitions = found->partition_cnt;
+        topic->replicas = topic->partitions ? found->partitions->replica_cnt : 0;
+        code = check_partitions(found, topic->min_replicas);
     }
     topic->missing = is_missing(code);
-    if (code)
+    if (!found || code) {
         kafka_describe_refusal(&topic->error, topic->name, code);
-    rd_kafka_metadata_destroy(metadata);
+        return;
+    }
+    for (int i = 0; i < found->partition_cnt && !topic->leader_silent; i++) {
+        const struct kafka_ping *ping = ping_of(progress, found->partitions[i].leader);
+        if (ping && !ping->answered)
+            name_silent_leader(progress, found->partitions[i].leader, topic);
+    }
+}
+
+bool kafka_describe_topics(rd_kafka_t *handle, const struct kafka_inquiry *inquiry,
+                           struct error *error)
+{
+    if (inquiry->count == 0 && !inquiry->listing)
+        return kafka_describe_cluster(handle, error);
+    struct progress progress = {
+        .handle = handle,
+        .inquiry = inquiry,
+        .replies = memory_zeroed(inquiry->count + 1, sizeof(struct rd_kafka_metadata *)),
+        .found = memory_zeroed(inquiry->count, sizeof(struct rd_kafka_metadata_topic *))};
+    bool answered = find_topics(&progress, error) && ping_leaders(&progress, error) &&
+                    read_configs(&progress, error);
+    for (size_t i = 0; answered && i < inquiry->count; i++)
+        judge(&progress, progress.found[i], &inquiry->topics[i]);
+    for (size_t i = 0; i < progress.reply_count; i++)
+        rd_kafka_metadata_destroy(progress.replies[i]);
+    free(progress.replies);
+    free(progress.found);
+    free(progress.pings);
+    free(progress.leaders);
+    return answered;
+}
+
+void kafka_describe_topic(rd_kafka_t *handle, struct kafka_description *topic)
+{
+    const struct kafka_inquiry inquiry = {topic, 1, TIMEOUT_MS};
+    kafka_describe_topics(handle, &inquiry, &topic->error);
 }

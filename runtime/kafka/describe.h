@@ -1,28 +1,27 @@
 /* Asking the brokers about topics. It blocks, and any thread may call. */
 #pragma once
 
-#include "runtime/error.h"
+#include "runtime/kafka/description.h"
+#include "runtime/list.h"
 
 #include <librdkafka/rdkafka.h>
-#include <stdint.h>
 
-struct kafka_description {
-    char *name; /* the question; the caller's */
-    /* ERROR_CONNECTION: no broker answered. Another class: the topic cannot take records. */
-    struct error error;
-    bool missing;
-    int32_t partitions;
-    int replicas;
-    bool config_known; /* reading it takes the DescribeConfigs permission */
-    bool compacted;
-    size_t max_batch_bytes;
-    long min_replicas;
-    int64_t retention_ms; /* not above 0: age alone removes no record */
-    int64_t tombstone_ms;
+#define KAFKA_DESCRIBE_TIMEOUT_MS 3000
+
+struct kafka_inquiry {
+    struct kafka_description *topics;
+    size_t count;
+    int leader_timeout_ms; /* for each leader, in a cluster that has other brokers */
+    /* If this is set, one listing of the whole cluster serves in place of a request for each topic,
+     * and the names in it are added here. A topic that may not be described then seems missing. */
+    struct list *listing;
 };
 
 /* Whether any broker answers. */
 bool kafka_describe_cluster(rd_kafka_t *handle, struct error *error);
+/* False if no broker answers. With no topics and no listing, it only finds that out. */
+bool kafka_describe_topics(rd_kafka_t *handle, const struct kafka_inquiry *inquiry,
+                           struct error *error);
 void kafka_describe_topic(rd_kafka_t *handle, struct kafka_description *topic);
 /* Why the brokers will not take records for the topic, with the likely fix. */
 void kafka_describe_refusal(struct error *error, const char *topic, rd_kafka_resp_err_t code);

@@ -1,96 +1,144 @@
 #include "runtime/kafka/producer.h"
 
 #include "runtime/backoff.h"
+#include "runtime/invariant.h"
+#include "runtime/kafka/blame.h"
 #include "runtime/kafka/describe.h"
-#include "runtime/kafka/topics.h"
+#include "runtime/kafka/forecast.h"
+#include "runtime/kafka/inquiries.h"
+#include "runtime/kafka/quota.h"
+#include "runtime/kafka/stalls.h"
+#include "runtime/state.h"
 
-/* After a fatal error, replies that are on their way still save their records from a resend. */
+#include <time.h>
+
+/* When a handle is given up, replies that are on their way still save their records from a resend.
+ */
 #define LAST_REPLIES_MS 1000
+#define LAST_HEALTHY_REPLIES_MS 300
 #define PURGE_AGAIN_MS 200
 #define MAX_REOPEN_DELAY_MS 5000
 #define KEYLESS_RUN 256
+/* A record is called unacceptable only by limits that were read this lately. */
+#define LIMITS_FRESH_MS 500
+/* Our clock may be the wrong one, so a timestamp is judged only after a broker has refused one. */
+#define TIMESTAMPS_SUSPECT_MS 60000
+
+enum handle_state { HANDLE_NONE, HANDLE_OPEN, HANDLE_GIVEN_UP };
+
+static const struct state_rule HANDLE[] = {
+    [HANDLE_NONE] = {"no producer", STATE_TO(HANDLE_OPEN)},
+    [HANDLE_OPEN] = {"producing", STATE_TO(HANDLE_GIVEN_UP) | STATE_TO(HANDLE_NONE)},
+    [HANDLE_GIVEN_UP] = {"giving the producer up", STATE_TO(HANDLE_NONE)},
+};
 
 struct kafka_producer {
     uv_loop_t *loop;
     struct kafka_producer_options options;
-    struct kafka_topics topics;
+    enum handle_state state;
     struct kafka_client *client;
-    bool broken; /* the handle is being given up */
+    enum batch_codec codec;
+    struct kafka_topics topics;
+    struct kafka_inquiries *inquiries;
+    struct kafka_stalls *stalls;
+    struct kafka_quota *quota;
     bool tls_failed;
     struct outage halts;
     size_t in_flight;
     uint64_t failures; /* handles given up since a record was last delivered */
+    uint64_t reopen_at;
     struct timer *timer;
 };
 
+static void set_state(struct kafka_producer *producer, enum handle_state state, const char *reason)
+{
+    const struct outage *brokers = producer->options.brokers;
+    producer->state =
+        state_move(HANDLE, producer->state, state, brokers->log, brokers->subject, reason);
+}
+
 static void resolve(struct record *record, enum record_outcome outcome, const char *reason)
 {
-    ((struct kafka_topic *)record->route)->unresolved--;
+    struct kafka_topic *topic = record->route;
+    INVARIANT(topic->unresolved > 0);
+    topic->unresolved--;
     record->sender->resolved(record, outcome, reason);
 }
 
-static void give_up(struct kafka_producer *producer, const char *cause)
+/* Returns the records that wait, and has those in flight purged after `grace_ms`. */
+static void give_up(struct kafka_producer *producer, uint64_t grace_ms, const char *cause)
 {
-    if (producer->broken || !producer->client)
+    if (producer->state != HANDLE_OPEN)
         return;
-    producer->broken = true;
-    log_write(producer->options.brokers->log, LOG_LEVEL_DEBUG, "kafka",
-              "giving the producer up: %s", cause);
+    set_state(producer, HANDLE_GIVEN_UP, cause);
     for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        for (size_t i = 0; i < topic->queue_count; i++)
+        for (size_t i = 0; topic->unresolved && i < topic->queue_count; i++)
             for (struct record *record; (record = record_queue_take(&topic->queues[i].waiting));)
                 resolve(record, RECORD_RETURNED, NULL);
-    bool halted = rd_kafka_fatal_error(kafka_client_handle(producer->client), NULL, 0);
-    timer_after(producer->timer, halted && producer->in_flight ? LAST_REPLIES_MS : 0);
+    if (rd_kafka_fatal_error(kafka_client_handle(producer->client), NULL, 0))
+        grace_ms = LAST_REPLIES_MS;
+    timer_after(producer->timer, producer->in_flight ? grace_ms : 0);
 }
 
-static bool blames_a_record(rd_kafka_resp_err_t code)
+/* One failed handle is part of finding a bad record; a run of them is an outage. */
+static void halt(struct kafka_producer *producer, const struct error *cause)
 {
-#if RD_KAFKA_VERSION >= 0x020400ff
-    if (code == RD_KAFKA_RESP_ERR__INVALID_DIFFERENT_RECORD)
-        return true;
-#endif
-    return code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
-           code == RD_KAFKA_RESP_ERR_INVALID_RECORD ||
-           code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE ||
-           code == RD_KAFKA_RESP_ERR_INVALID_MSG || code == RD_KAFKA_RESP_ERR_INVALID_MSG_SIZE ||
-           code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP;
+    if (producer->state != HANDLE_OPEN)
+        return;
+    if (producer->failures > 1)
+        outage_begin(&producer->halts, cause);
+    give_up(producer, 0, cause->message);
 }
 
-static bool blames_the_topic(rd_kafka_resp_err_t code)
+/* librdkafka has dropped a record, though the handle was in use. */
+static void fail_untold(struct kafka_producer *producer)
 {
-    return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
-           code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
-           code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
-           code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION ||
-           code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION ||
-           code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || code == RD_KAFKA_RESP_ERR_UNKNOWN ||
-           code == RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE;
+    char reason[400];
+    struct error cause;
+    if (rd_kafka_fatal_error(kafka_client_handle(producer->client), reason, sizeof reason)) {
+        error_set(&cause, ERROR_CONNECTION, "%s", reason);
+        halt(producer, &cause);
+        return;
+    }
+    char *complaint = kafka_client_take_complaint(producer->client);
+    kafka_topics_block_suspects(&producer->topics,
+                                complaint ? complaint : "the transaction has failed");
+    free(complaint);
 }
 
 static void fail(struct kafka_producer *producer, struct partition_queue *queue,
                  struct record *record, rd_kafka_resp_err_t code)
 {
     struct kafka_topic *topic = record->route;
+    enum kafka_blame blame = kafka_blame(code);
+    const char *reason =
+        code ? rd_kafka_err2str(code) : "an acknowledgement came without an offset";
     bool at_fault = false;
-    if (blames_a_record(code)) {
-        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && !topic->config_known && !queue->single)
+    struct error cause;
+    if (blame == BLAME_RECORD) {
+        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && topic->config != CONFIG_KNOWN &&
+            !queue->single)
             topic->max_batch_bytes = queue->in_flight_bytes / 2;
+        if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP)
+            topic->timestamp_refused_at = timer_now();
         at_fault = partition_queue_refused(queue, record);
         producer->failures = 0;
     } else {
         partition_queue_returned(queue, record);
     }
-    if (blames_the_topic(code) && topic->state != TOPIC_BLOCKED) {
-        struct error error;
-        kafka_describe_refusal(&error, topic->name, code);
-        kafka_topics_block(&producer->topics, topic, &error);
+    if (blame == BLAME_TOPIC && topic->state != TOPIC_BLOCKED) {
+        kafka_describe_refusal(&cause, topic->name, code);
+        kafka_topics_block(&producer->topics, topic, &cause);
         producer->failures = 0;
+    } else if (blame == BLAME_PRODUCER) {
+        error_set(&cause, ERROR_CONNECTION, "the producer has failed: %s", reason);
+        halt(producer, &cause);
+    } else if (blame == BLAME_UNTOLD && producer->state == HANDLE_OPEN) {
+        fail_untold(producer);
     }
-    const char *reason =
-        code ? rd_kafka_err2str(code) : "an acknowledgement came without an offset";
-    give_up(producer, reason);
-    resolve(record, at_fault ? RECORD_REFUSED : RECORD_RETURNED, reason);
+    give_up(producer, 0, reason);
+    resolve(record, at_fault ? RECORD_REFUSED : RECORD_RETURNED,
+            blame == BLAME_UNTOLD ? NULL : reason);
 }
 
 static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic, int32_t partition,
@@ -120,8 +168,9 @@ static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic
 static void feed(struct kafka_producer *producer, struct kafka_topic *topic, int32_t partition)
 {
     struct partition_queue *queue = &topic->queues[partition];
-    struct record *record;
-    while ((record = partition_queue_next(queue, topic->max_batch_bytes, uv_now(producer->loop)))) {
+    uint64_t now = uv_now(producer->loop);
+    size_t limit = kafka_quota_limit(producer->quota, topic->max_batch_bytes, now);
+    for (struct record *record; (record = partition_queue_next(queue, limit, now));) {
         rd_kafka_resp_err_t code =
             produce(kafka_client_handle(producer->client), topic, partition, record);
         if (code)
@@ -134,20 +183,43 @@ static void feed(struct kafka_producer *producer, struct kafka_topic *topic, int
 void kafka_producer_send(struct kafka_producer *producer, struct record *record,
                          kafka_partitioner_fn *partitioner)
 {
-    if (!kafka_producer_client(producer)) {
+    struct kafka_topic *topic = kafka_topics_find(&producer->topics, record->topic);
+    if (producer->state != HANDLE_OPEN || !topic || !topic_state_is_ready(topic->state)) {
         record->sender->resolved(record, RECORD_RETURNED, NULL);
         return;
     }
-    struct kafka_topic *topic = kafka_topics_use(&producer->topics, record->topic);
     int32_t partition =
         record->key.data
             ? partitioner(NULL, record->key.data, record->key.size, topic->partitions, NULL, NULL)
             : (int32_t)(topic->keyless++ / KEYLESS_RUN % (uint64_t)topic->partitions);
     record->route = topic;
     record->partition = partition;
-    kafka_topics_expect(&producer->topics, topic);
+    if (topic->unresolved++ == 0)
+        kafka_stalls_watch(producer->stalls);
     record_queue_add(&topic->queues[partition].waiting, record);
     feed(producer, topic, partition);
+}
+
+enum record_forecast kafka_producer_forecast(struct kafka_producer *producer,
+                                             const struct record *record, const char **reason)
+{
+    struct kafka_topic *topic = kafka_topics_find(&producer->topics, record->topic);
+    uint64_t now = uv_now(producer->loop);
+    if (!topic || topic->config != CONFIG_KNOWN)
+        return RECORD_ACCEPTABLE;
+    if (forecast_too_large(record, producer->codec, topic->max_batch_bytes))
+        *reason = rd_kafka_err2str(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE);
+    else if (topic->timestamp_refused_at &&
+             now < topic->timestamp_refused_at + TIMESTAMPS_SUSPECT_MS &&
+             forecast_untimely(record, (int64_t)time(NULL) * 1000, topic->max_ahead_ms,
+                               topic->max_behind_ms))
+        *reason = rd_kafka_err2str(RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP);
+    else
+        return RECORD_ACCEPTABLE;
+    if (now < topic->described_at + LIMITS_FRESH_MS)
+        return RECORD_UNACCEPTABLE;
+    kafka_topics_describe_urgently(&producer->topics, topic);
+    return RECORD_UNDECIDED;
 }
 
 static void on_reported(const rd_kafka_message_t *message, void *data)
@@ -177,44 +249,60 @@ static void on_troubled(rd_kafka_resp_err_t code, const struct error *error, voi
 {
     struct kafka_producer *producer = data;
     if (code == RD_KAFKA_RESP_ERR__FATAL) {
-        /* One fatal error is part of finding a bad record; a run of them is an outage. */
-        if (producer->failures > 1)
-            outage_begin(&producer->halts, error);
-        give_up(producer, error->message);
+        halt(producer, error);
     } else if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
         outage_begin(producer->options.brokers, error);
-        give_up(producer, error->message); /* the next handle reads the secrets again */
+        give_up(producer, 0, error->message); /* The next handle reads the secrets again. */
     } else {
         producer->tls_failed = code == RD_KAFKA_RESP_ERR__SSL || producer->tls_failed;
-        kafka_topics_doubt(&producer->topics,
-                           code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN ? NULL : error);
+        kafka_inquiries_doubt(producer->inquiries,
+                              code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN ? NULL : error);
     }
 }
 
 static void on_served(void *data)
 {
     struct kafka_producer *producer = data;
-    if (producer->broken && producer->in_flight == 0)
+    if (producer->state == HANDLE_GIVEN_UP && producer->in_flight == 0)
         timer_after(producer->timer, 0);
+}
+
+static void on_throttled(uint64_t ms, void *data)
+{
+    struct kafka_producer *producer = data;
+    producer->topics.throttled_until = kafka_quota_throttled(producer->quota, ms);
 }
 
 static void on_topics_changed(void *data)
 {
     struct kafka_producer *producer = data;
-    /* Records that cannot leave would fill the window, and hold up the other topics. */
+    size_t stuck = 0;
+    size_t healthy = 0;
     for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        if (topic->state == TOPIC_BLOCKED && topic->unresolved)
-            give_up(producer, topic->outage.cause.message);
+        *(topic->state == TOPIC_BLOCKED ? &stuck : &healthy) += topic->unresolved;
+    /* Records that cannot leave would fill the window, and hold up the other topics. */
+    if (stuck && producer->state == HANDLE_OPEN)
+        producer->failures = 0; /* The topic backs off, and the others should not. */
+    if (stuck)
+        give_up(producer, healthy && !producer->options.transactional ? LAST_HEALTHY_REPLIES_MS : 0,
+                "it holds records of a blocked topic");
     if (producer->tls_failed && !producer->topics.reachable)
-        give_up(producer, "TLS fails; the next handle reads the certificates again");
+        give_up(producer, 0, "TLS fails; the next handle reads the certificates again");
     producer->tls_failed = false;
     producer->options.changed(producer->options.data);
 }
 
-bool kafka_producer_open(struct kafka_producer *producer, const char *transactional_id,
-                         struct error *error)
+static void on_wedged(void *data)
 {
-    static const struct kafka_events EVENTS = {on_reported, on_troubled, on_served};
+    struct kafka_producer *producer = data;
+    log_write(producer->options.brokers->log, LOG_LEVEL_WARNING, producer->options.brokers->subject,
+              "replacing the producer, because a new one reaches brokers that it does not");
+    give_up(producer, LAST_HEALTHY_REPLIES_MS, "a new one reaches more brokers");
+}
+
+static void add_defaults(const struct kafka_producer *producer, const char *transactional_id,
+                         struct pairs *defaults)
+{
     static const char *const DEFAULTS[][2] = {
         {"enable.idempotence", "true"},
         {"acks", "all"},
@@ -225,32 +313,56 @@ bool kafka_producer_open(struct kafka_producer *producer, const char *transactio
         {"queue.buffering.max.messages", "10000000"},
         {"queue.buffering.max.kbytes", "2147483647"},
     };
-    struct pairs defaults = {0};
     for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++)
-        pairs_set(&defaults, DEFAULTS[i][0], DEFAULTS[i][1]);
+        pairs_set(defaults, DEFAULTS[i][0], DEFAULTS[i][1]);
     if (transactional_id) {
-        pairs_set(&defaults, "transactional.id", transactional_id);
+        pairs_set(defaults, "transactional.id", transactional_id);
     } else {
-        pairs_set(&defaults, "enable.gapless.guarantee", "true");
-        pairs_set(&defaults, "message.timeout.ms", "0");
+        pairs_set(defaults, "enable.gapless.guarantee", "true");
+        pairs_set(defaults, "message.timeout.ms", "0");
     }
-    producer->client =
-        kafka_client_open(producer->loop, RD_KAFKA_PRODUCER, producer->options.settings, &defaults,
-                          producer->options.brokers->log, &EVENTS, producer, error);
+    /* Only then does the library say why it retries, which costs a few log calls a request. */
+    if (kafka_stalls_unexplained(producer->stalls))
+        pairs_set(defaults, "debug", "msg");
+}
+
+static void attach(struct kafka_producer *producer, struct kafka_client *client)
+{
+    producer->client = client;
+    kafka_inquiries_attach(producer->inquiries, client);
+    kafka_stalls_attach(producer->stalls, client);
+}
+
+bool kafka_producer_open(struct kafka_producer *producer, const char *transactional_id,
+                         struct error *error)
+{
+    static const struct kafka_events EVENTS = {on_reported, on_troubled, on_served, on_throttled};
+    INVARIANT(producer->state == HANDLE_NONE);
+    if (outage_is_on(&producer->halts) && timer_now() < producer->reopen_at) {
+        *error = producer->halts.cause;
+        error->class = ERROR_TRANSIENT;
+        return false;
+    }
+    struct pairs defaults = {0};
+    add_defaults(producer, transactional_id, &defaults);
+    attach(producer,
+           kafka_client_open(producer->loop, RD_KAFKA_PRODUCER, producer->options.settings,
+                             &defaults, producer->options.brokers->log, &EVENTS, producer, error));
     pairs_free(&defaults);
-    kafka_topics_attach(&producer->topics, producer->client);
-    if (!producer->client && !transactional_id)
+    if (producer->client)
+        set_state(producer, HANDLE_OPEN, "it has a new handle");
+    else if (!transactional_id)
         timer_after(producer->timer, MAX_REOPEN_DELAY_MS);
     return producer->client != NULL;
 }
 
 static void close_client(struct kafka_producer *producer)
 {
-    kafka_topics_attach(&producer->topics, NULL);
-    if (producer->client)
-        kafka_client_close(producer->client);
-    producer->client = NULL;
-    producer->broken = false;
+    INVARIANT(producer->in_flight == 0);
+    set_state(producer, HANDLE_NONE, "every record is resolved");
+    kafka_topics_detach(&producer->topics);
+    kafka_client_close(producer->client);
+    attach(producer, NULL);
 }
 
 static void on_timer(void *data)
@@ -264,64 +376,84 @@ static void on_timer(void *data)
         return;
     }
     struct error error;
-    if (producer->client)
+    if (producer->state == HANDLE_GIVEN_UP) {
         close_client(producer);
-    else if (!kafka_producer_open(producer, NULL, &error))
-        outage_begin(producer->options.brokers, &error);
-    if (!producer->client && !producer->options.transactional) {
         uint64_t failures = producer->failures++;
-        timer_after(producer->timer, failures ? backoff_brief(failures, MAX_REOPEN_DELAY_MS) : 0);
+        producer->reopen_at =
+            failures ? timer_now() + backoff_brief(failures, MAX_REOPEN_DELAY_MS) : 0;
+        if (!producer->options.transactional)
+            timer_at(producer->timer, producer->reopen_at);
+    } else if (!kafka_producer_open(producer, NULL, &error)) {
+        outage_begin(producer->options.brokers, &error);
+        timer_after(producer->timer, backoff_brief(++producer->failures, MAX_REOPEN_DELAY_MS));
     }
     producer->options.changed(producer->options.data);
+}
+
+static void on_topics_due(void *data)
+{
+    kafka_inquiries_advance(((struct kafka_producer *)data)->inquiries);
 }
 
 struct kafka_producer *kafka_producer_new(uv_loop_t *loop,
                                           const struct kafka_producer_options *options)
 {
+    static const struct kafka_inquiry_events EVENTS = {on_topics_changed, on_wedged};
     struct kafka_producer *producer = memory_zeroed(1, sizeof *producer);
-    producer->loop = loop;
-    producer->options = *options;
-    producer->halts =
-        (struct outage){.log = options->brokers->log, .subject = options->brokers->subject};
-    producer->timer = timer_new(loop, on_timer, producer);
-    kafka_topics_init(&producer->topics, loop, options->brokers, on_topics_changed, producer);
+    struct kafka_topics *topics = &producer->topics;
+    *producer = (struct kafka_producer){
+        .loop = loop,
+        .options = *options,
+        .codec = forecast_codec(&options->settings->properties),
+        .inquiries = kafka_inquiries_new(topics, options->settings, &EVENTS, producer),
+        .stalls =
+            kafka_stalls_new(loop, topics, options->transactional, on_topics_changed, producer),
+        .quota = kafka_quota_new(loop, options->brokers->log),
+        .halts = {.log = options->brokers->log, .subject = options->brokers->subject},
+        .timer = timer_new(loop, on_timer, producer)};
+    kafka_topics_init(topics, options->brokers, timer_new(loop, on_topics_due, producer));
     return producer;
 }
 
 void kafka_producer_abort(struct kafka_producer *producer)
 {
-    give_up(producer, "its records are no longer wanted");
+    give_up(producer, 0, "its records are no longer wanted");
 }
 
 void kafka_producer_free(struct kafka_producer *producer)
 {
     if (!producer)
         return;
-    close_client(producer);
+    if (producer->client)
+        close_client(producer);
+    kafka_quota_free(producer->quota);
+    kafka_stalls_free(producer->stalls);
+    kafka_inquiries_free(producer->inquiries);
     kafka_topics_free(&producer->topics);
+    timer_free(producer->topics.timer);
     timer_free(producer->timer);
     free(producer);
 }
 
 struct kafka_client *kafka_producer_client(const struct kafka_producer *producer)
 {
-    return producer->broken ? NULL : producer->client;
+    return producer->state == HANDLE_OPEN ? producer->client : NULL;
 }
 
 bool kafka_producer_is_closed(const struct kafka_producer *producer)
 {
-    return !producer->client;
+    return producer->state == HANDLE_NONE;
 }
 
 bool kafka_producer_is_ready(const struct kafka_producer *producer)
 {
-    return kafka_producer_client(producer) && producer->topics.reachable;
+    return producer->state == HANDLE_OPEN && producer->topics.reachable;
 }
 
 enum topic_state kafka_producer_topic(struct kafka_producer *producer, const char *name)
 {
-    enum topic_state state = kafka_topics_use(&producer->topics, name)->state;
-    return kafka_producer_client(producer) || state == TOPIC_BLOCKED ? state : TOPIC_UNKNOWN;
+    enum topic_state state = kafka_topics_use(&producer->topics, name);
+    return producer->state == HANDLE_OPEN || state == TOPIC_BLOCKED ? state : TOPIC_UNKNOWN;
 }
 
 const struct list *kafka_producer_blocked(const struct kafka_producer *producer, uint64_t *revision)
@@ -330,12 +462,21 @@ const struct list *kafka_producer_blocked(const struct kafka_producer *producer,
     return &producer->topics.blocked;
 }
 
-const struct error *kafka_producer_why_blocked(const struct kafka_producer *producer,
-                                               const char *name)
+const struct error *kafka_producer_why_blocked(struct kafka_producer *producer, const char *name)
 {
-    struct kafka_topic *topic;
-    HASH_FIND_STR(producer->topics.all, name, topic);
-    return topic && topic->state == TOPIC_BLOCKED ? &topic->outage.cause : NULL;
+    return kafka_topics_why_blocked(&producer->topics, name);
+}
+
+const struct error *kafka_producer_trouble(const struct kafka_producer *producer)
+{
+    return outage_is_on(&producer->halts) ? &producer->halts.cause
+                                          : kafka_quota_trouble(producer->quota);
+}
+
+uint64_t kafka_producer_throttled_ms(const struct kafka_producer *producer)
+{
+    uint64_t now = timer_now();
+    return producer->topics.throttled_until > now ? producer->topics.throttled_until - now : 0;
 }
 
 void kafka_producer_committed(struct kafka_producer *producer)

@@ -1,122 +1,240 @@
 #include "runtime/kafka/topics.h"
 
 #include "runtime/backoff.h"
-#include "runtime/kafka/describe.h"
+#include "runtime/invariant.h"
+#include "runtime/state.h"
 
 #define FRESH_MS 60000
-#define STALL_MS 3000
 #define FORGET_MS 600000
+#define FORGET_LISTING_MS 60000
 #define MAX_RECHECK_MS 5000
-#define PROBE_AGAIN_MS 250
-#define TOPICS_PER_ROUND 32
+/* This bounds memory. A further name stays unknown, without an entry, until it is asked again. */
+#define MAX_URGENT 1000
+#define SUSPECT_TURN_MS 500
+#define SAMPLE_SIZE 100
 #define KAFKA_DEFAULT_MAX_BATCH 1048588
 
-struct round {
-    struct kafka_topics *topics;
-    struct kafka_description described[TOPICS_PER_ROUND];
-    size_t count;
-    struct error error;
+#define TO_DESCRIBED (STATE_TO(TOPIC_READY) | STATE_TO(TOPIC_COMPACTED) | STATE_TO(TOPIC_BLOCKED))
+
+static const struct state_rule TOPIC[] = {
+    [TOPIC_UNKNOWN] = {"unknown", TO_DESCRIBED},
+    [TOPIC_READY] = {"ready", TO_DESCRIBED | STATE_TO(TOPIC_UNKNOWN)},
+    [TOPIC_COMPACTED] = {"compacted", TO_DESCRIBED | STATE_TO(TOPIC_UNKNOWN)},
+    [TOPIC_BLOCKED] = {"blocked", TO_DESCRIBED | STATE_TO(TOPIC_UNKNOWN)},
 };
 
 static void set_state(struct kafka_topics *topics, struct kafka_topic *topic,
-                      enum topic_state state)
+                      enum topic_state state, const char *reason)
 {
-    if (state == TOPIC_BLOCKED && topic->state != TOPIC_BLOCKED) {
+    if (state == topic->state)
+        return;
+    if (state == TOPIC_BLOCKED)
         list_add(&topics->blocked, topic->name);
-        topics->revision++;
-    } else if (state != TOPIC_BLOCKED && topic->state == TOPIC_BLOCKED) {
+    else if (topic->state == TOPIC_BLOCKED)
         list_remove(&topics->blocked, topic->name);
-        topics->revision++;
-    }
-    topic->state = state;
+    topics->revision += state == TOPIC_BLOCKED || topic->state == TOPIC_BLOCKED;
+    topic->state = state_move(TOPIC, topic->state, state, topic->outage.log, topic->name, reason);
 }
 
-static void describe_by(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t when)
+void kafka_topics_set_inquiry(struct kafka_topics *topics, struct kafka_topic *topic,
+                              enum topic_inquiry inquiry)
 {
-    topic->describe_at = when < topic->describe_at ? when : topic->describe_at;
-    timer_by(topics->timer, when);
+    topics->urgent -= topic->inquiry == INQUIRY_URGENT;
+    topics->urgent += inquiry == INQUIRY_URGENT;
+    topic->inquiry = inquiry;
+}
+
+void kafka_topics_describe_by(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t when)
+{
+    if (topic->inquiry == INQUIRY_NONE ||
+        (topic->inquiry == INQUIRY_SCHEDULED && when < topic->describe_at)) {
+        kafka_topics_set_inquiry(topics, topic, INQUIRY_SCHEDULED);
+        topic->describe_at = when;
+        timer_by(topics->timer, when);
+    }
+}
+
+void kafka_topics_describe_urgently(struct kafka_topics *topics, struct kafka_topic *topic)
+{
+    if (topic->inquiry == INQUIRY_NONE || topic->inquiry == INQUIRY_SCHEDULED) {
+        kafka_topics_set_inquiry(topics, topic, INQUIRY_URGENT);
+        timer_by(topics->timer, 0);
+    }
+}
+
+/* Each try of a topic that refuses records costs the producer its handle, so topics that have long
+ * been blocked are all tried at the same moment. */
+static uint64_t recheck_at(uint64_t failures)
+{
+    uint64_t delay = backoff_brief(failures + 1, MAX_RECHECK_MS);
+    if (delay < MAX_RECHECK_MS * 3 / 4)
+        return timer_now() + delay;
+    return (timer_now() / MAX_RECHECK_MS + 1) * MAX_RECHECK_MS;
 }
 
 void kafka_topics_block(struct kafka_topics *topics, struct kafka_topic *topic,
                         const struct error *cause)
 {
-    outage_begin(&topic->outage, cause);
-    set_state(topics, topic, TOPIC_BLOCKED);
-    topic->describe_at = TIMER_NEVER;
-    describe_by(topics, topic, timer_now() + backoff_brief(++topic->failures + 1, MAX_RECHECK_MS));
+    if (cause)
+        outage_begin(&topic->outage, cause);
+    set_state(topics, topic, TOPIC_BLOCKED, cause ? cause->message : "a leader is slow to answer");
+    topic->proven = false;
+    /* This also makes the answer to an open inquiry unwanted, for it may be older than the fault.
+     */
+    kafka_topics_set_inquiry(topics, topic, INQUIRY_NONE);
+    kafka_topics_describe_by(topics, topic, cause ? recheck_at(++topic->failures) : 0);
 }
 
-static void learn(struct kafka_topics *topics, struct kafka_topic *topic,
-                  const struct kafka_description *described)
+void kafka_topics_block_suspects(struct kafka_topics *topics, const char *reason)
 {
-    topic->described_at = topic->moved_at = timer_now();
-    topic->describe_at = TIMER_NEVER;
-    if (described->error.class != ERROR_NONE) {
-        kafka_topics_block(topics, topic, &described->error);
-        return;
+    bool all_proven = true;
+    for (const struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next)
+        all_proven = all_proven && (!topic->unresolved || topic->proven);
+    uint64_t turn_at = 0;
+    for (struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next) {
+        if (!topic->unresolved || topic->state == TOPIC_BLOCKED || (topic->proven && !all_proven))
+            continue;
+        struct error cause;
+        error_set(&cause, ERROR_TRANSIENT,
+                  "a transaction with topic %s has failed, and its rows wait: %s", topic->name,
+                  reason);
+        kafka_topics_block(topics, topic, &cause);
+        topic->describe_at = topic->describe_at > turn_at ? topic->describe_at : turn_at;
+        turn_at =
+            topic->describe_at + SUSPECT_TURN_MS * (topic->failures < 4 ? topic->failures : 4);
     }
+}
+
+void kafka_topics_learn(struct kafka_topics *topics, struct kafka_topic *topic,
+                        const struct kafka_description *described)
+{
     topic->partitions = described->partitions;
     while (topic->queue_count < (size_t)topic->partitions)
         (void)APPEND(topic->queues, topic->queue_count);
-    topic->config_known = described->config_known;
-    if (topic->config_known) {
+    if (described->config_known)
         topic->max_batch_bytes = described->max_batch_bytes;
-    } else if (!topic->warned_of_config) {
-        topic->warned_of_config = true;
-        log_write(topic->outage.log, LOG_LEVEL_WARNING, topic->outage.subject,
+    else if (topic->config != CONFIG_DENIED)
+        log_write(topic->outage.log, LOG_LEVEL_WARNING, topic->name,
                   "cannot read the configuration of topic %s, and takes it to be not compacted; "
                   "allow DescribeConfigs on it",
                   topic->name);
-    }
-    set_state(topics, topic, described->compacted ? TOPIC_COMPACTED : TOPIC_READY);
+    topic->config = described->config_known ? CONFIG_KNOWN : CONFIG_DENIED;
+    topic->max_ahead_ms = described->max_ahead_ms;
+    topic->max_behind_ms = described->max_behind_ms;
+    set_state(topics, topic, described->compacted ? TOPIC_COMPACTED : TOPIC_READY,
+              "the brokers have described it");
 }
 
-static void describe_blocking(rd_kafka_t *handle, void *data)
+void kafka_topics_delivered(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t now)
 {
-    struct round *round = data;
-    if (round->count == 0)
-        kafka_describe_cluster(handle, &round->error);
-    for (size_t i = 0; i < round->count && round->error.class == ERROR_NONE; i++) {
-        kafka_describe_topic(handle, &round->described[i]);
-        if (round->described[i].error.class == ERROR_CONNECTION)
-            round->error = round->described[i].error;
-    }
+    topics->reachable = true;
+    topics->heard_at = now;
+    if (!topic_state_is_ready(topic->state))
+        return;
+    topic->failures = 0;
+    topic->proven = true;
+    outage_end(&topic->outage);
 }
 
-static void finish_round(struct kafka_topics *topics, const struct round *round)
+static int compare_names(const void *a, const void *b)
 {
-    topics->describing = false;
-    topics->reachable = round->error.class == ERROR_NONE;
-    topics->probe = !topics->reachable;
-    if (topics->reachable) {
-        outage_end(topics->brokers);
-        for (size_t i = 0; i < round->count; i++) {
-            struct kafka_topic *topic;
-            HASH_FIND_STR(topics->all, round->described[i].name, topic);
-            if (topic)
-                learn(topics, topic, &round->described[i]);
-        }
-        topics->trouble.class = ERROR_NONE;
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool is_unlisted(const struct kafka_topics *topics, const char *name)
+{
+    const struct list *names = &topics->listing.names;
+    return topics->listing.asked_at &&
+           (names->count == 0 ||
+            !bsearch(&name, names->items, names->count, sizeof(char *), compare_names));
+}
+
+/* Keeps an even sample of the names that are asked for between two listings. */
+static void note_unlisted(struct kafka_topics *topics, const char *name)
+{
+    struct list *sample = &topics->listing.sample;
+    topics->listing.asked_at = timer_loop_now(topics->timer);
+    /* Random enough, and far cheaper than asking the kernel. */
+    uint64_t mixed = (++topics->listing.lacking + topics->listing.asked_at) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t place = (mixed >> 32) % topics->listing.lacking;
+    if (place >= SAMPLE_SIZE || list_has(sample, name))
+        return;
+    if (sample->count == SAMPLE_SIZE)
+        list_remove(sample, sample->items[place]);
+    list_add(sample, name);
+}
+
+void kafka_topics_take_listing(struct kafka_topics *topics, struct list *names)
+{
+    if (!topics->listing.asked_at)
+        return;
+    list_free(&topics->listing.names);
+    topics->listing.names = *names;
+    if (names->count)
+        qsort(names->items, names->count, sizeof(char *), compare_names);
+    *names = (struct list){0};
+}
+
+struct kafka_topic *kafka_topics_find(struct kafka_topics *topics, const char *name)
+{
+    struct kafka_topic *topic = topics->recent;
+    if (!topic || strcmp(topic->name, name) != 0)
+        HASH_FIND_STR(topics->all, name, topic);
+    topics->recent = topic;
+    return topic;
+}
+
+static struct kafka_topic *add(struct kafka_topics *topics, const char *name)
+{
+    struct kafka_topic *topic = memory_zeroed(1, sizeof *topic);
+    topic->name = memory_text(name);
+    topic->outage = (struct outage){.log = topics->brokers->log, .subject = topic->name};
+    topic->max_batch_bytes = KAFKA_DEFAULT_MAX_BATCH;
+    HASH_ADD_KEYPTR(hh, topics->all, topic->name, strlen(name), topic);
+    return topic;
+}
+
+enum topic_state kafka_topics_use(struct kafka_topics *topics, const char *name)
+{
+    struct kafka_topic *topic = kafka_topics_find(topics, name);
+    if (!topic && is_unlisted(topics, name)) {
+        note_unlisted(topics, name);
+        return TOPIC_BLOCKED;
+    }
+    if (!topic && topics->urgent >= MAX_URGENT)
+        return TOPIC_UNKNOWN;
+    topic = topic ? topic : add(topics, name);
+    topic->used_at = timer_loop_now(topics->timer);
+    if (topic->state == TOPIC_UNKNOWN)
+        kafka_topics_describe_urgently(topics, topic);
+    else if (topic->inquiry == INQUIRY_NONE && topic->described_at + FRESH_MS < topic->used_at)
+        kafka_topics_describe_by(topics, topic, 0);
+    return topic->state;
+}
+
+const struct error *kafka_topics_why_blocked(struct kafka_topics *topics, const char *name)
+{
+    struct error *error = &topics->explanation;
+    const struct kafka_topic *topic = kafka_topics_find(topics, name);
+    if (topic ? topic->state != TOPIC_BLOCKED : !is_unlisted(topics, name))
+        return NULL;
+    if (topic && outage_is_on(&topic->outage))
+        return &topic->outage.cause;
+    if (topic) {
+        error_set(error, ERROR_CONNECTION,
+                  "a leader of topic %s is slow to answer, and its rows wait", name);
     } else {
-        outage_begin(topics->brokers, topics->trouble.class ? &topics->trouble : &round->error);
+        error_set(error, ERROR_TRANSIENT, "topic %s does not exist, and its rows wait", name);
+        error_hint(error, "create it, or allow Describe on it");
     }
-    timer_after(topics->timer, topics->reachable ? 0 : PROBE_AGAIN_MS);
-    topics->changed(topics->data);
-}
-
-static void on_described(void *data, bool wanted)
-{
-    struct round *round = data;
-    if (wanted)
-        finish_round(round->topics, round);
-    for (size_t i = 0; i < round->count; i++)
-        free(round->described[i].name);
-    free(round);
+    return error;
 }
 
 static void forget(struct kafka_topics *topics, struct kafka_topic *topic)
 {
-    set_state(topics, topic, TOPIC_UNKNOWN);
+    INVARIANT(topic->unresolved == 0);
+    set_state(topics, topic, TOPIC_UNKNOWN, "it is forgotten");
+    kafka_topics_set_inquiry(topics, topic, INQUIRY_NONE);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the table is freed only with its last topic
     HASH_DEL(topics->all, topic);
     topics->recent = NULL;
@@ -127,126 +245,60 @@ static void forget(struct kafka_topics *topics, struct kafka_topic *topic)
     free(topic);
 }
 
-static uint64_t due_at(const struct kafka_topic *topic)
+void kafka_topics_drop_missing(struct kafka_topics *topics, struct kafka_topic *topic)
 {
-    uint64_t stalled_at = topic->unresolved && topic_state_is_ready(topic->state)
-                              ? topic->moved_at + STALL_MS
-                              : TIMER_NEVER;
-    return stalled_at < topic->describe_at ? stalled_at : topic->describe_at;
-}
-
-/* Rows wait for the topics that are unknown, so those come first. Returns when the next is due. */
-static uint64_t choose(struct kafka_topics *topics, struct round *round, bool unknown, uint64_t now)
-{
-    uint64_t next = TIMER_NEVER;
-    for (struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next) {
-        uint64_t due = due_at(topic);
-        if ((topic->state == TOPIC_UNKNOWN) == unknown && due <= now &&
-            round->count < TOPICS_PER_ROUND)
-            round->described[round->count++].name = memory_text(topic->name);
-        next = due < next ? due : next;
+    if (!topics->listing.asked_at) {
+        struct error cause;
+        error_set(
+            &cause, ERROR_TRANSIENT,
+            "more topics do not exist than are worth a line each, such as %s; their rows wait",
+            topic->name);
+        outage_begin(&topics->listing.outage, &cause);
     }
-    return next;
+    topics->listing.asked_at = timer_now();
+    forget(topics, topic);
 }
 
-static void on_timer(void *data)
+void kafka_topics_prune(struct kafka_topics *topics, uint64_t now)
 {
-    struct kafka_topics *topics = data;
-    if (!topics->client || topics->describing)
-        return;
-    uint64_t now = timer_now();
     for (struct kafka_topic *topic = topics->all, *next; topic; topic = next) {
         next = topic->hh.next;
         if (!topic->unresolved && topic->used_at + FORGET_MS < now)
             forget(topics, topic);
     }
-    struct round *round = memory_zeroed(1, sizeof *round);
-    round->topics = topics;
-    uint64_t next = choose(topics, round, true, now);
-    if (round->count == 0)
-        choose(topics, round, false, now);
-    topics->describing = round->count || topics->probe;
-    if (topics->describing) {
-        kafka_client_call(topics->client, describe_blocking, on_described, round);
-    } else {
-        timer_at(topics->timer, next);
-        free(round);
+    if (topics->listing.asked_at && topics->listing.asked_at + FORGET_LISTING_MS < now) {
+        topics->listing.asked_at = 0;
+        list_free(&topics->listing.names);
+        outage_end(&topics->listing.outage);
     }
 }
 
-void kafka_topics_init(struct kafka_topics *topics, uv_loop_t *loop, struct outage *brokers,
-                       callback_fn *changed, void *data)
+void kafka_topics_init(struct kafka_topics *topics, struct outage *brokers, struct timer *timer)
 {
-    *topics = (struct kafka_topics){.brokers = brokers,
-                                    .timer = timer_new(loop, on_timer, topics),
-                                    .changed = changed,
-                                    .data = data};
+    *topics =
+        (struct kafka_topics){.brokers = brokers,
+                              .timer = timer,
+                              .listing.outage = {.log = brokers->log, .subject = brokers->subject}};
 }
 
-void kafka_topics_attach(struct kafka_topics *topics, struct kafka_client *client)
+void kafka_topics_detach(struct kafka_topics *topics)
 {
     for (struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next) {
+        INVARIANT(topic->unresolved == 0);
         if (topic->handle)
             rd_kafka_topic_destroy(topic->handle);
         topic->handle = NULL;
         for (size_t i = 0; i < topic->queue_count; i++)
             partition_queue_reset(&topic->queues[i]);
-        if (topic_state_is_ready(topic->state)) {
-            topic->state = TOPIC_UNKNOWN;
-            topic->describe_at = TIMER_NEVER;
+        if (topic->state != TOPIC_BLOCKED) {
+            set_state(topics, topic, TOPIC_UNKNOWN, "the producer is replaced");
+            if (topic->inquiry != INQUIRY_NONE)
+                kafka_topics_set_inquiry(topics, topic, INQUIRY_URGENT);
+        } else if (topic->inquiry == INQUIRY_OPEN) {
+            kafka_topics_set_inquiry(topics, topic, INQUIRY_SCHEDULED);
         }
     }
-    topics->client = client;
-    topics->reachable = topics->describing = false;
-    topics->probe = true;
-    timer_after(topics->timer, 0);
-}
-
-struct kafka_topic *kafka_topics_use(struct kafka_topics *topics, const char *name)
-{
-    struct kafka_topic *topic = topics->recent;
-    if (!topic || strcmp(topic->name, name) != 0)
-        HASH_FIND_STR(topics->all, name, topic);
-    if (!topic) {
-        topic = memory_zeroed(1, sizeof *topic);
-        topic->name = memory_text(name);
-        topic->outage = (struct outage){.log = topics->brokers->log, .subject = topic->name};
-        topic->max_batch_bytes = KAFKA_DEFAULT_MAX_BATCH;
-        topic->describe_at = TIMER_NEVER;
-        HASH_ADD_KEYPTR(hh, topics->all, topic->name, strlen(name), topic);
-    }
-    topic->used_at = timer_loop_now(topics->timer);
-    if (topic->describe_at == TIMER_NEVER &&
-        (topic->state == TOPIC_UNKNOWN || topic->described_at + FRESH_MS < topic->used_at))
-        describe_by(topics, topic, 0);
-    topics->recent = topic;
-    return topic;
-}
-
-void kafka_topics_expect(struct kafka_topics *topics, struct kafka_topic *topic)
-{
-    if (topic->unresolved++ > 0)
-        return;
-    topic->moved_at = timer_now();
-    timer_by(topics->timer, due_at(topic));
-}
-
-void kafka_topics_delivered(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t now)
-{
-    topics->reachable = true;
-    topic->moved_at = now;
-    topic->failures = 0;
-    if (topic_state_is_ready(topic->state))
-        outage_end(&topic->outage);
-}
-
-void kafka_topics_doubt(struct kafka_topics *topics, const struct error *trouble)
-{
-    if (trouble)
-        topics->trouble = *trouble;
-    if (!topics->probe)
-        timer_by(topics->timer, timer_now() + PROBE_AGAIN_MS);
-    topics->probe = true;
+    topics->reachable = false;
 }
 
 void kafka_topics_free(struct kafka_topics *topics)
@@ -256,5 +308,6 @@ void kafka_topics_free(struct kafka_topics *topics)
         forget(topics, topic);
     }
     list_free(&topics->blocked);
-    timer_free(topics->timer);
+    list_free(&topics->listing.names);
+    list_free(&topics->listing.sample);
 }

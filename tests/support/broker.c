@@ -150,6 +150,16 @@ void broker_await(struct broker *broker)
     }
 }
 
+void broker_set_quota(const struct broker *broker, const char *client_id, int bytes_per_second)
+{
+    process_run(
+        AS_ME, text("%s/quota-%s", broker->folder, client_id),
+        text("%s kafka.admin.ConfigCommand --bootstrap-server %s --alter --entity-type clients "
+             "--entity-name %s --add-config producer_byte_rate=%d",
+             java(broker->folder, "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"), broker->address,
+             client_id, bytes_per_second));
+}
+
 void broker_kill(struct broker *broker)
 {
     for (int i = 0; i < broker->node_count; i++)

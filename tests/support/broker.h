@@ -35,4 +35,6 @@ struct broker broker_launch(const char *folder, int node_count, enum broker_kind
 void broker_await(struct broker *broker);
 /* Starts a node again after its process has been ended. */
 void broker_start_node(struct broker *broker, int index);
+/* Limits how fast clients with that id may produce. */
+void broker_set_quota(const struct broker *broker, const char *client_id, int bytes_per_second);
 void broker_kill(struct broker *broker);

@@ -84,15 +84,32 @@ void topic_create(const char *brokers, const char *name, int partitions, const c
     struct admin admin = admin_open(brokers);
     struct pairs pairs = split_pairs(config);
     const char *replicas = pairs_get(&pairs, "replicas");
+    const char *broker = pairs_get(&pairs, "broker");
     rd_kafka_NewTopic_t *topic = rd_kafka_NewTopic_new(
         name, partitions, replicas ? (int)strtol(replicas, NULL, 10) : -1, reason, sizeof reason);
+    for (int32_t i = 0; broker && i < partitions; i++)
+        rd_kafka_NewTopic_set_replica_assignment(
+            topic, i, &(int32_t){(int32_t)strtol(broker, NULL, 10)}, 1, reason, sizeof reason);
     for (size_t i = 0; i < pairs.count; i++)
-        if (pairs.items[i].value != replicas)
+        if (pairs.items[i].value != replicas && pairs.items[i].value != broker)
             rd_kafka_NewTopic_set_config(topic, pairs.items[i].name, pairs.items[i].value);
     pairs_free(&pairs);
     rd_kafka_CreateTopics(admin.client, &topic, 1, NULL, admin.queue);
     rd_kafka_NewTopic_destroy(topic);
     admin_close(admin, name);
+}
+
+int topic_leader(const char *brokers, const char *name)
+{
+    rd_kafka_t *client = client_new(RD_KAFKA_PRODUCER, brokers, "");
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(client, name, NULL);
+    const struct rd_kafka_metadata *metadata;
+    require(!rd_kafka_metadata(client, 0, topic, &metadata, PATIENCE_MS), "Kafka does not answer");
+    int leader = metadata->topics->partition_cnt ? metadata->topics->partitions->leader : -1;
+    rd_kafka_metadata_destroy(metadata);
+    rd_kafka_topic_destroy(topic);
+    rd_kafka_destroy(client);
+    return leader;
 }
 
 void topic_configure(const char *brokers, const char *name, const char *config)

@@ -9,9 +9,11 @@
 rd_kafka_conf_t *client_settings(const char *brokers, const char *properties);
 rd_kafka_t *client_new(rd_kafka_type_t type, const char *brokers, const char *properties);
 
-/* `config` is name=value pairs between spaces, and may have replicas=N. It returns once every
- * partition has a leader. */
+/* `config` is name=value pairs between spaces, and may have replicas=N, or broker=ID for a single
+ * replica there. It returns once every partition has a leader. */
 void topic_create(const char *brokers, const char *name, int partitions, const char *config);
+/* The id of the broker that leads its first partition; -1 for none. */
+int topic_leader(const char *brokers, const char *name);
 /* Replaces the topic's configuration. */
 void topic_configure(const char *brokers, const char *name, const char *config);
 void topic_delete(const char *brokers, const char *name);
