@@ -19,6 +19,24 @@ static const char SOURCES[] =
     "PGCRIER_POLL_INTERVAL. Flags beat the environment, which beats the file. An outbox's settings "
     "at the top of the file are defaults for every outbox; as flags or variables they apply to "
     "all.";
+static const char FILE_SHAPE[] = "database_url: postgresql://app@db/shop\n"
+                                 "brokers: kafka:9092\n"
+                                 "kafka: {security.protocol: SSL}\n"
+                                 "retention: 3d\n"
+                                 "outboxes:\n"
+                                 "  - table: outbox\n"
+                                 "    layout: events\n"
+                                 "  - table: orders_outbox\n"
+                                 "    entity: {capture: orders}\n"
+                                 "inboxes:\n"
+                                 "  - {table: inbox, topics: [payments]}\n"
+                                 "mirrors:\n"
+                                 "  - {table: reporting.orders, topic: orders}\n";
+static const char FILE_LIMITS[] =
+    "The file is YAML in UTF-8, and a dot in a setting's name nests. It may have 1 MiB, 10,000 "
+    "tables "
+    "and 1,000 aliases. A map may have 2,000 names, and a list 10,000 entries. All maps and lists "
+    "together may have 200,000 values, where a default counts once for each outbox.";
 static const char STATUSES[] =
     "0 fine, 1 the work failed or a check found a fault, 2 wrong usage or settings.";
 
@@ -184,6 +202,9 @@ static void print_manual(enum style style)
                         "\n.SH SYNOPSIS\n.B pgcrier\nCOMMAND [FLAGS]\n.SH DESCRIPTION"
                       : "# Commands and settings\n\n<!-- Made by: pgcrier help markdown -->\n");
     print_text(style, SOURCES);
+    print_heading(style, "The file");
+    printf(style == MAN ? ".EX\n%s.EE\n.PP\n" : "```yaml\n%s```\n\n", FILE_SHAPE);
+    print_text(style, FILE_LIMITS);
     print_heading(style, "Exit status");
     print_text(style, STATUSES);
     printf(style == MAN ? ".SH Commands\n" : "\n## Commands\n");
@@ -198,11 +219,16 @@ static void print_completion(void)
          "${COMP_WORDS[COMP_CWORD - 1]} in");
     for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL;
          option++) {
-        if (!option->choices || option_for_flag(option->name, "") != option)
+        bool file = option->value && strcmp(option->value, "FILE") == 0;
+        if ((!option->choices && !file) || option_for_flag(option->name, "") != option)
             continue;
         char *flag = option_flag(option);
         struct buffer choices = {0};
-        add_value(&choices, option, " ");
+        /* Without words, bash offers files. */
+        if (!file)
+            add_value(&choices, option, " ");
+        if (option->letter)
+            printf("    -%c) words='%s' ;;\n", option->letter, buffer_text(&choices));
         printf("    --%s) words='%s' ;;\n", flag, buffer_text(&choices));
         buffer_free(&choices);
         free(flag);

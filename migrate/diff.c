@@ -2,6 +2,7 @@
 
 #include "migrate/indexes.h"
 #include "runtime/pg/quote.h"
+#include "schema/layout.h"
 #include "schema/mapping.h"
 
 static void add_definition(struct buffer *sql, const struct model_column *column)
@@ -126,10 +127,10 @@ static void warn_of_columns(struct plan *plan, const struct model *model,
     for (size_t i = 0; i < table->column_count && model->ours && !model->grows; i++) {
         const struct catalog_column *column = &table->columns[i];
         const struct model_column *declared = model_column(model, column->name);
-        if (!declared)
+        if (!declared && !list_has(&model->used, column->name))
             plan_warn(plan, "%s: column %s is not declared, and is left as it is",
                       model->name->display, column->name);
-        else if (strcmp(declared->type, column->type) != 0)
+        else if (declared && strcmp(declared->type, column->type) != 0)
             plan_warn(plan, "%s: column %s is %s but declared as %s, and is left as it is",
                       model->name->display, column->name, column->type, declared->type);
     }
@@ -201,7 +202,7 @@ void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
 {
     if (outbox->wake != WAKE_POLL && !catalog_trigger(table, DOORBELL_TRIGGER))
         add_doorbell(plan, &outbox->queue, table->kind == 'p');
-    if (outbox->layout != LAYOUT_CUSTOM && table->kind == 'r')
+    if (layout_of(outbox)->row && table->kind == 'r')
         add_vacuum_settings(plan, &outbox->queue, table->options);
 
     const struct catalog_column *type = catalog_column(table, "entity_type");

@@ -3,6 +3,7 @@
 #include "migrate/capture.h"
 #include "migrate/feeds.h"
 #include "runtime/pg/quote.h"
+#include "schema/layout.h"
 
 const struct grant GRANTS_OWN[] = {
     {"SELECT", "pgcrier.version"},        {"SELECT, UPDATE", "pgcrier.outbox"},
@@ -14,16 +15,10 @@ const struct grant GRANTS_OWN[] = {
     {"UPDATE", "pgcrier.migration"},      {NULL, NULL},
 };
 
-/* For the caller to free. */
-static char *id_column(const struct outbox_settings *outbox)
-{
-    return name_parse_column(outbox->layout == LAYOUT_CUSTOM ? outbox->custom.id : "id");
-}
-
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
                            const char *role)
 {
-    char *id = id_column(outbox);
+    char *id = name_parse_column(layout_row(outbox)->id);
     struct buffer body = {0};
     buffer_add_text(&body, "DECLARE s text := pg_get_serial_sequence(");
     quote_add_literal(&body, outbox->queue.sql);
@@ -46,7 +41,7 @@ static void advise_application(struct buffer *script, const struct outbox_settin
         return;
     privileges_advise(script, "INSERT", outbox->table.sql);
     /* Django and others ask for the new row's id with RETURNING. */
-    char *id = id_column(outbox);
+    char *id = name_parse_column(layout_row(outbox)->id);
     char *quoted = quote_name(id);
     char *returning = memory_format("SELECT (%s)", quoted);
     privileges_advise(script, returning, outbox->table.sql);

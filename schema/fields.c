@@ -1,6 +1,7 @@
 #include "schema/fields.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/layout.h"
 #include "schema/template.h"
 
 static const char *const CASTS[] = {
@@ -134,7 +135,7 @@ static bool map_topic(struct mapping *mapping, const struct outbox_settings *out
     if (row->topic)
         buffer_format(&sql, "(%s\n)::text, ", row->topic);
     /* Debezium's template has been applied by the trigger that copies the row. */
-    bool valid = add_template(&sql, outbox->layout == LAYOUT_DEBEZIUM ? "" : outbox->topic, table,
+    bool valid = add_template(&sql, layout_of(outbox)->copy_suffix ? "" : outbox->topic, table,
                               "topic", row->topic ? NULL : &mapping->fixed_topic, error);
     buffer_add_text(&sql, ", '')");
     put_comparable(mapping, "topic", buffer_text(&sql));
@@ -150,7 +151,7 @@ static bool map_key(struct mapping *mapping, const struct outbox_settings *outbo
 {
     struct buffer sql = {0};
     bool valid = true;
-    if (outbox->key && outbox->layout != LAYOUT_DEBEZIUM)
+    if (outbox->key && !layout_of(outbox)->copy_suffix)
         valid = add_template(&sql, outbox->key, table, "key", NULL, error);
     else
         buffer_add_text(&sql, row->key ? row->key : "NULL");
@@ -177,19 +178,18 @@ static bool map_headers(struct mapping *mapping, const struct pairs *headers,
 bool fields_map(struct mapping *mapping, const struct outbox_settings *outbox,
                 const struct row_sql *row, const struct catalog_table *table, struct error *error)
 {
-    if (outbox->layout == LAYOUT_ENTITY)
+    if (layout_of(outbox)->has_entities)
         add_entity(mapping, table);
     if (row->payload)
         add(mapping, ROLE_PAYLOAD, FIELD_TEXT,
             memory_format("pgcrier.bytes((%s\n))", row->payload));
     if (row->headers)
         add_cast(mapping, ROLE_HEADERS, FIELD_JSON, row->headers);
-    if (outbox->timed && outbox->layout != LAYOUT_ENTITY && row->created_at)
+    if (outbox->timed && !layout_of(outbox)->has_entities && row->created_at)
         add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, row->created_at);
-    if (outbox->layout == LAYOUT_DEBEZIUM && outbox->debezium.timestamp_column)
+    if (outbox->debezium.timestamp_column)
         add_cast(mapping, ROLE_RECORD_TIME, FIELD_TIME, "created_at");
     return map_topic(mapping, outbox, row, table, error) &&
            map_key(mapping, outbox, row, table, error) &&
-           (outbox->layout == LAYOUT_DEBEZIUM ||
-            map_headers(mapping, &outbox->headers, table, error));
+           (layout_of(outbox)->copy_suffix || map_headers(mapping, &outbox->headers, table, error));
 }

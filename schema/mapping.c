@@ -3,21 +3,8 @@
 #include "runtime/pg/quote.h"
 #include "runtime/text.h"
 #include "schema/fields.h"
+#include "schema/layout.h"
 #include "schema/model.h"
-
-static const struct row_sql ENTITY = {.id = "id",
-                                      .pending = "NOT published",
-                                      .mark = "published = true",
-                                      .created_at = "\"timestamp\"",
-                                      .key = "entity_id"};
-static const struct row_sql EVENTS = {.id = "id",
-                                      .pending = "NOT published",
-                                      .mark = "published = true",
-                                      .created_at = "created_at",
-                                      .topic = "topic",
-                                      .key = "key",
-                                      .payload = "payload",
-                                      .headers = "headers"};
 
 /* Takes `sql`. */
 static void put(struct mapping *mapping, const char *name, char *sql)
@@ -46,10 +33,14 @@ static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox
     free(name);
     if (!column)
         return false;
-    if (fields_kind_of(column) != FIELD_INTEGER)
-        return error_set(error, ERROR_SETTINGS,
-                         "column %s gives rows their order, so it must be an integer, not %s",
-                         column->name, column->type);
+    if (fields_kind_of(column) != FIELD_INTEGER) {
+        error_set(error, ERROR_SETTINGS,
+                  "column %s gives rows their order, so it must be an integer, not %s",
+                  column->name, column->type);
+        return error_hint(error,
+                          "add a column such as position bigint GENERATED ALWAYS AS IDENTITY, and "
+                          "name it in custom.id; a uuid key can be custom.event_id");
+    }
     if (!column->not_null) {
         char *quoted = quote_name(column->name);
         error_set(error, ERROR_SETTINGS, "column %s gives rows their order, so it must be NOT NULL",
@@ -74,20 +65,21 @@ static void map_event_id(struct mapping *mapping, const struct outbox_settings *
                          const struct row_sql *row, const struct catalog_table *table)
 {
     const struct catalog_column *column =
-        outbox->layout == LAYOUT_CUSTOM ? NULL : catalog_column(table, "event_id");
+        layout_of(outbox)->row ? catalog_column(table, "event_id") : NULL;
     const char *own = column ? "event_id" : row->event_id;
     if (column && column->not_null) {
         put(mapping, "event_id", quote_expression(own, "::uuid"));
         return;
     }
+    const char *distinction = layout_of(outbox)->distinction;
     char *name = quote_literal(outbox->queue.sql);
     put(mapping, "event_id",
-        memory_format("coalesce((%s\n)::uuid, encode(int8send(hash_record_extended(ROW(%s%s), "
+        memory_format("coalesce((%s\n)::uuid, encode(int8send(hash_record_extended(ROW(%s%s%s), "
                       "(SELECT uuid_hash_extended(identity, 0) FROM pgcrier.outbox WHERE outbox = "
                       "%s::regclass))) || int8send(%s), 'hex')::uuid)",
                       own ? own : "NULL",
                       row->created_at ? pairs_get(&mapping->sql, "created_at") : "xmin",
-                      outbox->layout == LAYOUT_ENTITY ? ", correlation_id" : "", name,
+                      distinction ? ", " : "", distinction ? distinction : "", name,
                       pairs_get(&mapping->sql, "id")));
     free(name);
 }
@@ -97,7 +89,7 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
                       struct error *error)
 {
     bool scrubs = outbox->after_publish == AFTER_PUBLISH_SCRUB;
-    if (outbox->layout == LAYOUT_CUSTOM) {
+    if (!layout_of(outbox)->row) {
         if (scrubs)
             buffer_format(assignments, ", %s\n", outbox->custom.scrub);
         pairs_set(&mapping->sql, "scrubbed", "true");
@@ -108,7 +100,7 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
     bool possible = true;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct catalog_column *column = &table->columns[i];
-        bool payload = outbox->layout == LAYOUT_ENTITY ? fields_is_state(column)
+        bool payload = layout_of(outbox)->has_entities ? fields_is_state(column)
                                                        : strcmp(column->name, "payload") == 0 ||
                                                              strcmp(column->name, "headers") == 0;
         if (!payload || column->generated)
@@ -139,7 +131,7 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
     struct buffer mark = {0};
     buffer_format(&mark, "%s\n", row->mark ? row->mark : "");
     const char *published_at = row->published_at ? row->published_at : "NULL";
-    if (outbox->layout != LAYOUT_CUSTOM) {
+    if (layout_of(outbox)->row) {
         bool stamped = catalog_column(table, "published_at") != NULL;
         buffer_add_text(&mark, stamped ? ", published_at = now()" : "");
         published_at = stamped ? "published_at" : "NULL";
@@ -148,8 +140,7 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
     /* Another relay may have published a row without noting when. */
     put(mapping, "expires_from",
         memory_format("coalesce(%s, %s)", pairs_get(&mapping->sql, "published_at"),
-                      outbox->layout == LAYOUT_CUSTOM ? "NULL"
-                                                      : pairs_get(&mapping->sql, "created_at")));
+                      layout_of(outbox)->row ? pairs_get(&mapping->sql, "created_at") : "NULL"));
     pairs_set(&mapping->sql, "holds",
               outbox->on_quarantine == ON_QUARANTINE_HOLD ? "true" : "false");
     bool possible = map_scrub(mapping, outbox, table, &mark, error);
@@ -160,7 +151,7 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
 /* Unless retention is set, it leaves a table alone that pgcrier did not make. */
 static void map_expiry(struct mapping *mapping, const struct outbox_settings *outbox)
 {
-    bool dated = outbox->layout != LAYOUT_CUSTOM || outbox->custom.published_at;
+    bool dated = layout_of(outbox)->row || outbox->custom.published_at;
     char *name = quote_literal(outbox->queue.sql);
     put(mapping, "expires",
         !dated || outbox->retention_is_set
@@ -189,9 +180,7 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
                    const struct catalog_table *table, struct error *error)
 {
     *mapping = (struct mapping){.column_count = FIRST_FIELD_COLUMN};
-    const struct row_sql *row = outbox->layout == LAYOUT_ENTITY   ? &ENTITY
-                                : outbox->layout == LAYOUT_CUSTOM ? &outbox->custom
-                                                                  : &EVENTS;
+    const struct row_sql *row = layout_row(outbox);
     if (!catalog_check_durable(table, &outbox->queue, error) ||
         !map_states(mapping, outbox, row, table, error) ||
         !map_id(mapping, outbox, row->id, table, error) ||

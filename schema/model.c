@@ -1,6 +1,8 @@
 #include "schema/model.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/layout.h"
+#include "schema/template.h"
 
 const char MODEL_COUNTER[] = "GENERATED ALWAYS AS IDENTITY";
 
@@ -103,31 +105,36 @@ void model_add_index(struct model *model, char *columns, char *predicate)
 
 void model_of_layout(struct model *model, const struct outbox_settings *outbox)
 {
-    static const char *const PURPOSES[] = {
-        [LAYOUT_ENTITY] = "an outbox of layout entity",
-        [LAYOUT_EVENTS] = "an outbox of layout events",
-        [LAYOUT_DEBEZIUM] = "the copy of a Debezium outbox",
-        [LAYOUT_CUSTOM] = "an outbox of layout custom",
-    };
+    const struct layout_spec *layout = layout_of(outbox);
     *model = (struct model){.name = &outbox->queue,
-                            .purpose = PURPOSES[outbox->layout],
-                            .ours = outbox->layout != LAYOUT_CUSTOM,
+                            .purpose = layout->purpose,
+                            .ours = layout->row != NULL,
                             .is_queue = true};
-    if (outbox->layout == LAYOUT_CUSTOM) {
+    if (!layout->row) {
         char *id = name_parse_column(outbox->custom.id);
         model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
         free(id);
         return;
     }
-    if (outbox->layout == LAYOUT_ENTITY)
+    if (layout->has_entities)
         add_entity_columns(model, outbox);
     else
-        add_events_columns(model, outbox->layout == LAYOUT_EVENTS
-                                      ? PAYLOAD_TYPE_NAMES[outbox->payload_type]
-                                      : "bytea");
+        add_events_columns(model, layout->payload_type ? layout->payload_type
+                                                       : PAYLOAD_TYPE_NAMES[outbox->payload_type]);
     /* The only index besides the primary key: each further one slows settling by a tenth. */
     *APPEND(model->indexes, model->index_count) = (struct model_index){
         .columns = quote_name("id"), .predicate = memory_text("(NOT published)")};
+}
+
+static void use_template(struct model *model, const char *text)
+{
+    struct template template = {0};
+    struct error error;
+    if (text && template_parse(&template, text, &error))
+        for (size_t i = 0; i < template.count; i++)
+            if (template.parts[i].is_column)
+                list_add(&model->used, template.parts[i].text);
+    template_free(&template);
 }
 
 void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
@@ -135,6 +142,11 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
 {
     model_of_layout(model, outbox);
     add_state_columns(model, &outbox->entity, types);
+    use_template(model, outbox->topic);
+    use_template(model, outbox->key);
+    for (size_t i = 0; i < outbox->headers.count; i++)
+        *APPEND(model->used.items, model->used.count) =
+            name_parse_column(outbox->headers.items[i].value);
 }
 
 void model_of_source(struct model *model, const struct outbox_settings *outbox,
@@ -183,6 +195,7 @@ void model_free(struct model *model)
         free(model->indexes[i].predicate);
         free(model->indexes[i].name_suffix);
     }
+    list_free(&model->used);
     free(model->columns);
     free(model->indexes);
     *model = (struct model){0};

@@ -47,6 +47,7 @@ struct model {
     bool is_queue;       /* an outbox, whose first column is its primary key */
     bool grows;          /* further columns are expected */
     const char *key;     /* the primary key's columns, unless a column says that it is the key */
+    struct list used;    /* further columns that the settings name */
     struct model_column *columns;
     size_t column_count;
     struct model_index *indexes;

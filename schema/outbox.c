@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-const char *const LAYOUT_NAMES[] = {"entity", "events", "debezium", "custom", NULL};
 const char *const PAYLOAD_TYPE_NAMES[] = {"json", "jsonb", "text", "bytea", NULL};
 
 char *outbox_stem(const struct outbox_settings *outbox)

@@ -17,7 +17,6 @@ enum on_quarantine { ON_QUARANTINE_HOLD, ON_QUARANTINE_CONTINUE };
 enum payload_type { PAYLOAD_JSON, PAYLOAD_JSONB, PAYLOAD_TEXT, PAYLOAD_BYTEA };
 enum on_truncate { ON_TRUNCATE_DELETE, ON_TRUNCATE_IGNORE };
 
-extern const char *const LAYOUT_NAMES[];
 extern const char *const PAYLOAD_TYPE_NAMES[];
 
 /* SQL over a table's row. Every layout is one of these. NULL: the table has no such thing. */

@@ -11,6 +11,7 @@ struct findings {
     enum grade worst;
     struct list topics;         /* that must exist */
     struct list default_topics; /* that only rows without a topic of their own need */
+    struct list chosen_topics;  /* that the settings name, unlike one made of a table's name */
 };
 
 /* Prints a finding, or keeps it for --json. `fix` is NULL or empty if there is nothing to do. */

@@ -1,6 +1,7 @@
 #include "cli/check/findings.h"
 
 #include "runtime/kafka/probe.h"
+#include "schema/layout.h"
 
 static void note(struct list *topics, const char *topic)
 {
@@ -45,7 +46,10 @@ static void check_topics(struct findings *findings, struct kafka_probe *probe,
         struct kafka_description topic = {.name = names->items[i]};
         char *subject = memory_format("topic %s", topic.name);
         kafka_probe_topic(probe, &topic);
-        if (topic.missing && done)
+        if (topic.missing && done && !list_has(&findings->chosen_topics, topic.name))
+            findings_add(findings, GRADE_OK, subject, NULL,
+                         "it does not exist, so every row must name its topic");
+        else if (topic.missing && done)
             findings_add(findings, GRADE_WARNING, subject, topic.error.hint,
                          "it does not exist, so rows that name no topic would wait");
         else if (topic.error.class != ERROR_NONE)
@@ -61,9 +65,12 @@ void check_kafka(struct findings *findings)
     const struct settings *settings = findings->invocation->settings;
     for (size_t i = 0; i < settings->declared.outbox_count; i++) {
         const struct outbox_settings *outbox = &settings->declared.outboxes[i];
-        note(outbox->layout == LAYOUT_EVENTS || outbox->custom.topic ? &findings->default_topics
-                                                                     : &findings->topics,
+        note(layout_row(outbox)->topic && !layout_of(outbox)->copy_suffix
+                 ? &findings->default_topics
+                 : &findings->topics,
              outbox->topic);
+        if (!outbox->topic_from_name)
+            note(&findings->chosen_topics, outbox->topic);
         note(&findings->topics, outbox->dead_letter_topic);
     }
     for (size_t i = 0; i < settings->declared.feed_count; i++)

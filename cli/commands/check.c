@@ -16,6 +16,7 @@ static bool check(struct invocation *invocation, struct error *error)
     buffer_free(&findings.json);
     list_free(&findings.topics);
     list_free(&findings.default_topics);
+    list_free(&findings.chosen_topics);
     return findings.worst != GRADE_FAILED;
 }
 

@@ -35,7 +35,7 @@ struct sidecar {
     struct timer *stop_timer;
     struct timer *progress_timer;
     struct progress progress;
-    uv_signal_t signals[2];
+    uv_signal_t signals[3];
 };
 
 static void abandon(void *data)
@@ -117,6 +117,11 @@ static void on_consumer_finished(void *data, const struct error *error)
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct sidecar *sidecar = handle->data;
+    if (number == SIGHUP) {
+        log_write(sidecar->invocation->log, LOG_LEVEL_WARNING, "run",
+                  "ignoring SIGHUP; the settings are read only at the start");
+        return;
+    }
     if (sidecar->phase >= STOPPING) {
         if (number == SIGINT)
             abandon(sidecar);
@@ -189,7 +194,7 @@ static void assemble(struct sidecar *sidecar)
     static const struct part_events PUBLISHER = {migrate, on_publisher_finished, on_stopped};
     static const struct part_events CONSUMER = {migrate, on_consumer_finished, on_stopped};
     static const struct admission_events ADMISSION = {on_admitted, stop};
-    static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT};
+    static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT, SIGHUP};
     struct invocation *invocation = sidecar->invocation;
     const struct settings *settings = sidecar->settings;
     uv_loop_t *loop = &invocation->loop;

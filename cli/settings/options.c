@@ -5,6 +5,7 @@
 #include "cli/settings/values.h"
 #include "publisher/sink/sink.h"
 #include "runtime/codec.h"
+#include "schema/layout.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -49,7 +50,7 @@ const struct option_spec OPTIONS[] = {
     {"sink", PROCESS(CHOICE, publisher.sink), "kafka", .choices = SINK_NAMES,
      .help = "Where events go. stdout writes one JSON line for each, and marks rows as published too."},
     {"http", PROCESS(TEXT, http), .value = "ADDRESS:PORT", .check = check_address,
-     .help = "Serves /healthz, /readyz, /metrics and a status page there."},
+     .help = "Serves /healthz, /readyz, /metrics and a status page there. Without an address, on every one of IPv4 and IPv6."},
     {"auto_migrate", PROCESS(BOOL, auto_migrate), "true",
      .help = "Whether run migrates. Without it, run needs no DDL rights and names what is missing."},
     {"listen", PROCESS(BOOL, publisher.listen.enabled), "true",

@@ -1,6 +1,7 @@
 #include "cli/settings/outboxes.h"
 
 #include "publisher/sink/sink.h"
+#include "schema/layout.h"
 #include "schema/template.h"
 
 struct entry {
@@ -34,8 +35,8 @@ static void complete_topic(const struct entry *entry)
         return;
     if (outbox->format == FORMAT_RAYTREE) {
         outbox->topic = "entity_changes";
-    } else if (outbox->layout == LAYOUT_DEBEZIUM) {
-        outbox->topic = "outbox.event.{aggregatetype}";
+    } else if (layout_of(outbox)->default_topic) {
+        outbox->topic = layout_of(outbox)->default_topic;
     } else if (outbox->custom.topic) {
         outbox->topic = "";
     } else {
@@ -91,16 +92,17 @@ static void complete(const struct entry *entry)
 {
     struct outbox_settings *outbox = entry->outbox;
     assign_all(entry->settings, entry->sources, SCOPE_OUTBOX, outbox, entry->item);
-    char *queue = outbox->layout == LAYOUT_DEBEZIUM ? name_derive(outbox->table.name, "_pgcrier")
-                                                    : memory_text(outbox->table.name);
+    const char *suffix = layout_of(outbox)->copy_suffix;
+    char *queue =
+        suffix ? name_derive(outbox->table.name, suffix) : memory_text(outbox->table.name);
     table_name_set(&outbox->queue, outbox->table.schema, queue);
     free(queue);
     outbox->timed = entry->settings->http != NULL;
     outbox->retention_is_set = was_set(entry, "retention");
     complete_topic(entry);
-    if (outbox->layout == LAYOUT_ENTITY)
+    if (layout_of(outbox)->has_entities)
         complete_entity(entry);
-    if (outbox->layout == LAYOUT_CUSTOM)
+    if (!layout_of(outbox)->row)
         complete_custom(entry);
     require(entry,
             outbox->delivery != DELIVERY_EXACTLY_ONCE ||

@@ -41,13 +41,18 @@ void exposition_add_series(struct buffer *out, const char *name, const char *suf
 void exposition_add_histogram(struct buffer *out, const char *name, const char *table,
                               const struct histogram *histogram)
 {
+    bool empty = true;
+    for (size_t i = 0; i == 0 || isfinite(histogram->bounds[i - 1]); i++)
+        empty = empty && !histogram->counts[i];
     uint64_t count = 0;
     for (size_t i = 0; i == 0 || isfinite(histogram->bounds[i - 1]); i++) {
         char label[32];
         snprintf(label, sizeof label, isfinite(histogram->bounds[i]) ? "le=\"%g\"" : "le=\"+Inf\"",
                  histogram->bounds[i]);
         count += histogram->counts[i];
-        exposition_add_series(out, name, "_bucket", table, label, (double)count);
+        /* Hundreds of idle outboxes would make thousands of series that say nothing. */
+        if (!empty || !isfinite(histogram->bounds[i]))
+            exposition_add_series(out, name, "_bucket", table, label, (double)count);
     }
     exposition_add_series(out, name, "_sum", table, NULL, histogram->sum);
     exposition_add_series(out, name, "_count", table, NULL, (double)count);

@@ -171,15 +171,21 @@ struct monitor *monitor_start(const char *address, const struct surroundings *su
                                                {"/metrics", metrics_answer, false},
                                                {"/", page_answer, false},
                                                {NULL, NULL, false}};
-    struct sockaddr_storage parsed;
-    value_address(address, &parsed);
     struct monitor *monitor = memory_zeroed(1, sizeof *monitor);
     *monitor = (struct monitor){.surroundings = surroundings,
                                 .publisher = publisher,
                                 .consumer = consumer,
                                 .outage = {.log = surroundings->log, .subject = "metrics"}};
-    monitor->http =
-        http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
+    /* Every address means those of IPv6 too, on a machine that has it. */
+    char *dual = memory_format("%s%s", *address == ':' ? "[::]" : "", address);
+    const char *const choices[] = {dual, address};
+    for (size_t i = 0; !monitor->http && i < COUNT_OF(choices); i++) {
+        struct sockaddr_storage parsed;
+        value_address(choices[i], &parsed);
+        monitor->http =
+            http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
+    }
+    free(dual);
     if (!monitor->http) {
         free(monitor);
         error_wrap(error, "http %s", address);

@@ -56,6 +56,6 @@ double monitor_figure(const struct monitor *monitor, size_t outbox, const char *
 const char *monitor_feed_text(const struct monitor *monitor, size_t feed, const char *column);
 double monitor_feed_figure(const struct monitor *monitor, size_t feed, const char *column);
 
-/* The endpoints in files of their own. `data` is the monitor. */ void
-metrics_answer(void *data, struct http_response *response);
+/* The endpoints in files of their own. `data` is the monitor. */
+void metrics_answer(void *data, struct http_response *response);
 void page_answer(void *data, struct http_response *response);

@@ -1,6 +1,8 @@
 /* The commands that an operator uses. */
 #include "scenarios/world.h"
 
+#include <unistd.h>
+
 static bool status_says(struct world *w, const char *part)
 {
     return strstr(output_of(command(w, 0, "status")), part) || (uv_sleep(300), false);
@@ -219,4 +221,45 @@ SCENARIO(retention_deletes_in_small_steps_and_spares_undelivered_rows)
     assert_int_equal(number(w, "SELECT max(rows) FROM steps"), 1000);
     assert_string_equal(sql(w, "SELECT string_agg(id::text, ' ' ORDER BY id) FROM outbox"),
                         "1 2 1000003");
+}
+
+SCENARIO(check_does_not_warn_of_what_the_settings_account_for)
+{
+    create_topic(w, "@T", 1, "");
+    configure(w, "table: unnamed_outbox\nlayout: events");
+    command(w, 0, "migrate");
+    sql(w, "ALTER TABLE unnamed_outbox ADD trace text, ADD tenant text, ADD spare text;"
+           "INSERT INTO unnamed_outbox (topic) VALUES ('@T')");
+    const char *found =
+        output_of(command(w, 0, "check --headers traceparent=trace --key '{tenant}'"));
+    assert_has(found, "column spare is not declared");
+    assert_lacks(found, "column trace");
+    assert_lacks(found, "column tenant");
+    assert_has(found, "ok       topic unnamed");
+    assert_has(found, "warning  public.unnamed_outbox: no sidecar holds its lease");
+    sql(w, "INSERT INTO unnamed_outbox DEFAULT VALUES");
+    assert_has(output_of(command(w, 1, "check")), "FAILED   topic unnamed");
+}
+
+SCENARIO(an_id_that_cannot_give_order_is_refused_with_a_way_out)
+{
+    sql(w, "CREATE TABLE outbox (id uuid PRIMARY KEY, n bigint, body text)");
+    configure(w, "table: outbox\nlayout: custom\ncustom: {payload: body}");
+    assert_has(log_of(command(w, 2, "migrate")), "GENERATED ALWAYS AS IDENTITY");
+    assert_has(log_of(command(w, 2, "run --drain --custom-id n")), "ALTER \"n\" SET NOT NULL");
+}
+
+SCENARIO(a_sidecar_outlives_sighup_serves_every_address_and_keeps_idle_metrics_short)
+{
+    stage_events(w, "", "");
+    int port = port_take();
+    struct process *sidecar = start(w, text("run --http :%d", port));
+    await_asleep(w);
+    kill(sidecar->pid, SIGHUP);
+    await(logged(sidecar, "ignoring SIGHUP"));
+    assert_int_equal(count_of(http_get(port, "/metrics").body, "_bucket{"), 2);
+    /* A machine without IPv6 lacks the file. */
+    if (access("/proc/net/tcp6", R_OK) == 0)
+        assert_has(file_read("/proc/net/tcp6"), text("%032d:%04X", 0, (unsigned)port));
+    stop(sidecar);
 }

@@ -145,3 +145,20 @@ SCENARIO(next_firings_agree_with_croniter)
     assert_true(holds(
         w, "pgcrier.cron_next('50/5 0 * JAN-feb Sat', '2027-01-02 00:50Z') = '2027-01-02 00:55Z'"));
 }
+
+SCENARIO(a_weekday_range_may_end_on_sunday_and_nicknames_are_known)
+{
+    static const char *const SAME[][2] = {
+        {"0 0 * * SAT-SUN", "0 0 * * 0,6"}, {"0 0 * * 5-sun/2", "0 0 * * 0,5"},
+        {"0 0 * * SUN-SUN", "0 0 * * 0"},   {"@hourly", "0 * * * *"},
+        {" @Daily", "0 0 * * *"},           {"@midnight", "0 0 * * *"},
+        {"@weekly", "0 0 * * 0"},           {"@monthly", "0 0 1 * *"},
+        {"@yearly", "0 0 1 1 *"},           {"@annually", "0 0 1 1 *"}};
+    stage_events(w, "", "");
+    for (size_t i = 0; i < COUNT_OF(SAME); i++)
+        require(holds(w, text("pgcrier.cron_parse('%s') = pgcrier.cron_parse('%s')", SAME[i][0],
+                              SAME[i][1])),
+                "%s is not %s", SAME[i][0], SAME[i][1]);
+    command(w, 0, "schedule add nightly @daily");
+    assert_has(log_of(command(w, 2, "schedule add start @reboot")), "or it is @hourly");
+}

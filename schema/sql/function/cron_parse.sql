@@ -8,7 +8,10 @@ DECLARE
     highs constant int[] := ARRAY[59, 23, 31, 12, 7];
     names constant text[] := ARRAY['', '', '', 'jan feb mar apr may jun jul aug sep oct nov dec',
         'sun mon tue wed thu fri sat'];
-    fields text[] := regexp_split_to_array(lower(btrim(left(expression, 1001), E' \t\r\n')), '\s+');
+    nicknames constant jsonb := '{"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *",
+        "@weekly": "0 0 * * 0", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *"}';
+    written constant text := lower(btrim(left(expression, 1001), E' \t\r\n'));
+    fields text[] := regexp_split_to_array(coalesce(nicknames ->> written, written), '\s+');
     masks bigint[] := ARRAY[0, 0, 0, 0, 0];
     item text;
     part text[];
@@ -16,7 +19,7 @@ DECLARE
 BEGIN
     IF cardinality(fields) <> 5 OR length(expression) > 1000 THEN
         RAISE EXCEPTION 'a cron expression has five fields (minute, hour, day, month, weekday) '
-            'and at most 1000 characters'
+            'and at most 1000 characters; or it is @hourly, @daily, @weekly, @monthly or @yearly'
             USING ERRCODE = 'CR004';
     END IF;
     FOR f IN 1..5 LOOP
@@ -28,6 +31,10 @@ BEGIN
                                 WHEN part[e + 1] IS NOT NULL
                                     THEN coalesce(nullif(strpos(names[f], part[e + 1]), 0) / 4 + lows[f], -1) END;
             END LOOP;
+            -- Sunday ends the week as well as starting it.
+            IF f = 5 AND part[3] = 'sun' AND ends[1] > 0 THEN
+                ends[2] := 7;
+            END IF;
             -- A step without an end runs to the field's last value.
             ends := ARRAY[coalesce(ends[1], lows[f]), coalesce(ends[2],
                 CASE WHEN part[1] IS NOT NULL OR part[4] IS NOT NULL THEN greatest(highs[f] - (f = 5)::int, ends[1])

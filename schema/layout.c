@@ -1,0 +1,41 @@
+#include "schema/layout.h"
+
+static const struct row_sql ENTITY = {.id = "id",
+                                      .pending = "NOT published",
+                                      .mark = "published = true",
+                                      .created_at = "\"timestamp\"",
+                                      .key = "entity_id"};
+static const struct row_sql EVENTS = {.id = "id",
+                                      .pending = "NOT published",
+                                      .mark = "published = true",
+                                      .created_at = "created_at",
+                                      .topic = "topic",
+                                      .key = "key",
+                                      .payload = "payload",
+                                      .headers = "headers"};
+
+const char *const LAYOUT_NAMES[] = {"entity", "events", "debezium", "custom", NULL};
+
+static const struct layout_spec LAYOUTS[] = {
+    [LAYOUT_ENTITY] = {.purpose = "an outbox of layout entity",
+                       .row = &ENTITY,
+                       .has_entities = true,
+                       .distinction = "correlation_id"},
+    [LAYOUT_EVENTS] = {.purpose = "an outbox of layout events", .row = &EVENTS},
+    [LAYOUT_DEBEZIUM] = {.purpose = "the copy of a Debezium outbox",
+                         .row = &EVENTS,
+                         .copy_suffix = "_pgcrier",
+                         .payload_type = "bytea",
+                         .default_topic = "outbox.event.{aggregatetype}"},
+    [LAYOUT_CUSTOM] = {.purpose = "an outbox of layout custom"},
+};
+
+const struct layout_spec *layout_of(const struct outbox_settings *outbox)
+{
+    return &LAYOUTS[outbox->layout];
+}
+
+const struct row_sql *layout_row(const struct outbox_settings *outbox)
+{
+    return layout_of(outbox)->row ? layout_of(outbox)->row : &outbox->custom;
+}

@@ -1,0 +1,27 @@
+/* The layouts. All that sets one apart from the others is its row in layout.c. */
+#pragma once
+
+#include "schema/outbox.h"
+
+struct layout_spec {
+    const char *purpose; /* for messages: "an outbox of layout entity" */
+    /* How its rows are read. NULL if the user's settings say so; pgcrier then neither creates nor
+     * alters the table. */
+    const struct row_sql *row;
+    /* Its rows are changes of entities, which a format turns into records. Otherwise each row has
+     * its payload. */
+    bool has_entities;
+    /* Set if what is polled is a copy of the user's table, with this after its name. A trigger
+     * fills the copy, and has applied the settings for topic, key and headers by then. */
+    const char *copy_suffix;
+    const char *payload_type;  /* NULL: as the settings say */
+    const char *default_topic; /* NULL: the table's name */
+    const char *distinction; /* a column that tells apart two rows that had the same id and time */
+};
+
+/* By enum layout; NULL ends them. */
+extern const char *const LAYOUT_NAMES[];
+
+const struct layout_spec *layout_of(const struct outbox_settings *outbox);
+/* The layout's own SQL, or the user's. */
+const struct row_sql *layout_row(const struct outbox_settings *outbox);
