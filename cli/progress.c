@@ -44,3 +44,10 @@ void progress_end(struct progress *progress)
     if (progress->drawn_at)
         fputs("\033[K", stderr);
 }
+
+void progress_follow(void *data, uint64_t done, uint64_t total)
+{
+    struct progress *progress = data;
+    progress->total = total;
+    progress_show(progress, done);
+}

@@ -1,5 +1,5 @@
 /* The triggers that fill an outbox from another table: a business table's changes, or the inserts
- * into a Debezium outbox. Pure logic; the SQL is in pgcrier.capture_install(). */
+ * into a Debezium outbox. This plans the call of pgcrier.capture_install(), which makes them. */
 #pragma once
 
 #include "migrate/plan.h"
@@ -8,5 +8,6 @@
 
 /* The table that is captured; NULL if there is none. */
 const struct table_name *capture_source(const struct outbox_settings *outbox);
-bool capture_diff(struct plan *plan, const struct outbox_settings *outbox,
-                  const struct catalog_table *source, struct error *error);
+/* `version` is that of schema pgcrier before the plan. It changes nothing, and it blocks. */
+bool capture_plan(struct plan *plan, struct pg_session *session,
+                  const struct outbox_settings *outbox, int version, struct error *error);

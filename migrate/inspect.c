@@ -98,12 +98,8 @@ static bool plan_outbox(struct plan *plan, struct pg_session *session,
     if (valid)
         diff_outbox_extras(plan, outbox, &table);
     catalog_free(&table);
-    if (valid && capture_source(outbox))
-        valid = catalog_inspect(&table, session, capture_source(outbox), error) &&
-                capture_diff(plan, outbox, &table, error);
-    catalog_free(&table);
     pairs_free(&types);
-    return valid;
+    return valid && capture_plan(plan, session, outbox, version, error);
 }
 
 size_t inspect_first_of_table(const struct declared *declared, size_t index)

@@ -330,3 +330,18 @@ bool migration_is_settled(const struct migration *migration)
     }
     return true;
 }
+
+bool migration_settle(struct migration *migration, struct error *error)
+{
+    struct error failure;
+    bool fine;
+    while ((fine = migration_attempt(migration, &failure)) ? !migration_is_settled(migration)
+                                                           : failure.class == ERROR_TRANSIENT) {
+        uint64_t now = timer_now();
+        uint64_t when = migration_next_at(migration);
+        uv_sleep(when > now ? (unsigned)(when - now) : 0);
+    }
+    if (!fine)
+        *error = failure;
+    return fine;
+}

@@ -52,3 +52,5 @@ bool migration_attempt(struct migration *migration, struct error *error);
 uint64_t migration_next_at(const struct migration *migration);
 /* Whether every item is done, or has a fault that needs a person. */
 bool migration_is_settled(const struct migration *migration);
+/* Makes attempts, with their pauses, until it is settled. It fails as an attempt does. */
+bool migration_settle(struct migration *migration, struct error *error);

@@ -32,10 +32,20 @@ static bool holds_json(const struct catalog_column *column)
     return column && (column->base_type == PG_JSON || column->base_type == PG_JSONB);
 }
 
+/* The role of a column that holds a whole state, or else ROLE_STATE. */
+static enum role role_of_state(const struct catalog_column *column)
+{
+    return strcmp(column->name, "state") == 0          ? ROLE_WHOLE_STATE
+           : strcmp(column->name, "old_state") == 0    ? ROLE_OLD_STATE
+           : strcmp(column->name, "pgcrier_text") == 0 ? ROLE_STATE_TEXT
+                                                       : ROLE_STATE;
+}
+
 bool fields_is_state(const struct catalog_column *column)
 {
-    bool whole = strcmp(column->name, "state") == 0 || strcmp(column->name, "old_state") == 0;
-    return whole ? holds_json(column) : strncmp(column->name, "state_", strlen("state_")) == 0;
+    return role_of_state(column) != ROLE_STATE
+               ? holds_json(column)
+               : strncmp(column->name, "state_", strlen("state_")) == 0;
 }
 
 /* Takes `sql`. */
@@ -65,12 +75,9 @@ static void add_state(struct mapping *mapping, const struct catalog_column *colu
     enum field_kind kind = fields_kind_of(column);
     char *sql = kind == FIELD_JSON && !holds_json(column) ? memory_format("to_json(%s)", name)
                                                           : memory_text(name);
-    if (strcmp(column->name, "state") == 0 || strcmp(column->name, "old_state") == 0) {
-        add_cast(mapping, *column->name == 's' ? ROLE_WHOLE_STATE : ROLE_OLD_STATE, kind, sql);
-    } else {
-        add_cast(mapping, ROLE_STATE, kind, sql)->name =
-            memory_text(column->name + strlen("state_"));
-    }
+    struct field *field = add_cast(mapping, role_of_state(column), kind, sql);
+    if (field->role == ROLE_STATE)
+        field->name = memory_text(column->name + strlen("state_"));
     free(sql);
     free(name);
 }
@@ -83,8 +90,13 @@ static void add_entity(struct mapping *mapping, const struct catalog_table *tabl
     add_cast(mapping, ROLE_VERSION, FIELD_INTEGER, "version");
     add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, "\"timestamp\"");
     add_cast(mapping, ROLE_CORRELATION_ID, FIELD_UUID, "correlation_id");
+    /* A captured row names its shape, or spells its types out if the table has changed since. */
     if (catalog_column(table, "pgcrier_types"))
-        add_cast(mapping, ROLE_TYPES, FIELD_JSON, "pgcrier_types");
+        add_cast(mapping, ROLE_TYPES, FIELD_JSON,
+                 catalog_column(table, "pgcrier_shape")
+                     ? "coalesce(pgcrier_types, (SELECT s.types FROM pgcrier.shape s WHERE s.id = "
+                       "pgcrier_shape))"
+                     : "pgcrier_types");
     for (size_t i = 0; i < table->column_count; i++)
         if (fields_is_state(&table->columns[i]))
             add_state(mapping, &table->columns[i]);

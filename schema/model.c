@@ -64,6 +64,8 @@ static void add_state_columns(struct model *model, const struct entity_settings 
     if (entity->capture.name) {
         model_add(model, (struct column){"state", "json", NULL, false, COLUMN_REQUIRED});
         model_add(model, (struct column){"pgcrier_types", "text", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"pgcrier_shape", "bigint", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"pgcrier_text", "json", NULL, false, COLUMN_REQUIRED});
     }
     if (entity->old_state)
         model_add(model, (struct column){"old_state", "json", NULL, false, COLUMN_REQUIRED});

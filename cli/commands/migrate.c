@@ -42,23 +42,11 @@ static bool print_plan(struct invocation *invocation, struct buffer *script, str
     return planned;
 }
 
-static void sleep_until(uint64_t when)
-{
-    uint64_t now = timer_now();
-    uv_sleep(when > now ? (unsigned)(when - now) : 0);
-}
-
 static bool apply(struct invocation *invocation, struct error *error)
 {
     const struct declared *declared = &invocation->settings->declared;
     struct migration *migration = migration_new(&invocation->database, declared, true, false);
-    struct error failure;
-    bool fine;
-    while ((fine = migration_attempt(migration, &failure)) ? !migration_is_settled(migration)
-                                                           : failure.class == ERROR_TRANSIENT)
-        sleep_until(migration_next_at(migration));
-    if (!fine)
-        *error = failure;
+    bool fine = migration_settle(migration, error);
     for (size_t i = 0; fine && i < declared_count(declared); i++)
         if (migration->items[i].stage != MIGRATION_DONE && inspect_first_of_table(declared, i) == i)
             add_fault(invocation, i, &migration->items[i].fault, error);

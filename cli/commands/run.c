@@ -1,6 +1,7 @@
 /* The life of the sidecar: migrate, publish until a signal, stop within the grace. */
 #include "cli/command.h"
 
+#include "cli/captures/watch.h"
 #include "cli/progress.h"
 #include "cli/run/admission.h"
 #include "cli/web/monitor.h"
@@ -30,6 +31,7 @@ struct sidecar {
     unsigned parts; /* of those two, that have yet to stop */
     struct monitor *monitor;
     struct admission *admission;
+    struct capture_watch *captures;
     enum { STARTING, RUNNING, STOPPING, STOPPED } phase;
     struct error *error;
     struct timer *stop_timer;
@@ -57,6 +59,7 @@ static void take_apart(void *data)
     if (sidecar->publisher)
         publisher_free(sidecar->publisher);
     consumer_free(sidecar->consumer);
+    capture_watch_free(sidecar->captures);
     timer_free(sidecar->progress_timer);
     for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
         uv_close((uv_handle_t *)&sidecar->signals[i], NULL);
@@ -148,6 +151,12 @@ static void on_progress(void *data)
         timer_after(sidecar->progress_timer, PROGRESS_MS);
 }
 
+static void migrate(void *data)
+{
+    struct sidecar *sidecar = data;
+    admission_request(sidecar->admission);
+}
+
 static void begin_running(struct sidecar *sidecar)
 {
     bool drain = sidecar->settings->arguments.drain;
@@ -159,6 +168,9 @@ static void begin_running(struct sidecar *sidecar)
         consumer_drain(sidecar->consumer);
     if (sidecar->monitor)
         monitor_begin_sampling(sidecar->monitor);
+    if (!drain)
+        sidecar->captures = capture_watch_start(
+            &sidecar->surroundings, sidecar->settings->auto_migrate ? migrate : NULL, sidecar);
     if (drain)
         sidecar->progress = progress_begin("draining", 0);
     if (sidecar->progress.shown)
@@ -170,12 +182,6 @@ static void on_admitted(void *data)
     struct sidecar *sidecar = data;
     if (sidecar->phase == STARTING)
         begin_running(sidecar);
-}
-
-static void migrate(void *data)
-{
-    struct sidecar *sidecar = data;
-    admission_request(sidecar->admission);
 }
 
 static void name_sidecar(struct sidecar *sidecar)

@@ -2,7 +2,7 @@
 #include "cli/progress.h"
 
 #include "cli/sql.h"
-#include "runtime/backoff.h"
+#include "publisher/archive/chunks.h"
 #include "runtime/pg/result.h"
 #include "runtime/text.h"
 
@@ -11,39 +11,22 @@
 struct snapshot {
     struct invocation *invocation;
     const char *table;
-    uint64_t chunk; /* shrinks while writers hold rows that it needs */
-    uint64_t setbacks;
+    struct chunks chunks;
     int64_t emitted;
     bool finished;
 };
 
 static bool emit_chunk(struct snapshot *snapshot, struct error *error)
 {
-    const struct arguments *arguments = &snapshot->invocation->settings->arguments;
-    uint64_t most = arguments->rate && arguments->rate < arguments->chunk_size
-                        ? arguments->rate
-                        : arguments->chunk_size;
-    snapshot->chunk = snapshot->chunk && snapshot->chunk < most ? snapshot->chunk : most;
-    char *chunk = memory_format("%" PRIu64, snapshot->chunk);
-    PGresult *result = pg_session_query(snapshot->invocation->session, error,
-                                        "SELECT * FROM pgcrier.snapshot($1::text::regclass, $2)",
-                                        PG_PARAMETERS(snapshot->table, chunk));
-    free(chunk);
-    if (result) {
-        snapshot->emitted = pg_integer(result, 0, "emitted");
-        snapshot->finished = pg_bool(result, 0, "finished");
-        snapshot->chunk *= 2;
-        snapshot->setbacks = 0;
-        PQclear(result);
-        return true;
-    }
-    if (error->class != ERROR_TRANSIENT)
-        return error_hint(error, "run it again to resume; run it as the role that migrates");
-    if (++snapshot->setbacks == 12)
-        log_write(snapshot->invocation->log, LOG_LEVEL_WARNING, snapshot->table,
-                  "waiting for a transaction that holds the next row");
-    snapshot->chunk = snapshot->chunk / 4 + 1;
-    uv_sleep((unsigned)backoff_brief(snapshot->setbacks, 1000));
+    PGresult *result =
+        chunks_run(&snapshot->chunks, "SELECT * FROM pgcrier.snapshot($2::text::regclass, $1)",
+                   snapshot->table, error);
+    if (!result)
+        return !*error->hint &&
+               error_hint(error, "run it again to resume; run it as the role that migrates");
+    snapshot->emitted = pg_integer(result, 0, "emitted");
+    snapshot->finished = pg_bool(result, 0, "finished");
+    PQclear(result);
     return true;
 }
 
@@ -67,6 +50,11 @@ static bool emit_all(struct snapshot *snapshot, struct error *error)
     if (before)
         log_write(invocation->log, LOG_LEVEL_INFO, snapshot->table,
                   "resuming after %" PRId64 " rows", before);
+    bool paced = arguments->rate && arguments->rate < arguments->chunk_size;
+    snapshot->chunks = (struct chunks){.session = invocation->session,
+                                       .log = invocation->log,
+                                       .table = snapshot->table,
+                                       .most = paced ? arguments->rate : arguments->chunk_size};
     struct progress progress = progress_begin("snapshot", left > 0 ? (uint64_t)left : 0);
     bool fine = true;
     for (snapshot->emitted = before; !snapshot->finished && (fine = emit_chunk(snapshot, error));) {

@@ -1,17 +1,11 @@
 #include "publisher/archive/verify.h"
+#include "cli/captures/repair.h"
 #include "cli/choice.h"
 #include "cli/feeds/verify.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 
 #include <inttypes.h>
-
-static void on_moved(void *data, uint64_t done, uint64_t total)
-{
-    struct progress *progress = data;
-    progress->total = total;
-    progress_show(progress, done);
-}
 
 static void add_finding(struct buffer *out, bool json, const char *name,
                         const struct audit_finding *finding)
@@ -58,8 +52,8 @@ static bool verify_outboxes(struct invocation *invocation, struct buffer *out, b
         struct archive archive;
         struct audit_report report;
         fine = choice_open(&archive, invocation, outbox, error) &&
-               verify_outbox(&(struct verification){&probe, on_moved, &progress}, &archive, &report,
-                             error);
+               verify_outbox(&(struct verification){&probe, progress_follow, &progress}, &archive,
+                             &report, error);
         progress_end(&progress);
         archive_close(&archive);
         if (fine) {
@@ -73,6 +67,8 @@ static bool verify_outboxes(struct invocation *invocation, struct buffer *out, b
 
 static bool verify(struct invocation *invocation, struct error *error)
 {
+    if (invocation->settings->arguments.repair)
+        return captures_repair(invocation, error);
     struct buffer outboxes = {0};
     struct buffer mirrors = {0};
     bool sound = true;
@@ -94,11 +90,14 @@ static bool verify(struct invocation *invocation, struct error *error)
 const struct command COMMAND_VERIFY = {
     .name = "verify",
     .summary = "compares the topics with the table",
-    .details = "Reads each outbox's topics from the start, and holds them against its delivered "
+    .details = "Reads each outbox's topics from the start, and compares them with its delivered "
                "rows. It exits 1 if an event is missing, or first appears after a later one of its "
                "key. Duplicates are only counted. With after_publish: delete, only order and "
                "duplicates can be checked. Give it the same settings as run.\nA mirror is compared "
-               "with the captured table that it mirrors.",
+               "with the captured table that it mirrors.\nWith --repair it instead emits the "
+               "Created, Updated and Deleted events that make each captured table's topic agree "
+               "with the table, and closes its gaps. That takes the role that migrates, and a "
+               "connection that is not through a pooler.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,
     .connects = true,
     .run = verify,

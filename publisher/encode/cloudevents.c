@@ -40,4 +40,20 @@ static bool write_cloudevent(const struct row *row, struct draft *draft)
     return true;
 }
 
-const struct format_type FORMAT_TYPE_CLOUDEVENTS = {.write = write_cloudevent};
+static bool read_cloudevent(const struct published *record, struct entity_event *event)
+{
+    struct slice type = record->header(record->source, "ce_type");
+    const char *dot = type.data ? memrchr(type.data, '.', type.size) : NULL;
+    if (!dot)
+        return false;
+    event->type = (struct slice){type.data, (size_t)(dot - type.data)};
+    event->is_deleted = slice_is((struct slice){dot + 1, type.size - event->type.size - 1},
+                                 CHANGE_NAMES[CHANGE_DELETED]);
+    struct slice id = record->header(record->source, "ce_subject");
+    buffer_add(&event->id, id.data, id.size);
+    event->state = record->value;
+    return true;
+}
+
+const struct format_type FORMAT_TYPE_CLOUDEVENTS = {.write = write_cloudevent,
+                                                    .read = read_cloudevent};

@@ -5,6 +5,9 @@
 
 #include <strings.h>
 
+/* What a capture stores in place of the types when it cannot store the state. */
+#define TOO_LARGE "too large"
+
 const char *const CHANGE_NAMES[] = {"Created", "Updated", "Deleted"};
 const char *const CHANGE_RAYTREE_NAMES[] = {"Insert", "Update", "Delete"};
 
@@ -32,6 +35,9 @@ bool entity_read(struct entity *entity, const struct row *row, struct draft *dra
                               .correlation_id = row_value(row, ROLE_CORRELATION_ID).data};
     if (!entity->id.data || !entity->type.data)
         return flaw_set(&draft->flaw, "bad_row", "entity_id or entity_type is null");
+    if (slice_is(row_value(row, ROLE_TYPES), TOO_LARGE))
+        return flaw_set(&draft->flaw, "too_large",
+                        "the captured row is more than 256 MiB as JSON, so its state was not kept");
     /* Rows that are older than the column have none. */
     if (!entity->correlation_id)
         entity->correlation_id = pg_value(row->result, row->index, COLUMN_EVENT_ID).data;
@@ -121,13 +127,13 @@ bool entity_add_state(const struct row *row, struct draft *draft)
     return true;
 }
 
-bool entity_add_old_state(const struct row *row, struct draft *draft, const char *name)
+bool entity_add_member(const struct row *row, struct draft *draft, enum role role, const char *name)
 {
-    struct slice old = row_value(row, ROLE_OLD_STATE);
-    if (!old.data)
+    struct slice object = row_value(row, role);
+    if (!object.data)
         return true;
     buffer_format(&draft->text, ",\"%s\":", name);
-    return add_whole(row->encoder, old, draft);
+    return add_whole(row->encoder, object, draft);
 }
 
 bool entity_add_types(const struct row *row, struct draft *draft)
@@ -141,4 +147,24 @@ bool entity_add_types(const struct row *row, struct draft *draft)
     draft_header(draft, "state_types", buffer_slice(&draft->text));
     draft->text.size = 0;
     return valid;
+}
+
+bool entity_read_record(const struct published *record, const char *quoted_id_name,
+                        struct entity_event *event)
+{
+    struct slice change = record->header(record->source, "change_type");
+    event->type = record->header(record->source, "entity_type");
+    event->is_deleted = slice_is(change, CHANGE_NAMES[CHANGE_DELETED]) ||
+                        slice_is(change, CHANGE_RAYTREE_NAMES[CHANGE_DELETED]);
+    struct json_members members = {.rest = record->value};
+    bool has_id = false;
+    for (struct slice name, value; json_next_member(&members, &name, &value);) {
+        if (slice_is(name, "\"state\""))
+            event->state = value;
+        else if (slice_is(name, "\"state_text\""))
+            event->state_text = value;
+        else if (slice_is(name, quoted_id_name) && *value.data == '"')
+            has_id = json_add_unquoted(&event->id, value);
+    }
+    return has_id && event->state.data && !members.malformed;
 }

@@ -22,10 +22,16 @@ struct entity {
 bool entity_read(struct entity *entity, const struct row *row, struct draft *draft);
 /* Adds the state as a JSON object to the draft's text. */
 bool entity_add_state(const struct row *row, struct draft *draft);
-/* Adds ,"name": and the previous state, if the row has one. */
-bool entity_add_old_state(const struct row *row, struct draft *draft, const char *name);
+/* Adds ,"name": and the object of that role, such as the previous state, if the row has one. */
+bool entity_add_member(const struct row *row, struct draft *draft, enum role role,
+                       const char *name);
 /* Adds the header that tells a mirror the state's types. The draft's text must still be empty. */
 bool entity_add_types(const struct row *row, struct draft *draft);
+
+/* Reads a record whose headers name the type and the change, and whose value has the state and,
+ * under that name, the id. */
+bool entity_read_record(const struct published *record, const char *quoted_id_name,
+                        struct entity_event *event);
 
 /* Adds a state column's name in events, in quotes. */
 void entity_add_name(const struct encoder *encoder, struct buffer *out, struct slice column);

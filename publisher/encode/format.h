@@ -48,9 +48,28 @@ struct draft {
     struct flaw flaw;
 };
 
+/* A record as a topic has it, with its value expanded. */
+struct published {
+    struct slice value;
+    struct slice (*header)(const void *source, const char *name);
+    const void *source;
+};
+
+/* What a record says of an entity. The slices point into the record; free `id`. */
+struct entity_event {
+    struct buffer id;
+    struct slice type;
+    bool is_deleted;
+    struct slice state;
+    struct slice state_text;
+};
+
 struct format_type {
     /* Adds headers and sets the value, or else sets the flaw and returns false. */
     bool (*write)(const struct row *row, struct draft *draft);
+    /* For the entity formats: the reverse, which is false for a record of another format. */
+    bool (*read)(const struct published *record, struct entity_event *event);
+    bool has_state_text; /* Its records carry the values that JSON cannot hold exactly. */
     /* Optional: adds a state column's name as it appears in events. */
     void (*name)(struct buffer *out, struct slice column);
     enum kafka_partitioner partitioner; /* if its consumers expect another than Java's */

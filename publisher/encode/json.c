@@ -32,11 +32,19 @@ static bool write_json(const struct row *row, struct draft *draft)
     buffer_add_text(text, "Z\",\"correlation_id\":\"");
     text_add_uuid(text, entity.correlation_id);
     buffer_add_text(text, "\",\"state\":");
-    if (!entity_add_state(row, draft) || !entity_add_old_state(row, draft, "old_state"))
+    if (!entity_add_state(row, draft) ||
+        !entity_add_member(row, draft, ROLE_OLD_STATE, "old_state") ||
+        !entity_add_member(row, draft, ROLE_STATE_TEXT, "state_text"))
         return false;
     buffer_add_char(text, '}');
     draft->value = buffer_slice(text);
     return true;
 }
 
-const struct format_type FORMAT_TYPE_JSON = {.write = write_json};
+static bool read_json(const struct published *record, struct entity_event *event)
+{
+    return entity_read_record(record, "\"entity_id\"", event);
+}
+
+const struct format_type FORMAT_TYPE_JSON = {
+    .write = write_json, .read = read_json, .has_state_text = true};

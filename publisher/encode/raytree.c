@@ -53,7 +53,7 @@ static bool write_raytree(const struct row *row, struct draft *draft)
     add_headers(&entity, draft);
     struct buffer *text = &draft->text;
     buffer_add_text(text, "{\"state\":");
-    if (!entity_add_state(row, draft) || !entity_add_old_state(row, draft, "oldState"))
+    if (!entity_add_state(row, draft) || !entity_add_member(row, draft, ROLE_OLD_STATE, "oldState"))
         return false;
     buffer_add_text(text, ",\"id\":");
     buffer_add(text, row->sequence.data, row->sequence.size);
@@ -74,5 +74,12 @@ static bool write_raytree(const struct row *row, struct draft *draft)
     return true;
 }
 
-const struct format_type FORMAT_TYPE_RAYTREE = {
-    .write = write_raytree, .name = add_camel_case, .partitioner = PARTITIONER_CRC32};
+static bool read_raytree(const struct published *record, struct entity_event *event)
+{
+    return entity_read_record(record, "\"entityId\"", event);
+}
+
+const struct format_type FORMAT_TYPE_RAYTREE = {.write = write_raytree,
+                                                .read = read_raytree,
+                                                .name = add_camel_case,
+                                                .partitioner = PARTITIONER_CRC32};

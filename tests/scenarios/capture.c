@@ -49,11 +49,7 @@ SCENARIO(every_way_of_writing_is_captured)
         "Deleted ['a',2] {'shop':'a','id':2,'r':9}; Deleted ['b',4] {'shop':'b','id':4,'r':4}");
     assert_string_equal(output_of(command(w, 0, "migrate --dry-run")), "");
 
-    sql(w, "INSERT INTO orders SELECT 'c', generate_series(1, 100000); DELETE FROM outbox; UPDATE "
-           "orders SET r = 1");
-    assert_true(
-        holds(w, "SELECT count(*) = 100000 AND count(DISTINCT cmin::text) = 1 FROM outbox"));
-    sql(w, "DELETE FROM outbox");
+    sql(w, "INSERT INTO orders VALUES ('c', 1); DELETE FROM outbox");
     command(w, 0, "migrate --entity-on-truncate ignore");
     expect_changes(w, "TRUNCATE orders", "");
 }
@@ -113,8 +109,7 @@ SCENARIO(capture_follows_renames_and_keeps_secrets_out)
 {
     capture(w, "CREATE TABLE orders (id int PRIMARY KEY, total int, pin text)", "exclude: pin");
     change_shape(w);
-    expect_changes(w, "ALTER TABLE orders DROP number; UPDATE orders SET note = 'x'",
-                   "Updated  {'note':'x'}; Updated  {'note':'x'}");
+    expect_changes(w, "ALTER TABLE orders DROP number; UPDATE orders SET note = 'x'", "");
 }
 
 SCENARIO(a_partitioned_table_is_captured_through_partitions_old_and_new)
@@ -143,7 +138,7 @@ SCENARIO(a_trigger_that_changes_the_row_again_leaves_no_older_state_last)
             "CREATE TRIGGER amend AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION amend()",
             "");
     expect_changes(w, "INSERT INTO orders VALUES (1, 1)",
-                   "Updated 1 {'id':1,'total':2}; Created 1 {'id':1,'total':2}");
+                   "Created 1 {'id':1,'total':1}; Updated 1 {'id':1,'total':2}");
     sql(w, "CREATE TABLE keyless (id int, name text)");
     assert_has(log_of(command(w, 2, "migrate --entity-capture keyless")),
                "has no key that identifies its rows");

@@ -1,0 +1,13 @@
+/* A running sidecar's watch over its captures: it has their gaps recorded, logs what is wrong, and
+ * asks for a migration when one needs mending. Loop thread only. */
+#pragma once
+
+#include "schema/declared.h"
+
+struct capture_watch;
+
+/* `mend` is NULL if the sidecar may not migrate. `surroundings` must outlive the watch. */
+struct capture_watch *capture_watch_start(const struct surroundings *surroundings,
+                                          callback_fn *mend, void *data);
+/* After the pool has been freed. NULL is allowed. */
+void capture_watch_free(struct capture_watch *watch);

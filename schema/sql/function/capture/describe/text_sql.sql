@@ -1,0 +1,7 @@
+CREATE OR REPLACE FUNCTION pgcrier.text_sql(value text, type oid) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    -- SQL for a value as text. The owner of a type can define a cast to text, which would run with
+    -- our rights, so only built-in types are cast; format() calls the type's output function.
+    SELECT format(CASE WHEN (pgcrier.base_type(type)).typnamespace = 'pg_catalog'::regnamespace THEN '%s::text'
+                       ELSE 'CASE WHEN num_nulls(%s) = 0 THEN format(''%%s'', %1$s) END' END, value)
+$$;

@@ -1,0 +1,108 @@
+CREATE OR REPLACE FUNCTION pgcrier.capture_make_schema() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Every writer must be allowed to execute a capture's function, and none may call it by name. So
+    -- the functions are in a schema of their own, which no other role may use.
+DECLARE
+    given record;
+BEGIN
+    IF to_regnamespace('pgcrier_capture') IS NULL THEN
+        IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+            RAISE EXCEPTION 'captures need schema pgcrier_capture; have the owner of the database run: CREATE SCHEMA pgcrier_capture AUTHORIZATION %',
+                quote_ident(current_user) USING ERRCODE = 'insufficient_privilege';
+        END IF;
+        CREATE SCHEMA pgcrier_capture;
+        EXECUTE format('ALTER SCHEMA pgcrier_capture OWNER TO %s',
+                       (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'pgcrier'));
+    END IF;
+    IF NOT EXISTS (SELECT FROM pg_namespace n, pg_namespace ours WHERE n.nspname = 'pgcrier_capture'
+                   AND ours.nspname = 'pgcrier' AND (n.nspowner = ours.nspowner OR NOT pgcrier.outranks(n.nspowner))) THEN
+        RAISE EXCEPTION 'schema pgcrier_capture belongs to another role than schema pgcrier' USING ERRCODE = 'insufficient_privilege';
+    END IF;
+    FOR given IN SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+                 FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'pgcrier_capture' AND grantee <> nspowner LOOP
+        EXECUTE format('REVOKE ALL ON SCHEMA pgcrier_capture FROM %s CASCADE', given.role);
+    END LOOP;
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_make_view(spec jsonb, outbox regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Events are inserted through a view, which follows the outbox through renames. The triggers
+    -- depend on the view, so the outbox cannot be dropped without them. The view depends on the trigger
+    -- function, so dropping that removes the capture.
+DECLARE
+    name text := spec ->> 'name';
+    view regclass := to_regclass(format('pgcrier_capture.%I', name));
+    columns name[] := CASE WHEN spec ? 'copy' THEN '{topic, key, payload, headers, created_at}'
+        WHEN (spec -> 'old_state')::boolean
+            THEN '{entity_id, change_type, timestamp, state, pgcrier_text, pgcrier_types, pgcrier_shape, old_state}'
+        ELSE '{entity_id, change_type, timestamp, state, pgcrier_text, pgcrier_types, pgcrier_shape}' END::name[];
+BEGIN
+    IF pgcrier.outbox_behind(view) = outbox
+        AND columns <@ ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = view) THEN
+        RETURN;
+    END IF;
+    EXECUTE format('DROP FUNCTION IF EXISTS pgcrier.%I() CASCADE', name);
+    EXECUTE format($sql$CREATE FUNCTION pgcrier.%I() RETURNS trigger LANGUAGE plpgsql AS %L$sql$, name, format(
+        E'\n-- Never runs: the WHEN clause of each trigger calls pgcrier_capture.%I(), which returns false.\nBEGIN RETURN NULL; END\n', name));
+    -- The owner of a captured table needs this right to add a partition.
+    EXECUTE format('GRANT EXECUTE ON FUNCTION pgcrier.%I() TO PUBLIC', name);
+    EXECUTE format('CREATE VIEW pgcrier_capture.%I AS SELECT %s FROM %s WHERE %L::regproc IS NOT NULL', name,
+                   (SELECT string_agg(quote_ident(c), ', ') FROM unnest(columns) c), outbox, format('pgcrier.%I', name));
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_make_markers(spec jsonb, source regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Marks the excluded columns; see pgcrier.capture_marker(). The markers collect no statistics.
+DECLARE
+    marker record;
+BEGIN
+    FOR marker IN
+        SELECT s.stxname, a.attname FROM (
+            SELECT stxname, stxrelid, (SELECT max(refobjsubid) FROM pg_depend
+                                       WHERE classid = 'pg_statistic_ext'::regclass AND objid = s.oid) AS number
+            FROM pg_statistic_ext s
+            WHERE stxnamespace = 'pgcrier'::regnamespace AND starts_with(stxname, spec ->> 'name')) s
+        FULL JOIN (SELECT * FROM pg_attribute WHERE attrelid = source AND spec -> 'exclude' ? attname AND attgenerated <> 'v') a
+            ON (s.stxname::text, s.stxrelid, s.number) = (pgcrier.capture_marker(spec, a.attname) COLLATE "C", a.attrelid, a.attnum)
+        WHERE s.stxname IS NULL OR a.attname IS NULL ORDER BY s.stxname NULLS LAST
+    LOOP
+        EXECUTE CASE WHEN marker.attname IS NULL THEN format('DROP STATISTICS pgcrier.%I', marker.stxname)
+            ELSE format('CREATE STATISTICS pgcrier.%I ON (num_nulls(%I)) FROM %s; ALTER STATISTICS pgcrier.%1$I SET STATISTICS 0',
+                        pgcrier.capture_marker(spec, marker.attname), marker.attname, source) END;
+    END LOOP;
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_make_triggers(spec jsonb, source regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Gives a capture the triggers of pgcrier.capture_triggers(), all enabled, and no others.
+DECLARE
+    partitioned boolean := (SELECT relkind = 'p' FROM pg_class WHERE oid = source);
+    deadline timestamptz := statement_timestamp() + interval '400ms';
+    t record;
+BEGIN
+    FOR t IN SELECT tgname, tgrelid::regclass AS member FROM pg_trigger
+             WHERE tgfoid = format('pgcrier.%I', spec ->> 'name')::regproc AND tgparentid = 0
+               AND oid NOT IN (SELECT trigger FROM pgcrier.capture_triggers(spec, source) WHERE trigger IS NOT NULL AND NOT is_clone)
+    LOOP
+        EXECUTE format('DROP TRIGGER %I ON %s', t.tgname, t.member);
+    END LOOP;
+
+    FOR t IN SELECT *, partitioned AND operation = 'TRUNCATE' AS can_wait FROM pgcrier.capture_triggers(spec, source)
+             WHERE trigger IS NULL AND NOT is_clone ORDER BY can_wait LOOP
+        -- Writers are waiting. The watch covers the remaining partitions until the next migration.
+        EXIT WHEN t.can_wait AND clock_timestamp() > deadline;
+        EXECUTE format('CREATE TRIGGER %I %s ON %s FOR EACH %s WHEN (%spgcrier_capture.%I(%s, %s, %L)) EXECUTE FUNCTION pgcrier.%6$I();'
+                       'ALTER TABLE %3$s ENABLE ALWAYS TRIGGER %1$I', t.name,
+            CASE t.operation WHEN 'TRUNCATE' THEN 'BEFORE ' ELSE 'AFTER ' END || t.operation, t.member,
+            CASE t.operation WHEN 'TRUNCATE' THEN 'STATEMENT' ELSE 'ROW' END,
+            -- A row that moves to another partition is a delete and an insert, and from PostgreSQL 15
+            -- on also an update of no table.
+            CASE WHEN partitioned AND t.operation = 'UPDATE' THEN 'NEW.tableoid <> 0 AND ' END, spec ->> 'name',
+            CASE t.operation WHEN 'INSERT' THEN '''Created'', NEW.*, NULL' WHEN 'UPDATE' THEN '''Updated'', NEW.*, OLD.*'
+                             WHEN 'DELETE' THEN '''Deleted'', OLD.*, NULL'
+                             ELSE format('''Truncated'', NULL::%s, NULL', t.member) END,
+            CASE WHEN partitioned AND t.operation IN ('INSERT', 'UPDATE') THEN 'NEW.tableoid' ELSE 'NULL' END,
+            format('pgcrier_capture.%I', spec ->> 'name'));
+    END LOOP;
+
+    FOR t IN SELECT * FROM pgcrier.capture_triggers(spec, source) WHERE enabled <> 'A' LOOP
+        EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', t.member, t.name);
+    END LOOP;
+END $$;

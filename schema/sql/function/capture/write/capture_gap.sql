@@ -1,0 +1,27 @@
+CREATE OR REPLACE FUNCTION pgcrier.capture_gap(capture text, cause text, relies_on text[] DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Records that changes are missing from a capture, once in each transaction. With relies_on they
+    -- are missing only if one of these facts ends before the watch has seen it.
+    --
+    -- A writer never reads or updates the gaps, so it cannot conflict with another writer.
+DECLARE
+    noted text := coalesce(current_setting('pgcrier.gaps', true), '');
+    note text := hashtextextended(concat(pg_current_xact_id(), capture, cause, relies_on), 0) || ' ';
+BEGIN
+    IF strpos(noted, note) > 0 THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('pgcrier.gaps', right(noted, 20000) || note, true);
+    IF relies_on IS NULL OR NOT EXISTS (SELECT FROM pgcrier.watched w
+                                        WHERE w.capture = capture_gap.capture AND facts ?& relies_on) THEN
+        INSERT INTO pgcrier.gap (capture, cause, relies_on) VALUES (capture, cause, relies_on);
+    END IF;
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_new_partition(capture text, partition oid) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- A partition that was made after the last migration has no TRUNCATE trigger, and could be
+    -- emptied or dropped before the watch has seen it.
+BEGIN
+    PERFORM pgcrier.capture_gap(capture, 'a new partition was truncated, detached or dropped',
+        ARRAY[format('member %s', partition), format('file %s %s', partition, pg_relation_filenode(partition))]);
+END $$;
