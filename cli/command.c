@@ -92,7 +92,9 @@ static enum status run_command(const struct command *command, int argc, char **a
     }
     list_free(&problems);
     *abandoned = invocation->abandoned;
-    if (!*abandoned) {
+    if (*abandoned) {
+        log_flush(log);
+    } else {
         log_free(log);
         settings_free(settings);
         free(settings);

@@ -1,10 +1,13 @@
 #include "runtime/log.h"
 
+#include "runtime/log_writer.h"
 #include "runtime/redact.h"
 #include "runtime/text.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <time.h>
 
 /* Tokens rotate for as long as the process lives, so only the newest are remembered. */
@@ -14,7 +17,9 @@ const char *const LOG_LEVEL_NAMES[] = {"debug", "info", "warning", "error", NULL
 const char *const LOG_FORMAT_NAMES[] = {"text", "json", NULL};
 
 struct log {
-    FILE *stream;
+    struct log_writer *writer;
+    _Atomic uint64_t dropped;
+    _Atomic uint64_t untold; /* of those, how many no line has told of */
     enum log_level level;
     enum log_format format;
     pthread_mutex_t mutex; /* guards the secrets */
@@ -25,13 +30,27 @@ struct log {
 struct log *log_new(FILE *stream, enum log_level level, enum log_format format)
 {
     struct log *log = memory_zeroed(1, sizeof *log);
-    *log = (struct log){.stream = stream, .level = level, .format = format};
+    *log = (struct log){
+        .writer = stream ? log_writer_new(fileno(stream)) : NULL, .level = level, .format = format};
     pthread_mutex_init(&log->mutex, NULL);
     return log;
 }
 
+void log_flush(struct log *log)
+{
+    if (log->writer)
+        log_writer_flush(log->writer);
+}
+
+uint64_t log_dropped(struct log *log)
+{
+    return log->dropped;
+}
+
 void log_free(struct log *log)
 {
+    if (log->writer)
+        log_writer_free(log->writer);
     pthread_mutex_destroy(&log->mutex);
     list_free(&log->secrets);
     free(log);
@@ -78,25 +97,41 @@ static void add_part(struct log *log, struct buffer *line, const char *key, cons
     free(safe);
 }
 
-static void write_line(struct log *log, enum log_level level, const char *subject,
-                       const char *message, const char *hint)
+static void add_line(struct log *log, struct buffer *line, enum log_level level,
+                     const char *subject, const char *message, const char *hint)
 {
-    if (level < log->level)
-        return;
     bool json = log->format == LOG_FORMAT_JSON;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct buffer line = {0};
-    buffer_add_text(&line, json ? "{\"time\":\"" : "");
-    text_add_time(&line, now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000);
-    buffer_format(&line, json ? "Z\",\"level\":\"%s\"" : "Z %s", LOG_LEVEL_NAMES[level]);
-    add_part(log, &line, "subject", " ", subject);
-    add_part(log, &line, "message", ": ", message);
+    buffer_add_text(line, json ? "{\"time\":\"" : "");
+    text_add_time(line, now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000);
+    buffer_format(line, json ? "Z\",\"level\":\"%s\"" : "Z %s", LOG_LEVEL_NAMES[level]);
+    add_part(log, line, "subject", " ", subject);
+    add_part(log, line, "message", ": ", message);
     if (*hint)
-        add_part(log, &line, "hint", "; hint: ", hint);
-    buffer_add_text(&line, json ? "}\n" : "\n");
-    fwrite(line.data, 1, line.size, log->stream);
-    buffer_free(&line);
+        add_part(log, line, "hint", "; hint: ", hint);
+    buffer_add_text(line, json ? "}\n" : "\n");
+}
+
+static void write_line(struct log *log, enum log_level level, const char *subject,
+                       const char *message, const char *hint)
+{
+    if (level < log->level || !log->writer)
+        return;
+    struct buffer lines = {0};
+    uint64_t untold = atomic_exchange(&log->untold, 0);
+    if (untold) {
+        char *notice = memory_format(
+            "%" PRIu64 " lines were dropped, because the log was not being read", untold);
+        add_line(log, &lines, LOG_LEVEL_WARNING, "log", notice, "");
+        free(notice);
+    }
+    add_line(log, &lines, level, subject, message, hint);
+    if (!log_writer_add(log->writer, buffer_slice(&lines))) {
+        log->dropped++;
+        log->untold += untold + 1;
+    }
+    buffer_free(&lines);
 }
 
 void log_write(struct log *log, enum log_level level, const char *subject, const char *format, ...)

@@ -1,8 +1,10 @@
-/* One line for each thing that happens, as text or JSON, without secrets. Any thread may log. */
+/* One line for each thing that happens, as text or JSON, without secrets. Any thread may log.
+ * Logging never blocks: when nobody reads the stream, lines are dropped and counted. */
 #pragma once
 
 #include "runtime/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR };
@@ -13,8 +15,13 @@ extern const char *const LOG_FORMAT_NAMES[];
 
 struct log;
 
+/* A log without a stream only redacts. */
 struct log *log_new(FILE *stream, enum log_level level, enum log_format format);
+/* Gives the lines that are not written yet a last moment, as log_free() does. */
+void log_flush(struct log *log);
 void log_free(struct log *log);
+/* How many lines have been dropped. */
+uint64_t log_dropped(struct log *log);
 
 /* From now on `secret` shows as ***. */
 void log_hide(struct log *log, const char *secret);
