@@ -139,16 +139,27 @@ static void on_readable(uv_poll_t *handle, int status, int events)
     serve(handle->data);
 }
 
+static struct MHD_Daemon *start_daemon(struct http *http, const struct sockaddr *address)
+{
+    return MHD_start_daemon(
+        MHD_USE_EPOLL | (address->sa_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL,
+        on_request, http, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_CONNECTION_LIMIT,
+        4 * MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_SIZE,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
+}
+
 struct http *http_start(uv_loop_t *loop, const struct sockaddr *address,
                         const struct http_route *routes, void *data, struct error *error)
 {
     struct http *http = memory_zeroed(1, sizeof *http);
     *http = (struct http){.routes = routes, .data = data, .poll.data = http};
-    http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | (address->sa_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL,
-        on_request, http, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_CONNECTION_LIMIT,
-        4 * MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_SIZE,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
+    http->daemon = start_daemon(http, address);
+    const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)address;
+    if (!http->daemon && errno == EAFNOSUPPORT && address->sa_family == AF_INET6 &&
+        IN6_IS_ADDR_UNSPECIFIED(&six->sin6_addr)) {
+        struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = six->sin6_port};
+        http->daemon = start_daemon(http, (const struct sockaddr *)&four);
+    }
     if (!http->daemon) {
         error_set(error, ERROR_FATAL, "cannot listen there: %s", strerror(errno));
         free(http);

@@ -22,7 +22,8 @@ struct http_route {
 
 struct http;
 
-/* NULL on failure. */
+/* The IPv6 address :: takes IPv4 too, and only that where the system has no IPv6. NULL on failure.
+ */
 struct http *http_start(uv_loop_t *loop, const struct sockaddr *address,
                         const struct http_route *routes, void *data, struct error *error);
 void http_stop(struct http *http);
