@@ -43,6 +43,29 @@ void pg_url_hide_secrets(const char *url, struct log *log)
     PQconninfoFree(options);
 }
 
+/* What libpq makes of the URL, its variables and its service file. It has no call for that, but a
+ * connection whose settings are invalid ends before it has touched the network, and keeps them. */
+static PQconninfoOption *resolve_options(const char *url)
+{
+    PGconn *stillborn = PQconnectStartParams((const char *const[]){"dbname", "sslmode", NULL},
+                                             (const char *const[]){url, "none of them", NULL}, 1);
+    PQconninfoOption *options = PQconninfo(stillborn);
+    PQfinish(stillborn);
+    return options;
+}
+
+/* `ours`, unless the user has chosen a value. */
+static const char *unless_chosen(const PQconninfoOption *options, const char *keyword,
+                                 const char *ours)
+{
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        if (strcmp(option->keyword, keyword) == 0 && option->val && *option->val &&
+            (!option->compiled || strcmp(option->val, option->compiled) != 0 ||
+             (option->envvar && getenv(option->envvar))))
+            return NULL;
+    return ours;
+}
+
 PGconn *pg_target_connect(const struct pg_target *target, struct error *error)
 {
     char *password = NULL;
@@ -51,7 +74,7 @@ PGconn *pg_target_connect(const struct pg_target *target, struct error *error)
         if (!password)
             return NULL;
     }
-    /* The URL overrides what stands before it, and what stands after it overrides the URL. */
+    /* What stands before the URL is a default, and what stands after it overrides the URL. */
     const char *const parameters[][2] = {
         {"fallback_application_name", "pgcrier"},
         {"target_session_attrs", "read-write"},
@@ -66,10 +89,15 @@ PGconn *pg_target_connect(const struct pg_target *target, struct error *error)
     };
     const char *names[COUNT_OF(parameters) + 1] = {0};
     const char *values[COUNT_OF(parameters) + 1] = {0};
+    PQconninfoOption *chosen = resolve_options(target->url);
+    bool is_default = true;
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         names[i] = parameters[i][0];
-        values[i] = parameters[i][1];
+        is_default = is_default && strcmp(names[i], "dbname") != 0;
+        values[i] =
+            is_default ? unless_chosen(chosen, names[i], parameters[i][1]) : parameters[i][1];
     }
+    PQconninfoFree(chosen);
     PGconn *connection = PQconnectdbParams(names, values, 1);
     free(password);
     if (PQstatus(connection) == CONNECTION_OK && PQsetnonblocking(connection, 1) == 0 &&
