@@ -46,6 +46,8 @@ static void abandon(void *data)
     if (sidecar->phase != STOPPED && sidecar->error->class == ERROR_NONE)
         error_set(sidecar->error, ERROR_FATAL,
                   "stopping with claims open; the next owner recovers them");
+    if (sidecar->phase != STOPPED)
+        pg_pool_abandon(sidecar->surroundings.pool);
     sidecar->invocation->abandoned = true;
     uv_stop(&sidecar->invocation->loop);
 }

@@ -1,6 +1,7 @@
 #include "runtime/pg/connection.h"
 
 #include "runtime/job.h"
+#include "runtime/pg/cancel.h"
 #include "runtime/pg/exchange.h"
 #include "runtime/pg/result.h"
 
@@ -22,6 +23,9 @@ struct pg_connection {
     void *data;
     enum state state;
     bool closed;
+    bool local;
+    bool
+        unanswered; /* It was lost with a request open, which the server may still be working on. */
     struct pg_exchange exchange;
     struct error error;
     struct timer *watchdog;
@@ -39,6 +43,30 @@ static void on_poll_closed(uv_handle_t *handle)
     free(handle->data);
 }
 
+/* A pooler passes a cancel on only while the client is still connected. */
+static void cancel_and_finish(void *connection)
+{
+    pg_cancel(connection);
+    PQfinish(connection);
+}
+
+static void on_finished(void *connection)
+{
+    (void)connection;
+}
+
+static void ignore_notice(void *data, const PGresult *notice)
+{
+    (void)data;
+    (void)notice;
+}
+
+bool pg_connection_cancel(struct pg_connection *connection)
+{
+    return connection->state != OPEN || !connection->exchange.request ||
+           pg_cancel(connection->exchange.connection);
+}
+
 void pg_connection_close(struct pg_connection *connection)
 {
     if (!connection)
@@ -46,6 +74,13 @@ void pg_connection_close(struct pg_connection *connection)
     connection->closed = true;
     if (connection->state == CONNECTING)
         return;
+    PGconn *made = connection->exchange.connection;
+    if ((connection->unanswered || (connection->state == OPEN && connection->exchange.request)) &&
+        PQstatus(made) == CONNECTION_OK) {
+        connection->exchange.connection = NULL;
+        PQsetNoticeReceiver(made, ignore_notice, NULL);
+        job_start(connection->loop, cancel_and_finish, on_finished, made);
+    }
     pg_request_free(connection->exchange.request);
     pg_exchange_free(&connection->exchange);
     timer_free(connection->watchdog);
@@ -128,6 +163,7 @@ static void on_watchdog(void *data)
     }
     error_set(&connection->error, ERROR_CONNECTION, "no answer from the server for %" PRIu64 " ms",
               limit);
+    connection->unanswered = true;
     lose(connection);
 }
 
@@ -252,6 +288,9 @@ static void on_connected(void *data)
     if (uv_poll_init(connection->loop, &connection->poll, connection->socket) != 0)
         abort();
     connection->poll.data = connection;
+    struct sockaddr_storage address = {0};
+    getsockname(connection->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    connection->local = address.ss_family == AF_UNIX;
     connection->watchdog = timer_new(connection->loop, on_watchdog, connection);
     PQsetNoticeReceiver(made, on_notice, connection);
     struct pg_request *request = pg_request_new(on_identified, connection);
@@ -283,6 +322,11 @@ bool pg_connection_is_direct(const struct pg_connection *connection)
 {
     return connection && connection->state == OPEN &&
            connection->exchange.session == PG_SESSION_OWN;
+}
+
+bool pg_connection_is_local(const struct pg_connection *connection)
+{
+    return connection->local;
 }
 
 const char *pg_connection_tls(const struct pg_connection *connection)

@@ -27,9 +27,15 @@ struct pg_connection *pg_connection_open(uv_loop_t *loop, const struct pg_target
 bool pg_connection_is_idle(const struct pg_connection *connection);
 /* Whether the server's session is ours alone, with no pooler in between. */
 bool pg_connection_is_direct(const struct pg_connection *connection);
+/* Whether it goes through a Unix socket. */
+bool pg_connection_is_local(const struct pg_connection *connection);
 /* The version of TLS in use; NULL if none is. */
 const char *pg_connection_tls(const struct pg_connection *connection);
 /* Only when idle. A request with no statements is a heartbeat that runs no query. */
 void pg_connection_send(struct pg_connection *connection, struct pg_request *request);
-/* At any time, also from a callback. An open request is dropped, and no more events come. */
+/* For a process that is about to exit without turning the loop again: cancels the open request, if
+ * any, and blocks for a moment. False if the server does not answer. Close the connection next. */
+bool pg_connection_cancel(struct pg_connection *connection);
+/* At any time, also from a callback. An open request is dropped and cancelled, and no more events
+ * come. */
 void pg_connection_close(struct pg_connection *connection);

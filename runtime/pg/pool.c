@@ -1,6 +1,7 @@
 #include "runtime/pg/pool.h"
 
 #include "runtime/backoff.h"
+#include "runtime/pg/guard.h"
 #include "runtime/timer.h"
 
 #include <utlist.h>
@@ -44,6 +45,7 @@ struct pg_pool {
     uint64_t connect_at;
     struct timer *timer;
     bool direct;
+    struct pg_guard *guard;
 };
 
 static void serve(void *data);
@@ -59,6 +61,7 @@ static void on_idle(struct pg_connection *connection, void *data)
     struct pg_pool *pool = slot->pool;
     slot->state = SLOT_IDLE;
     pool->direct = pg_connection_is_direct(connection);
+    pg_guard_cover(pool->guard, connection);
     serve(pool);
 }
 
@@ -216,6 +219,8 @@ static void serve(void *data)
     struct pg_pool *pool = data;
     const struct pg_request *resend = pool->queues[QUEUE_RESEND];
     serve_queue(pool, QUEUE_URGENT);
+    if (pg_guard_is_starting(pool->guard))
+        return;
     /* New work goes first, but a queue that is never empty must not starve the rest. */
     if (resend && resend->resend_at + MAX_YIELD_MS < timer_now())
         serve_queue(pool, QUEUE_RESEND);
@@ -231,6 +236,7 @@ struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, siz
                              .slots = memory_zeroed(size + 1, sizeof(struct slot)),
                              .size = size,
                              .outage = {.log = target->log, .subject = "database"},
+                             .guard = pg_guard_new(loop, target, serve, pool),
                              .timer = timer_new(loop, serve, pool)};
     for (size_t i = 0; i <= size; i++)
         pool->slots[i].pool = pool;
@@ -263,8 +269,20 @@ const struct outage *pg_pool_outage(const struct pg_pool *pool)
     return &pool->outage;
 }
 
+void pg_pool_abandon(struct pg_pool *pool)
+{
+    bool answers = true;
+    for (size_t i = 0; i <= pool->size; i++) {
+        if (answers && is_connected(&pool->slots[i]))
+            answers = pg_connection_cancel(pool->slots[i].connection);
+        empty_slot(&pool->slots[i]);
+    }
+    pool->connect_at = TIMER_NEVER;
+}
+
 void pg_pool_free(struct pg_pool *pool)
 {
+    pg_guard_free(pool->guard);
     for (size_t i = 0; i <= pool->size; i++)
         empty_slot(&pool->slots[i]);
     for (struct pg_request *request = take_queued(pool), *next; request; request = next) {

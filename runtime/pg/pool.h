@@ -30,5 +30,8 @@ uint64_t pg_pool_losses(const struct pg_pool *pool);
 /* Begins an outage that another connection has met. The pool's next answer ends it. */
 void pg_pool_report(struct pg_pool *pool, const struct error *error);
 const struct outage *pg_pool_outage(const struct pg_pool *pool);
+/* For a process that is about to exit with requests open: cancels them, so that no backend is left
+ * holding locks. It blocks for a moment. No request is sent or answered after it. */
+void pg_pool_abandon(struct pg_pool *pool);
 /* Drops open requests without calling them back. Not from inside a request's `done`. */
 void pg_pool_free(struct pg_pool *pool);
