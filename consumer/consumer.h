@@ -1,14 +1,8 @@
 /* The Kafka-to-PostgreSQL side of the process: inboxes and mirrors. Loop thread only. */
 #pragma once
 
+#include "consumer/stats.h"
 #include "schema/declared.h"
-
-struct feed_stats {
-    bool owned;
-    bool stalled;
-    uint64_t consumed;
-    int64_t lag; /* -1: not known */
-};
 
 struct consumer;
 
@@ -21,5 +15,5 @@ void consumer_drain(struct consumer *consumer);
 void consumer_stop(struct consumer *consumer);
 /* After `stopped`, and after freeing the pool. */
 void consumer_free(struct consumer *consumer);
-/* Of the feed at that index in the settings. */
+/* Of the subscription at that index in the settings. */
 const struct feed_stats *consumer_stats(const struct consumer *consumer, size_t index);

@@ -1,6 +1,7 @@
-/* Records as rows of an inbox. Any record can be stored. */
+/* Records as rows of an inbox. Any value can be stored. */
 #include "consumer/target.h"
 
+#include "runtime/json.h"
 #include "runtime/kafka/probe.h"
 #include "runtime/pg/quote.h"
 #include "runtime/random.h"
@@ -15,7 +16,12 @@
 /* An index entry has to fit in a third of a page. */
 #define LONGEST_KEY 1000
 
-enum { ID, KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, COLUMN_COUNT };
+/* Of a key and headers together, unless max_size is more. */
+#define LARGEST_ENVELOPE (16 << 20)
+/* How much longer a value may get by having its exponents written out, as jsonb does. */
+#define MOST_GROWTH (1 << 20)
+
+enum { ID, KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, OPAQUE, HASH, TIME, COLUMN_COUNT };
 
 /* Text as it is; other bytes in a form that text can hold, in `scratch`. */
 static struct slice as_text(struct slice bytes, struct buffer *scratch)
@@ -29,7 +35,7 @@ static struct slice as_text(struct slice bytes, struct buffer *scratch)
     return buffer_slice(scratch);
 }
 
-static void add_key(struct pg_array *keys, const struct target *target,
+static void add_key(struct pg_array *columns, const struct target *target,
                     const rd_kafka_message_t *message, struct buffer *scratch)
 {
     const char *named = target->settings->idempotency_header;
@@ -37,13 +43,21 @@ static void add_key(struct pg_array *keys, const struct target *target,
     key = as_text(key.size ? key : kafka_message_header(message, "event_id"), scratch);
     struct buffer made = {0};
     if (key.size == 0) {
+        /* A topic that is created anew uses its offsets again, which these two reveal. */
+        struct anchor anchor = arrival_anchor(message);
+        pg_array_add_integer(&columns[HASH], anchor.hash);
+        pg_array_add_integer(&columns[TIME], anchor.time_ms);
         buffer_format(&made, "%s:%d:%" PRId64, rd_kafka_topic_name(message->rkt),
                       message->partition, message->offset);
-    } else if (key.size > LONGEST_KEY) {
+    } else {
+        pg_array_add(&columns[HASH], (struct slice){0});
+        pg_array_add(&columns[TIME], (struct slice){0});
+    }
+    if (key.size > LONGEST_KEY) {
         buffer_add(&made, key.data, text_utf8_prefix((struct slice){key.data, LONGEST_KEY}));
         buffer_format(&made, "#%zu#%016" PRIx64, key.size, text_hash(0, key));
     }
-    pg_array_add(keys, made.size ? buffer_slice(&made) : key);
+    pg_array_add(&columns[KEY], made.size ? buffer_slice(&made) : key);
     buffer_free(&made);
 }
 
@@ -96,44 +110,72 @@ static void add_ids(struct pg_array *ids, size_t count)
                                     UUID_SIZE});
 }
 
-size_t inbox_write(struct target *target, const struct arrival *arrivals, size_t count,
-                   struct pg_request *request, struct error *error)
+static void add_record(struct pg_array *columns, const struct target *target,
+                       const struct arrival *arrival, struct buffer *json, struct buffer *scratch)
 {
-    (void)error;
     const char *const types[] = {target->settings->event_type_header, "event_type", "ce_type",
                                  "change_type"};
     static const char *const CORRELATIONS[] = {"correlation_id", "ce_correlationid"};
-    struct pg_array columns[COLUMN_COUNT] = {0};
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        columns[i].type = i == ID ? PG_UUID : i == VALUE ? PG_BYTEA : PG_TEXT;
-    add_ids(&columns[ID], count);
-    struct buffer scratch = {0};
-    struct buffer json = {0};
-    for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
-        const rd_kafka_message_t *message = arrival->message;
-        add_key(&columns[KEY], target, message, &scratch);
-        pg_array_add(&columns[AGGREGATE],
-                     as_text((struct slice){message->key, message->key_len}, &scratch));
-        pg_array_add(&columns[TYPE],
-                     as_text(first_header(message, types, COUNT_OF(types)), &scratch));
-        pg_array_add(
-            &columns[CORRELATION],
-            as_text(first_header(message, CORRELATIONS, COUNT_OF(CORRELATIONS)), &scratch));
-        add_headers(&columns[HEADERS], arrival, &json, &scratch);
-        pg_array_add(&columns[VALUE], arrival->value);
-    }
+    const rd_kafka_message_t *message = arrival->message;
+    add_key(columns, target, message, scratch);
+    pg_array_add(&columns[AGGREGATE],
+                 as_text((struct slice){message->key, message->key_len}, scratch));
+    pg_array_add(&columns[TYPE], as_text(first_header(message, types, COUNT_OF(types)), scratch));
+    pg_array_add(&columns[CORRELATION],
+                 as_text(first_header(message, CORRELATIONS, COUNT_OF(CORRELATIONS)), scratch));
+    add_headers(&columns[HEADERS], arrival, json, scratch);
+    pg_array_add(&columns[VALUE], arrival->value);
+    char opaque = (char)(arrival->unreadable || json_exponent_sum(arrival->value) > MOST_GROWTH);
+    pg_array_add(&columns[OPAQUE], (struct slice){&opaque, 1});
+}
+
+static void add_insert(struct target *target, bool careful, struct pg_request *request)
+{
+    char *key = quote_fill(careful ? sql_feed_inbox_key : "key", &target->sql);
+    char *conflict = quote_fill(
+        careful ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "", &target->sql);
     pairs_set(&target->sql, "parse",
-              target->careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");
-    char *conflict =
-        quote_fill(target->careful ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "",
-                   &target->sql);
+              careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");
+    pairs_set(&target->sql, "key", key);
     pairs_set(&target->sql, "conflict", conflict);
     free(conflict);
+    free(key);
     target_add(target, request, sql_feed_inbox_insert);
+}
+
+static bool has_room_for_envelope(const struct target *target, const struct arrival *arrival)
+{
+    size_t size = arrival->size - arrival->message->len - arrival->expanded.size;
+    return size <= LARGEST_ENVELOPE || size <= target->settings->max_size;
+}
+
+static size_t write_inbox(struct target *target, struct batch batch, struct pg_request *request,
+                          struct error *error)
+{
+    size_t count = 0;
+    while (count < batch.count && has_room_for_envelope(target, batch.entries[count].arrival))
+        count++;
+    if (count == 0)
+        return error_set(error, ERROR_ROW,
+                         "its key and headers are larger than 16 MiB and max_size");
+    struct pg_array columns[COLUMN_COUNT] = {
+        [ID] = {PG_UUID},     [KEY] = {PG_TEXT},         [AGGREGATE] = {PG_TEXT},
+        [TYPE] = {PG_TEXT},   [CORRELATION] = {PG_TEXT}, [HEADERS] = {PG_TEXT},
+        [VALUE] = {PG_BYTEA}, [OPAQUE] = {PG_BOOL},      [HASH] = {PG_INT8},
+        [TIME] = {PG_INT8}};
+    struct buffer scratch = {0};
+    struct buffer json = {0};
+    add_ids(&columns[ID], count);
+    for (size_t i = 0; i < count; i++)
+        add_record(columns, target, batch.entries[i].arrival, &json, &scratch);
+    buffer_free(&scratch);
+    buffer_free(&json);
+    add_insert(target, batch.careful, request);
     pg_bind_text(request, target->settings->source);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         pg_bind_array(request, &columns[i]);
-    buffer_free(&scratch);
-    buffer_free(&json);
     return count;
 }
+
+/* Two connections, since one backend is the limit. */
+const struct target_type TARGET_INBOX = {.connections = 2, .write = write_inbox};

@@ -1,35 +1,59 @@
-/* What a kind of feed does with records. It makes statements, and sends nothing. */
+/* What a kind of subscription does with records. It makes statements, and sends nothing. */
 #pragma once
 
+#include "consumer/arrival.h"
+#include "consumer/marks.h"
 #include "runtime/pg/request.h"
 #include "schema/feed.h"
 
-#include <librdkafka/rdkafka.h>
+/* A record of a batch. */
+struct entry {
+    const struct arrival *arrival;
+    struct marks *marks; /* Its partition's, which are stored with the batch. */
+};
 
-/* A fetched record, or a fetch's error in its place. */
-struct arrival {
-    rd_kafka_message_t *message;
-    struct partition *partition;
-    struct slice value;     /* with our compression undone; as it came if that failed */
-    struct buffer expanded; /* holds it, if it was compressed */
-    bool unreadable;        /* it is damaged, or larger than the limit */
+struct batch {
+    const struct entry *entries;
+    size_t count;
+    bool careful; /* A write has been rejected lately, so use statements that cope with more. */
+};
+
+struct target;
+
+/* Of the functions, only `write` is required. */
+struct target_type {
+    size_t connections; /* How many of its writes may be open at once. */
+    size_t state_size;
+    /* Adds the statements that write the batch. It may stop early: it returns how many records it
+     * took, and with 0 sets `error` to what is wrong with the first. */
+    size_t (*write)(struct target *target, struct batch batch, struct pg_request *request,
+                    struct error *error);
+    /* The last write has ended. */
+    void (*written)(struct target *target, bool committed);
+    /* Takes note of a record that was written before its partition had marks. */
+    void (*observe)(const struct arrival *arrival, struct marks *marks);
+    /* Adds a statement that is worth running now that no record waits, if there is one. It may
+     * fail. `latest` is the latest time in any partition's marks. */
+    void (*tidy)(struct target *target, int64_t latest, struct pg_request *request);
+    void (*free)(struct target *target);
 };
 
 struct target {
+    const struct target_type *type;
     const struct feed_settings *settings;
-    struct pairs sql;   /* placeholders */
-    bool careful;       /* a write has been rejected lately */
-    struct list shapes; /* a mirror's: those that the table is known to fit */
-    struct list tried;  /* and those in the open write */
+    struct pairs sql; /* The placeholders of its statements. */
+    void *state;      /* The type's own; it starts zeroed. */
 };
 
-/* Adds the statements that write the records. It may stop early: it returns how many it took, and
- * with 0 sets `error` to what is wrong with the first. */
-typedef size_t target_write_fn(struct target *target, const struct arrival *arrivals, size_t count,
-                               struct pg_request *request, struct error *error);
+extern const struct target_type TARGET_INBOX;
+extern const struct target_type TARGET_MIRROR;
 
-target_write_fn inbox_write;
-target_write_fn mirror_write;
-
+/* `settings` must outlive it. */
+struct target target_new(const struct target_type *type, const struct feed_settings *settings);
+void target_free(struct target *target);
 /* Adds a statement with the target's placeholders filled in. */
 void target_add(const struct target *target, struct pg_request *request, const char *pattern);
+/* Adds the statement that must come first in a request that touches its tables. */
+void target_add_guard(const struct target *target, struct pg_request *request);
+void target_observe(const struct target *target, const struct arrival *arrival,
+                    struct marks *marks);

@@ -8,19 +8,55 @@
 
 #include <stdlib.h>
 
+/* What is left of a mirror that has been dropped would make a new one pass over the topic. */
+static void plan_emptying(struct plan *plan, const struct table_name *table)
+{
+    char *name = quote_literal(table->sql);
+    plan_add(plan, memory_format("empty %s, whose mirror is gone", table->display),
+             memory_format("PERFORM pgcrier.feed_guard(ARRAY[%s::regclass]);\nDELETE FROM %s", name,
+                           table->sql));
+    free(name);
+}
+
+/* Makes the step that creates `table` also open it to the roles that may use `model`. */
+static void share_grants(struct step *step, const struct table_name *model,
+                         const struct table_name *table)
+{
+    char *from = quote_literal(model->sql);
+    char *to = quote_literal(table->sql);
+    list_remove(&step->statements, "COMMIT");
+    *APPEND(step->statements.items, step->statements.count) =
+        memory_format("SELECT pgcrier.mirror_share(%s, %s)", from, to);
+    list_add(&step->statements, "COMMIT");
+    free(from);
+    free(to);
+}
+
 static bool plan_tables(struct plan *plan, struct pg_session *session,
                         const struct feed_settings *feed, struct error *error)
 {
+    struct catalog_table tables[FEED_RENUMBERED + 1] = {0};
+    bool exists[COUNT_OF(tables)] = {0};
     bool valid = true;
     for (enum feed_table which = 0; valid && which < feed_table_count(feed); which++) {
+        valid = catalog_inspect(&tables[which], session, feed_table_name(feed, which), error);
+        exists[which] = tables[which].kind;
+    }
+    bool orphaned = feed->kind == FEED_MIRROR && !exists[FEED_TABLE];
+    /* The mirror comes last, and each of the others is known to be ours before it is emptied. */
+    for (size_t left = feed_table_count(feed); valid && left > 0; left--) {
+        enum feed_table which = (enum feed_table)(left - 1);
         struct model model;
-        struct catalog_table table;
         feed_model(&model, feed, which);
-        valid = catalog_inspect(&table, session, model.name, error) &&
-                diff_table(plan, &model, &table, error);
-        catalog_free(&table);
+        valid = diff_table(plan, &model, &tables[which], error);
+        if (valid && orphaned && exists[which])
+            plan_emptying(plan, model.name);
+        if (valid && which == FEED_RENUMBERED && !exists[which] && exists[FEED_DELETED])
+            share_grants(&plan->steps[plan->count - 1], &feed->deleted, model.name);
         model_free(&model);
     }
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        catalog_free(&tables[i]);
     return valid;
 }
 
@@ -83,6 +119,7 @@ struct feed_grants feeds_grants(const struct feed_settings *feed)
         {deletes ? PRIVILEGES_ALL : "SELECT, INSERT, UPDATE", feed->table.sql},
         {"SELECT, INSERT, UPDATE", feed->offsets.sql},
         {"SELECT, INSERT, UPDATE", feed->kind == FEED_MIRROR ? feed->deleted.sql : NULL},
+        {"SELECT, INSERT, UPDATE", feed->kind == FEED_MIRROR ? feed->renumbered.sql : NULL},
     }};
 }
 

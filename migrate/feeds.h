@@ -12,7 +12,7 @@ bool feeds_plan(struct plan *plan, struct pg_session *session, const struct decl
 
 /* What a sidecar needs on a feed's tables. It points into the settings. */
 struct feed_grants {
-    struct grant each[FEED_DELETED + 2];
+    struct grant each[FEED_RENUMBERED + 2];
 };
 struct feed_grants feeds_grants(const struct feed_settings *feed);
 /* Each adds to the script of `migrate --grants`: for the sidecar's quoted role, and as advice for

@@ -6,23 +6,15 @@
 #include "schema/layout.h"
 
 const struct grant GRANTS_OWN[] = {
-    {"SELECT", "pgcrier.version"},
-    {"SELECT, UPDATE", "pgcrier.outbox"},
-    {"SELECT, UPDATE", "pgcrier.lease"},
-    {"SELECT, INSERT, UPDATE", "pgcrier.incarnation"},
-    {PRIVILEGES_ALL, "pgcrier.sidecar"},
-    {PRIVILEGES_ALL, "pgcrier.claim"},
-    {PRIVILEGES_ALL, "pgcrier.failure"},
-    {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
-    {"SELECT", "pgcrier.capture"},
-    {"SELECT, UPDATE", "pgcrier.feed"},
-    {PRIVILEGES_ALL, "pgcrier.schedule"},
-    {PRIVILEGES_ALL, "pgcrier.fault"},
-    {"UPDATE", "pgcrier.migration"},
-    {"SELECT", "pgcrier.shape"},
-    {PRIVILEGES_ALL, "pgcrier.watched"},
-    {PRIVILEGES_ALL, "pgcrier.gap"},
-    {NULL, NULL},
+    {"SELECT", "pgcrier.version"},         {"SELECT, UPDATE", "pgcrier.outbox"},
+    {"SELECT, UPDATE", "pgcrier.lease"},   {"SELECT, INSERT, UPDATE", "pgcrier.incarnation"},
+    {PRIVILEGES_ALL, "pgcrier.sidecar"},   {PRIVILEGES_ALL, "pgcrier.claim"},
+    {PRIVILEGES_ALL, "pgcrier.failure"},   {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
+    {"SELECT", "pgcrier.capture"},         {"SELECT, UPDATE", "pgcrier.feed"},
+    {PRIVILEGES_ALL, "pgcrier.schedule"},  {PRIVILEGES_ALL, "pgcrier.fault"},
+    {"UPDATE", "pgcrier.migration"},       {"SELECT", "pgcrier.shape"},
+    {PRIVILEGES_ALL, "pgcrier.watched"},   {PRIVILEGES_ALL, "pgcrier.gap"},
+    {"SELECT, INSERT", "pgcrier.skipped"}, {NULL, NULL},
 };
 
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,

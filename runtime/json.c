@@ -134,3 +134,35 @@ bool json_add_unquoted(struct buffer *out, struct slice quoted)
         }
     }
 }
+
+/* Returns the place of the quote that ends the string, or else the end of the text. */
+static const char *skip_string(const char *at, const char *end)
+{
+    for (const char *start = at; (at = memchr(at, '"', (size_t)(end - at))); at++) {
+        const char *escapes = at;
+        while (escapes > start && escapes[-1] == '\\')
+            escapes--;
+        if ((at - escapes) % 2 == 0)
+            return at;
+    }
+    return end;
+}
+
+uint64_t json_exponent_sum(struct slice text)
+{
+    uint64_t sum = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        if (text.data[at] == '"') {
+            at = (size_t)(skip_string(text.data + at + 1, text.data + text.size) - text.data);
+        } else if ((text.data[at] | 0x20) == 'e') {
+            uint64_t exponent = 0;
+            at += at + 1 < text.size && is_one_of(text.data[at + 1], "+-");
+            for (; at + 1 < text.size && isdigit((unsigned char)text.data[at + 1]); at++)
+                exponent = exponent < UINT32_MAX
+                               ? 10 * exponent + (uint64_t)(text.data[at + 1] - '0')
+                               : exponent;
+            sum += exponent;
+        }
+    }
+    return sum;
+}

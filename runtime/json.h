@@ -15,3 +15,6 @@ struct json_members {
 bool json_next_member(struct json_members *members, struct slice *name, struct slice *value);
 /* Adds what a quoted string stands for. False if an escape in it is malformed. */
 bool json_add_unquoted(struct buffer *out, struct slice quoted);
+/* The sum of the sizes of the exponents of its numbers, which is about how many more digits they
+ * take when they are written without. The text need not be well-formed. */
+uint64_t json_exponent_sum(struct slice text);

@@ -28,6 +28,7 @@ static const struct column INBOX_COLUMNS[] = {
     {"sequence", "bigint", MODEL_COUNTER, true, COLUMN_REQUIRED},
     {"payload_kind", "text", "'json'", true, COLUMN_REQUIRED},
     {"raw", "bytea", NULL, false, COLUMN_REQUIRED},
+    {"record_hash", "bigint", NULL, false, COLUMN_REQUIRED},
 };
 
 bool feed_is_inbox_column(const char *name)
@@ -51,10 +52,15 @@ static void put_filled(struct pairs *sql, const char *name, const char *pattern)
     free(filled);
 }
 
+const char *feed_kind_name(const struct feed_settings *feed)
+{
+    return feed->kind == FEED_INBOX ? "inbox" : "mirror";
+}
+
 void feed_placeholders(struct pairs *sql, const struct feed_settings *feed)
 {
     *sql = (struct pairs){0};
-    pairs_set(sql, "kind", feed->kind == FEED_INBOX ? "inbox" : "mirror");
+    pairs_set(sql, "kind", feed_kind_name(feed));
     pairs_set(sql, "table", feed->table.sql);
     pairs_set(sql, "offsets", feed->offsets.sql);
     if (feed->kind != FEED_INBOX)
@@ -103,42 +109,67 @@ static void model_inbox(struct model *model, const struct feed_settings *feed)
 
 size_t feed_table_count(const struct feed_settings *feed)
 {
-    return feed->kind == FEED_MIRROR ? FEED_DELETED + 1 : FEED_OFFSETS + 1;
+    return feed->kind == FEED_MIRROR ? FEED_RENUMBERED + 1 : FEED_OFFSETS + 1;
 }
+
+const struct table_name *feed_table_name(const struct feed_settings *feed, enum feed_table which)
+{
+    return (const struct table_name *[]){&feed->table, &feed->offsets, &feed->deleted,
+                                         &feed->renumbered}[which];
+}
+
+static const struct column MIRROR[] = {
+    {"pgcrier_entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"pgcrier_sequence", "bigint", NULL, true, COLUMN_ESSENTIAL},
+};
+
+/* consumer/anchor.h and consumer/marks.h say what the later ones mean. */
+static const struct column OFFSETS[] = {
+    {"source", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"topic", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"partition", "integer", NULL, true, COLUMN_ESSENTIAL},
+    {"next_offset", "bigint", NULL, true, COLUMN_ESSENTIAL},
+    {"anchor_offset", "bigint", NULL, false, COLUMN_REQUIRED},
+    {"anchor_hash", "bigint", NULL, false, COLUMN_REQUIRED},
+    {"anchor_time", "bigint", NULL, false, COLUMN_REQUIRED},
+    {"partitions", "integer", NULL, false, COLUMN_REQUIRED},
+    {"marks", "bigint[]", NULL, false, COLUMN_REQUIRED},
+};
+
+static const struct column DELETED[] = {
+    {"entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"sequence", "bigint", NULL, true, COLUMN_ESSENTIAL},
+};
+
+static const struct column RENUMBERED[] = {
+    {"entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
+    {"latest", "bigint", NULL, true, COLUMN_ESSENTIAL},
+    {"outdated_through", "bigint", NULL, false, COLUMN_ESSENTIAL},
+};
 
 void feed_model(struct model *model, const struct feed_settings *feed, enum feed_table which)
 {
-    static const struct column MIRROR[] = {
-        {"pgcrier_entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
-        {"pgcrier_sequence", "bigint", NULL, true, COLUMN_ESSENTIAL}};
-    static const struct column DELETED[] = {{"entity_id", "text", NULL, true, COLUMN_ESSENTIAL},
-                                            {"sequence", "bigint", NULL, true, COLUMN_ESSENTIAL}};
-    static const struct column OFFSETS[] = {
-        {"source", "text", NULL, true, COLUMN_ESSENTIAL},
-        {"topic", "text", NULL, true, COLUMN_ESSENTIAL},
-        {"partition", "integer", NULL, true, COLUMN_ESSENTIAL},
-        {"next_offset", "bigint", NULL, true, COLUMN_ESSENTIAL}};
-    if (which == FEED_OFFSETS) {
-        *model = (struct model){.name = &feed->offsets,
-                                .purpose = "a table of offsets",
-                                .ours = true,
-                                .key = "source, topic, partition"};
-        model_add_all(model, OFFSETS, COUNT_OF(OFFSETS));
-    } else if (which == FEED_DELETED) {
-        *model = (struct model){.name = &feed->deleted,
-                                .purpose = "a mirror's list of deletes",
-                                .ours = true,
-                                .key = "entity_id"};
-        model_add_all(model, DELETED, COUNT_OF(DELETED));
-    } else if (feed->kind == FEED_MIRROR) {
-        *model = (struct model){.name = &feed->table,
-                                .purpose = "a mirror",
-                                .ours = true,
-                                .grows = true,
-                                .key = "pgcrier_entity_id"};
-        model_add_all(model, MIRROR, COUNT_OF(MIRROR));
-    } else {
-        *model = (struct model){.name = &feed->table, .purpose = "an inbox", .ours = true};
+    static const struct {
+        const char *purpose;
+        const char *key;
+        const struct column *columns;
+        size_t count;
+    } TABLES[] = {
+        [FEED_TABLE] = {"a mirror", "pgcrier_entity_id", MIRROR, COUNT_OF(MIRROR)},
+        [FEED_OFFSETS] = {"a table of offsets", "source, topic, partition", OFFSETS,
+                          COUNT_OF(OFFSETS)},
+        [FEED_DELETED] = {"a mirror's list of deletes", "entity_id", DELETED, COUNT_OF(DELETED)},
+        [FEED_RENUMBERED] = {"a mirror's list of renumbered entities", "entity_id", RENUMBERED,
+                             COUNT_OF(RENUMBERED)},
+    };
+    *model =
+        (struct model){.name = feed_table_name(feed, which), .purpose = "an inbox", .ours = true};
+    if (feed->kind == FEED_INBOX && which == FEED_TABLE) {
         model_inbox(model, feed);
+        return;
     }
+    model->purpose = TABLES[which].purpose;
+    model->key = TABLES[which].key;
+    model->grows = which == FEED_TABLE;
+    model_add_all(model, TABLES[which].columns, TABLES[which].count);
 }

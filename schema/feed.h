@@ -10,9 +10,10 @@ struct feed_settings {
     enum feed_kind kind;
     struct table_name table;
     struct table_name offsets;
-    struct table_name deleted; /* a mirror's memory of the entities that are gone */
-    const char *name;          /* for people */
-    const char *source;        /* "" for a mirror */
+    struct table_name deleted;    /* a mirror's memory of the entities that are gone */
+    struct table_name renumbered; /* and of those whose ids have started again */
+    const char *name;             /* for people */
+    const char *source;           /* "" for a mirror */
     struct list topics;
     uint64_t max_size;
     uint64_t lease_ms;
@@ -24,10 +25,13 @@ struct feed_settings {
     uint64_t max_attempts;
 };
 
-enum feed_table { FEED_TABLE, FEED_OFFSETS, FEED_DELETED };
+enum feed_table { FEED_TABLE, FEED_OFFSETS, FEED_DELETED, FEED_RENUMBERED };
 
+/* "inbox" or "mirror". */
+const char *feed_kind_name(const struct feed_settings *feed);
 /* How many of those it has. */
 size_t feed_table_count(const struct feed_settings *feed);
+const struct table_name *feed_table_name(const struct feed_settings *feed, enum feed_table which);
 void feed_model(struct model *model, const struct feed_settings *feed, enum feed_table which);
 /* The placeholders of its statements, for pairs_free(). */
 void feed_placeholders(struct pairs *sql, const struct feed_settings *feed);

@@ -1,3 +1,4 @@
+#include "cli/feeds/skip.h"
 #include "cli/report.h"
 
 /* The inboxes that are named $1, or all. */
@@ -10,6 +11,8 @@ static bool inbox(struct invocation *invocation, struct error *error)
 {
     const struct settings *settings = invocation->settings;
     const struct list *words = &settings->arguments.words;
+    if (strcmp(words->items[0], "skip") == 0)
+        return feeds_skip(invocation, "inbox", error);
     bool retries = strcmp(words->items[0], "retry") == 0;
     if (retries && settings->arguments.all == (words->count > 1))
         return error_set(error, ERROR_SETTINGS, "retry takes the ids of messages, or else --all");
@@ -42,11 +45,11 @@ static bool inbox(struct invocation *invocation, struct error *error)
 
 const struct command COMMAND_INBOX = {
     .name = "inbox",
-    .operands = "list | retry ID...",
-    .verbs = " list retry ",
-    .summary = "lists and retries an inbox's dead messages",
-    .details =
-        "list shows the dead messages of the inboxes.\nretry gives them a fresh set of attempts.",
+    .operands = "list | retry ID... | " SKIP_OPERANDS,
+    .verbs = " list retry skip ",
+    .summary = "retries an inbox's dead messages, or skips a record",
+    .details = "list shows the dead messages of the inboxes.\nretry gives them a fresh set of "
+               "attempts.\n" SKIP_DETAILS,
     .connects = true,
     .run = inbox,
 };

@@ -7,6 +7,8 @@ static const struct metric FEED_METRICS[] = {
      .column = "lag"},
     {"feed_stalled", FROM_SAMPLE, "Whether something keeps it from taking them in.",
      .column = "stalled"},
+    {"feed_stopped_partitions", FROM_SAMPLE, "Its partitions that wait for a person.",
+     .column = "stopped_partitions"},
     {"feed_lease_held", FROM_FLAG, "Whether this sidecar consumes for it.",
      offsetof(struct feed_stats, owned)},
     {"feed_consumed_total", FROM_COUNTER, "Records taken in.",

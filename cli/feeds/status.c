@@ -7,12 +7,15 @@ void feeds_bind(struct pg_request *request, const struct declared *declared)
 {
     struct pg_array tables = {.type = PG_TEXT};
     struct pg_array sources = {.type = PG_TEXT};
+    struct pg_array kinds = {.type = PG_TEXT};
     for (size_t i = 0; i < declared->feed_count; i++) {
+        pg_array_add(&kinds, slice_of(feed_kind_name(&declared->feeds[i])));
         pg_array_add(&tables, slice_of(declared->feeds[i].table.sql));
         pg_array_add(&sources, slice_of(declared->feeds[i].source));
     }
     pg_bind_array(request, &tables);
     pg_bind_array(request, &sources);
+    pg_bind_array(request, &kinds);
 }
 
 static void print_feed(const PGresult *status, int row)

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* Binds two arrays: the declared feeds' tables, and their sources. */
+/* Binds three arrays: the declared feeds' tables, sources and kinds. */
 void feeds_bind(struct pg_request *request, const struct declared *declared);
 /* Prints the inboxes and mirrors, or adds them to `json`: those in the settings, if any table is.
  * Clears `healthy` if one is stalled or has a gap. */

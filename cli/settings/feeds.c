@@ -51,6 +51,7 @@ static void declare(struct settings *settings, struct sources *sources, size_t i
     assign_all(settings, sources, item->scope, feed, index);
     name_beside(&feed->offsets, &feed->table, "_offsets");
     name_beside(&feed->deleted, &feed->table, "_deleted");
+    name_beside(&feed->renumbered, &feed->table, "_renumbered");
     feed->name = feed->table.display;
     if (feed->kind == FEED_INBOX && feed->topics.count) {
         feed->source = *feed->source ? feed->source : feed->topics.items[0];
@@ -105,4 +106,5 @@ void feeds_free_one(struct feed_settings *feed)
     table_name_free(&feed->table);
     table_name_free(&feed->offsets);
     table_name_free(&feed->deleted);
+    table_name_free(&feed->renumbered);
 }

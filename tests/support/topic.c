@@ -134,6 +134,30 @@ void topic_delete(const char *brokers, const char *name)
     admin_close(admin, NULL);
 }
 
+void topic_trim(const char *brokers, const char *name, int partition, int64_t offset)
+{
+    struct admin admin = admin_open(brokers);
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, name, partition)->offset = offset;
+    rd_kafka_DeleteRecords_t *records = rd_kafka_DeleteRecords_new(list);
+    rd_kafka_DeleteRecords(admin.client, &records, 1, NULL, admin.queue);
+    rd_kafka_DeleteRecords_destroy(records);
+    rd_kafka_topic_partition_list_destroy(list);
+    admin_close(admin, NULL);
+}
+
+void topic_add_partitions(const char *brokers, const char *name, int total)
+{
+    char reason[256];
+    struct admin admin = admin_open(brokers);
+    rd_kafka_NewPartitions_t *more =
+        rd_kafka_NewPartitions_new(name, (size_t)total, reason, sizeof reason);
+    rd_kafka_CreatePartitions(admin.client, &more, 1, NULL, admin.queue);
+    rd_kafka_NewPartitions_destroy(more);
+    await(count_partitions(admin.client, name) == total);
+    admin_close(admin, NULL);
+}
+
 void topic_allow(const char *brokers, const char *name, const char *user,
                  rd_kafka_AclOperation_t operation)
 {

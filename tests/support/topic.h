@@ -17,6 +17,9 @@ int topic_leader(const char *brokers, const char *name);
 /* Replaces the topic's configuration. */
 void topic_configure(const char *brokers, const char *name, const char *config);
 void topic_delete(const char *brokers, const char *name);
+/* Removes the partition's records below the offset, as retention would; -1 removes all. */
+void topic_trim(const char *brokers, const char *name, int partition, int64_t offset);
+void topic_add_partitions(const char *brokers, const char *name, int total);
 /* Lets that user do one more thing to the topic. Once a topic has a rule, all else is denied. */
 void topic_allow(const char *brokers, const char *name, const char *user,
                  rd_kafka_AclOperation_t operation);

@@ -1,6 +1,3 @@
--- A row for each of the feeds with tables $1 and sources $2, in that order, even for one that is gone.
-SELECT s.*, CASE WHEN s.kind IS NOT NULL THEN s.cause IS NOT NULL END AS stalled
-FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS named(name, source, ordinal)
-LEFT JOIN pgcrier.feed_status(2000) s
-       ON s."table" = to_regclass(name)::text AND coalesce(s.source, '') = named.source
-ORDER BY ordinal
+-- A row for each of the feeds with tables $1, sources $2 and kinds $3, in that order.
+SELECT *, cause IS NOT NULL AS stalled, json_array_length(stopped) AS stopped_partitions
+FROM pgcrier.feed_report($1::text[], $2::text[], $3::text[], 2000)

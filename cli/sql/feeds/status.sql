@@ -1,6 +1,3 @@
--- The feeds of kind $4 with tables $1 and sources $2, or with $3 all of that kind. Counts stop at $5.
-SELECT *
-FROM pgcrier.feed_status($5::int8) s
-WHERE kind = $4::text
-  AND ($3::bool OR (s."table", coalesce(s.source, '')) IN (
-          SELECT to_regclass(name)::text, source FROM unnest($1::text[], $2::text[]) AS named(name, source)))
+-- Of the feeds with tables $1, sources $2 and kinds $3, or with $4 of all, those of kind $5. Counts stop at $6.
+SELECT * FROM pgcrier.feed_report(CASE WHEN NOT $4::bool THEN $1::text[] END, $2::text[], $3::text[], $6::int8)
+WHERE kind = $5::text

@@ -4,6 +4,7 @@ RETURNS TABLE (id uuid, source text, idempotency_key text, aggregate_id text, at
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The dead messages, oldest first.
 BEGIN
+    PERFORM pgcrier.vet(inbox, 'SELECT');
     RETURN QUERY EXECUTE pgcrier.inbox_expand(inbox, $sql$
         SELECT {id}, {source}::text, {idempotency_key}::text, {aggregate_id}::text, {attempt}, {updated_at},
             {last_error}

@@ -1,22 +1,38 @@
-CREATE OR REPLACE FUNCTION pgcrier.mirror_apply(mirror regclass, deleted regclass, ids text[],
-                                                sequences bigint[], states text[])
+CREATE OR REPLACE FUNCTION pgcrier.mirror_apply(mirror regclass, deleted regclass, renumbered regclass,
+                                                ids text[], sequences bigint[], times bigint[],
+                                                states text[], texts text[])
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-    -- Applies one event for each of the entities: its new state, or null for a delete. An event does
-    -- nothing unless its sequence is above the last that was applied to its entity.
+    -- Applies one event for each of the entities: its new state, or null for a delete. A column that the
+    -- state lacks becomes null, and one that "texts" names is taken from there. An event does nothing
+    -- unless its sequence is above the last of its entity, nor if pgcrier.mirror_renumber() has outdated it.
 DECLARE
+    as_text text[] := ARRAY(SELECT DISTINCT json_object_keys(t::json) FROM unnest(array_remove(texts, NULL)) t);
+    outdating boolean;
     names text;
     fresh text;
     updates text;
+    culprit text;
+    broken text;
 BEGIN
-    SELECT string_agg(format(', %I', attname), ''), string_agg(format(', (e.whole).%I', attname), ''),
-           string_agg(format(', %1$I = excluded.%1$I', attname), '') INTO names, fresh, updates
+    SELECT string_agg(format(', %I', attname), ''), string_agg(format(', %1$I = excluded.%1$I', attname), ''),
+           string_agg(format(CASE WHEN attname = ANY (as_text) THEN ', coalesce((e.texts ->> %1$L)::%2$s, (e.whole).%1$I)'
+                                  ELSE ', (e.whole).%1$I' END, attname, format_type(atttypid, -1)), '')
+    INTO names, updates, fresh
     FROM pg_attribute WHERE attrelid = mirror AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
       AND attname NOT IN ('pgcrier_entity_id', 'pgcrier_sequence');
+    EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE outdated_through IS NOT NULL)', renumbered) INTO outdating;
+    IF outdating THEN
+        EXECUTE format($sql$
+            SELECT ARRAY(SELECT CASE WHEN time BETWEEN 1 AND (SELECT outdated_through FROM %s r WHERE r.entity_id = e.id)
+                                     THEN NULL ELSE sequence END
+                         FROM unnest($1, $2, $3) AS e(id, sequence, time))
+        $sql$, renumbered) INTO sequences USING ids, sequences, times;
+    END IF;
     IF array_position(states, NULL) IS NOT NULL THEN
         EXECUTE format($sql$
             WITH gone AS (
                 INSERT INTO %2$s AS d SELECT id, sequence FROM unnest($1, $2, $3) AS e(id, sequence, state)
-                    WHERE state IS NULL
+                    WHERE state IS NULL AND sequence IS NOT NULL
                 ON CONFLICT (entity_id) DO UPDATE SET sequence = excluded.sequence WHERE d.sequence < excluded.sequence
                 RETURNING *)
             DELETE FROM %1$s WHERE ctid = ANY (ARRAY(SELECT (
@@ -27,12 +43,24 @@ BEGIN
     EXECUTE format($sql$
         INSERT INTO %1$s AS m (pgcrier_entity_id, pgcrier_sequence %3$s)
         SELECT e.id, e.sequence %4$s FROM (
-            SELECT id, sequence, json_populate_record(NULL::%1$s, state::json) AS whole
-            FROM unnest($1, $2, $3) AS e(id, sequence, state)
-            WHERE CASE WHEN state IS NULL THEN false WHEN NOT EXISTS (TABLE %2$s) THEN true
+            SELECT id, sequence, json_populate_record(NULL::%1$s, state::json) AS whole, texts::json
+            FROM unnest($1, $2, $3, $4) AS e(id, sequence, state, texts)
+            WHERE CASE WHEN state IS NULL OR sequence IS NULL THEN false WHEN NOT EXISTS (TABLE %2$s) THEN true
                        ELSE coalesce(sequence > (SELECT d.sequence FROM %2$s d
                            WHERE d.entity_id = e.id), true) END OFFSET 0) e
         ON CONFLICT (pgcrier_entity_id) DO UPDATE SET pgcrier_sequence = excluded.pgcrier_sequence %5$s
         WHERE m.pgcrier_sequence < excluded.pgcrier_sequence
-    $sql$, mirror, deleted, names, fresh, updates) USING ids, sequences, states;
+    $sql$, mirror, deleted, names, fresh, updates) USING ids, sequences, states, texts;
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded THEN
+    -- PostgreSQL's own message would quote the value.
+    GET STACKED DIAGNOSTICS culprit = COLUMN_NAME, broken = CONSTRAINT_NAME;
+    IF cardinality(ids) = 1 THEN
+        culprit := CASE WHEN culprit <> '' THEN format('"%s"', culprit)
+                        ELSE pgcrier.mirror_blame(mirror, states[1]::json, texts[1]::json, broken) END;
+    END IF;
+    IF nullif(culprit, '') IS NULL THEN
+        RAISE;
+    END IF;
+    RAISE EXCEPTION 'column % does not take its value (SQLSTATE %)', culprit,
+        SQLSTATE || coalesce(', constraint ' || nullif(broken, ''), '') USING ERRCODE = 'CR003';
 END $$;

@@ -1,0 +1,22 @@
+/* Reading an entity event of format json. Pure logic. */
+#pragma once
+
+#include "consumer/marks.h"
+#include "runtime/buffer.h"
+
+/* It points into the event's text. */
+struct change {
+    struct slice entity_id;  /* As JSON. */
+    struct mark mark;        /* Its sequence and timestamp; the time is 0 if it has none. */
+    struct slice state;      /* None for a delete. */
+    struct slice state_text; /* PostgreSQL's text for the columns that JSON cannot hold. */
+};
+
+/* False if it is no such event. */
+bool change_read(struct change *change, struct slice event);
+
+/* Splits the state into the values that PostgreSQL can take from JSON, and a JSON object with the
+ * text of the others, which are null in the first. `types` is the state_types header. Returns
+ * false, having added nothing, if there are no others. */
+bool change_split_state(const struct change *change, struct slice types, struct buffer *state,
+                        struct buffer *texts);

@@ -1,0 +1,27 @@
+#include "consumer/marks.h"
+
+#include <stdbool.h>
+
+static bool is_renumbered(struct mark event, struct mark mark)
+{
+    return mark.time && event.sequence <= mark.sequence && event.time > mark.time;
+}
+
+struct mark marks_observe(struct marks *marks, struct mark event)
+{
+    if (is_renumbered(event, marks->highest))
+        marks->earlier = marks->highest;
+    marks->latest = event.time > marks->latest ? event.time : marks->latest;
+    if (!marks->highest.time || event.sequence > marks->highest.sequence)
+        marks->highest = (struct mark){event.sequence, marks->latest};
+    return is_renumbered(event, marks->earlier) ? marks->earlier : (struct mark){0};
+}
+
+void marks_inherit(struct marks *marks, struct mark others)
+{
+    if (!others.time || others.sequence <= marks->highest.sequence)
+        return;
+    marks->earlier = marks->earlier.time ? marks->earlier : marks->highest;
+    marks->highest = others;
+    marks->latest = others.time > marks->latest ? others.time : marks->latest;
+}

@@ -1,0 +1,87 @@
+#include "consumer/offsets.h"
+
+#include "runtime/pg/result.h"
+#include "schema/sql.h"
+
+#include <inttypes.h>
+
+enum { TOPIC, PARTITION, OLD, NEW, ANCHOR_OFFSET, ANCHOR_HASH, ANCHOR_TIME, PARTITIONS, MARKS };
+
+void offsets_add_load(const struct target *target, struct pg_request *request)
+{
+    target_add(target, request, sql_feed_positions);
+    pg_bind_text(request, target->settings->source);
+}
+
+static struct position read_position(const PGresult *result, int row)
+{
+    return (struct position){
+        pg_integer(result, row, "next_offset"),
+        {pg_integer(result, row, "anchor_offset"), pg_integer(result, row, "anchor_hash"),
+         pg_integer(result, row, "anchor_time")},
+        {{pg_integer(result, row, "highest"), pg_integer(result, row, "highest_time")},
+         {pg_integer(result, row, "earlier"), pg_integer(result, row, "earlier_time")},
+         pg_integer(result, row, "latest")}};
+}
+
+static void load_one(struct partition *partition, const PGresult *result, uint64_t now)
+{
+    struct position position = {OFFSET_NONE, {OFFSET_NONE}};
+    struct mark highest = {0};
+    int64_t counted = 0;
+    for (int row = 0; row < PQntuples(result); row++) {
+        if (strcmp(pg_text(result, row, "topic"), partition_topic(partition)) != 0)
+            continue;
+        struct position other = read_position(result, row);
+        if (pg_integer(result, row, "partition") == partition_number(partition))
+            position = other;
+        if (other.marks.highest.sequence > highest.sequence)
+            highest = other.marks.highest;
+        int64_t count = pg_integer(result, row, "partitions");
+        counted = count > counted ? count : counted;
+    }
+    /* A partition that has been added since we began must be read from its very first record. */
+    bool added = position.next < 0 && counted && partition_number(partition) >= counted;
+    if (added || position.next == 0)
+        marks_inherit(&position.marks, highest);
+    partition_loaded(partition, position, added ? 0 : OFFSET_NONE, now);
+}
+
+void offsets_take(struct partitions *partitions, const PGresult *result, uint64_t now)
+{
+    for (size_t i = 0; i < partitions->count; i++)
+        if (partition_is_loading(partitions->items[i]))
+            load_one(partitions->items[i], result, now);
+}
+
+void offsets_note_move(struct moves *moves, const struct partitions *partitions,
+                       const struct partition *partition, const struct position *to)
+{
+    const int64_t numbers[] = {[PARTITION] = partition_number(partition),
+                               [OLD] = partition_position(partition)->next,
+                               [NEW] = to->next,
+                               [ANCHOR_OFFSET] = to->anchor.offset,
+                               [ANCHOR_HASH] = to->anchor.hash,
+                               [ANCHOR_TIME] = to->anchor.time_ms,
+                               [PARTITIONS] =
+                                   partitions_count_of(partitions, partition_topic(partition))};
+    pg_array_add(&moves->columns[TOPIC], slice_of(partition_topic(partition)));
+    for (size_t i = PARTITION; i <= PARTITIONS; i++)
+        pg_array_add_integer(&moves->columns[i], numbers[i]);
+    const struct marks *marks = &to->marks;
+    char text[128];
+    snprintf(text, sizeof text, "{%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "}",
+             marks->highest.sequence, marks->highest.time, marks->earlier.sequence,
+             marks->earlier.time, marks->latest);
+    pg_array_add(&moves->columns[MARKS], slice_of(marks->highest.time ? text : NULL));
+}
+
+void offsets_add_moves(const struct target *target, struct pg_request *request, struct moves *moves)
+{
+    target_add(target, request, sql_feed_advance);
+    pg_bind_text(request, target->settings->source);
+    for (size_t i = 0; i < COUNT_OF(moves->columns); i++) {
+        moves->columns[i].type = i == TOPIC || i == MARKS ? PG_TEXT : PG_INT8;
+        pg_bind_array(request, &moves->columns[i]);
+    }
+}

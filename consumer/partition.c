@@ -1,0 +1,569 @@
+#include "consumer/partition.h"
+
+#include "runtime/invariant.h"
+#include "runtime/state.h"
+#include "runtime/text.h"
+
+#include <inttypes.h>
+
+/* A stopped partition notices a skip within the first, and tries again after the second. */
+#define RELOAD_MS 1000
+#define RETRY_MS 5000
+#define LONGEST_KEY 200
+
+enum state { WAITING, LOADING, READING, FAULTED, REWINDING, STOPPED };
+
+static const struct state_rule STATES[] = {
+    [WAITING] = {"waiting", STATE_TO(LOADING)},
+    [LOADING] = {"loading", STATE_TO(READING) | STATE_TO(STOPPED) | STATE_TO(WAITING)},
+    [READING] = {"reading",
+                 STATE_TO(FAULTED) | STATE_TO(REWINDING) | STATE_TO(STOPPED) | STATE_TO(WAITING)},
+    [FAULTED] = {"faulted", STATE_TO(REWINDING) | STATE_TO(STOPPED) | STATE_TO(WAITING)},
+    [REWINDING] = {"rewinding", STATE_TO(WAITING)},
+    [STOPPED] = {"stopped", STATE_TO(LOADING) | STATE_TO(WAITING)},
+};
+
+enum look { LOOK_NONE, LOOK_ANCHOR_DUE, LOOK_AT_ANCHOR, LOOK_START_DUE, LOOK_AT_START };
+
+/* Every look may end early, because the partition is halted. */
+static const struct state_rule LOOKS[] = {
+    [LOOK_NONE] = {"no look", STATE_TO(LOOK_ANCHOR_DUE) | STATE_TO(LOOK_NONE)},
+    [LOOK_ANCHOR_DUE] = {"anchor due", STATE_TO(LOOK_AT_ANCHOR) | STATE_TO(LOOK_NONE)},
+    [LOOK_AT_ANCHOR] = {"at the anchor", STATE_TO(LOOK_START_DUE) | STATE_TO(LOOK_NONE)},
+    [LOOK_START_DUE] = {"start due", STATE_TO(LOOK_AT_START) | STATE_TO(LOOK_NONE)},
+    [LOOK_AT_START] = {"at the start", STATE_TO(LOOK_NONE)},
+};
+
+/* How far it has come since it was loaded. */
+enum pace { PACE_UNCONFIRMED, PACE_CATCHING_UP, PACE_FOLLOWING };
+
+struct partition {
+    struct partition_context *context;
+    const char *topic;
+    int32_t number;
+    char *name;
+    enum state state;
+    struct position stored;
+    struct stop stop;
+    uint64_t load_at, retry_at, moved_at;
+    uint64_t epoch;
+    bool tried;
+    bool audited; /* Its position is to be written even if it is unchanged. */
+
+    /* Of the `held` records, the first `vouched` may be written, and the first `writing` are. */
+    struct arrival *oldest, *newest;
+    size_t held, vouched, writing;
+    int64_t fetched;
+    bool at_end;
+    enum fetch_fault fault;
+    int64_t fault_offset;
+    struct error fault_reason;
+
+    struct anchor anchor;
+    enum look look;
+    enum anchor_verdict verdict; /* While the start is looked at. */
+    size_t vouching;             /* The open look speaks for this many beyond `vouched`. */
+    struct anchor vouching_anchor;
+    enum pace pace;
+
+    bool write_is_open;
+    bool write_rewinds;
+    struct position draft;  /* What the open write stores. */
+    struct position rewind; /* Where it goes while it is rewinding. */
+
+    int64_t end;
+    bool may_be_compacted;
+};
+
+static void move(struct partition *p, enum state to, const char *reason)
+{
+    p->state = state_move(STATES, p->state, to, p->context->log, p->name, reason);
+}
+
+/* There is a look for each write, which is too many to log. */
+static void move_look(struct partition *p, enum look to)
+{
+    p->look = state_move(LOOKS, p->look, to, NULL, p->name, "");
+}
+
+static void release_oldest(struct partition *p, size_t count)
+{
+    INVARIANT(count <= p->held);
+    for (size_t i = 0; i < count; i++) {
+        struct arrival *arrival = p->oldest;
+        p->oldest = arrival->next;
+        p->context->held_bytes -= arrival->size;
+        arrival_free(arrival);
+    }
+    p->held -= count;
+    p->context->held -= count;
+}
+
+static void drop_all(struct partition *p, enum state to, const char *reason)
+{
+    release_oldest(p, p->held);
+    p->vouched = p->writing = p->vouching = 0;
+    p->at_end = false;
+    move_look(p, LOOK_NONE);
+    move(p, to, reason);
+}
+
+static bool lacks_history(const struct partition *p)
+{
+    return p->anchor.offset < 0 && p->stored.next <= 0;
+}
+
+static void doubt(struct partition *p)
+{
+    if (p->state == READING && p->look == LOOK_NONE && !lacks_history(p))
+        move_look(p, LOOK_ANCHOR_DUE);
+}
+
+static void clear_stop(struct partition *p)
+{
+    free(p->stop.key);
+    free(p->stop.reason);
+    p->stop = (struct stop){0};
+}
+
+static void end_stop(struct partition *p, uint64_t now)
+{
+    if (!p->stop.reason)
+        return;
+    p->moved_at = now;
+    log_write(p->context->log, LOG_LEVEL_INFO, p->context->subject,
+              "partition %d of topic %s goes on", p->number, p->topic);
+    clear_stop(p);
+    p->context->stops_changed = true;
+}
+
+/* Takes the stop's strings. */
+static void stop_at(struct partition *p, struct stop stop, uint64_t now)
+{
+    if (!p->stop.reason || p->stop.first != stop.first ||
+        strcmp(p->stop.reason, stop.reason) != 0) {
+        char *skip = memory_format(", or pass over it: %s %d:%" PRId64, p->context->skip_command,
+                                   p->number, stop.first);
+        log_write(p->context->log, LOG_LEVEL_ERROR, p->context->subject,
+                  "partition %d of topic %s is stopped at offset %" PRId64
+                  "%s%s: %s; hint: mend the cause%s",
+                  p->number, p->topic, stop.first, stop.key ? ", key " : "",
+                  stop.key ? stop.key : "", stop.reason, stop.last < stop.first ? "" : skip);
+        free(skip);
+        p->context->stops_changed = true;
+    }
+    clear_stop(p);
+    p->stop = stop;
+    p->tried = true;
+    p->load_at = now + RELOAD_MS;
+    p->retry_at = now + RETRY_MS;
+    drop_all(p, STOPPED, stop.reason);
+}
+
+struct partition *partition_new(struct partition_context *context, const char *topic,
+                                int32_t number, uint64_t now)
+{
+    struct partition *p = memory_zeroed(1, sizeof *p);
+    *p = (struct partition){.context = context,
+                            .topic = topic,
+                            .number = number,
+                            .name = memory_format("%s, %s:%d", context->subject, topic, number),
+                            .stored.next = OFFSET_NONE,
+                            .moved_at = now,
+                            .end = OFFSET_NONE,
+                            .may_be_compacted = true};
+    return p;
+}
+
+void partition_free(struct partition *partition)
+{
+    INVARIANT(!partition->write_is_open);
+    release_oldest(partition, partition->held);
+    clear_stop(partition);
+    free(partition->name);
+    free(partition);
+}
+
+const char *partition_topic(const struct partition *partition)
+{
+    return partition->topic;
+}
+
+int32_t partition_number(const struct partition *partition)
+{
+    return partition->number;
+}
+
+const struct position *partition_position(const struct partition *partition)
+{
+    return &partition->stored;
+}
+
+const struct stop *partition_stop(const struct partition *partition)
+{
+    return &partition->stop;
+}
+
+uint64_t partition_load_at(const struct partition *partition)
+{
+    bool wanted = partition->state == WAITING || partition->state == STOPPED;
+    return wanted && !partition->write_is_open ? partition->load_at : UINT64_MAX;
+}
+
+void partition_loading(struct partition *partition)
+{
+    move(partition, LOADING, "its position is needed");
+}
+
+bool partition_is_loading(const struct partition *partition)
+{
+    return partition->state == LOADING;
+}
+
+void partition_loaded(struct partition *partition, struct position position, int64_t start,
+                      uint64_t now)
+{
+    struct partition *p = partition;
+    INVARIANT(p->state == LOADING && !p->held && !p->write_is_open);
+    if (p->stop.reason && position.next == p->stored.next && now < p->retry_at) {
+        p->load_at = now + RELOAD_MS;
+        move(p, STOPPED, "nobody has skipped the record");
+        return;
+    }
+    if (position.next > p->stop.first)
+        end_stop(p, now);
+    p->stored = position;
+    p->fetched = position.next < 0 ? start : position.next;
+    p->anchor = position.anchor;
+    p->pace = PACE_UNCONFIRMED;
+    p->epoch++;
+    move(p, READING, "its position is known");
+    doubt(p);
+}
+
+void partition_halt(struct partition *partition, const char *reason)
+{
+    partition->load_at = partition->retry_at = 0;
+    partition->tried = false;
+    if (partition->state != WAITING)
+        drop_all(partition, WAITING, reason);
+}
+
+bool partition_is_reading(const struct partition *partition)
+{
+    return partition->state == READING;
+}
+
+uint64_t partition_epoch(const struct partition *partition)
+{
+    return partition->epoch;
+}
+
+int64_t partition_fetched(const struct partition *partition)
+{
+    return partition->fetched;
+}
+
+void partition_hold(struct partition *partition, struct arrival *arrival)
+{
+    struct partition *p = partition;
+    INVARIANT(p->state == READING && arrival->message->offset >= p->fetched);
+    if (lacks_history(p))
+        p->anchor = arrival_anchor(arrival->message);
+    *(p->held ? &p->newest->next : &p->oldest) = arrival;
+    p->newest = arrival;
+    p->held++;
+    p->context->held++;
+    p->context->held_bytes += arrival->size;
+    p->fetched = arrival->message->offset + 1;
+    p->at_end = false;
+    doubt(p);
+}
+
+void partition_reach(struct partition *partition, int64_t offset, bool is_end, uint64_t now)
+{
+    struct partition *p = partition;
+    if (lacks_history(p) && offset > 0)
+        p->anchor = (struct anchor){offset - 1, ANCHOR_NO_RECORD};
+    p->fetched = offset > p->fetched ? offset : p->fetched;
+    p->at_end = p->at_end || is_end;
+    if (is_end && p->pace == PACE_CATCHING_UP)
+        p->pace = PACE_FOLLOWING;
+    if (is_end && !p->held) {
+        p->tried = true;
+        end_stop(p, now);
+    }
+}
+
+/* Once all that came before the fault has been written. */
+static void face_fault(struct partition *p, uint64_t now)
+{
+    if (p->state != FAULTED || p->held || p->write_is_open || p->look != LOOK_NONE)
+        return;
+    if (p->fault == FETCH_OUT_OF_RANGE) {
+        move_look(p, LOOK_ANCHOR_DUE);
+        return;
+    }
+    /* A batch is reported by its first offset, which a skip may have passed already. */
+    int64_t offset = p->fault_offset > p->fetched ? p->fault_offset : p->fetched;
+    offset = offset > 0 ? offset : 0;
+    stop_at(p,
+            (struct stop){offset, p->fault == FETCH_BAD_BATCH ? offset : offset - 1, NULL,
+                          memory_text(p->fault_reason.message)},
+            now);
+}
+
+void partition_fault(struct partition *partition, enum fetch_fault fault, int64_t offset,
+                     const char *reason, uint64_t now)
+{
+    partition->fault = fault;
+    partition->fault_offset = offset;
+    error_set(&partition->fault_reason, ERROR_ROW, "%s", reason);
+    move(partition, FAULTED, reason);
+    face_fault(partition, now);
+}
+
+void partition_audit(struct partition *partition)
+{
+    partition->audited = partition->state == READING;
+    doubt(partition);
+}
+
+bool partition_begin_look(struct partition *partition, int64_t *offset)
+{
+    struct partition *p = partition;
+    if (p->look == LOOK_ANCHOR_DUE) {
+        p->vouching = p->held - p->vouched;
+        p->vouching_anchor = p->vouching ? arrival_anchor(p->newest->message) : p->anchor;
+        p->verdict = ANCHOR_HOLDS;
+        move_look(p, LOOK_AT_ANCHOR);
+        if (!lacks_history(p)) {
+            *offset = p->anchor.offset < 0 ? p->stored.next - 1 : p->anchor.offset;
+            return true;
+        }
+        move_look(p, LOOK_START_DUE);
+    }
+    if (p->look != LOOK_START_DUE)
+        return false;
+    move_look(p, LOOK_AT_START);
+    *offset = OFFSET_NONE;
+    return true;
+}
+
+bool partition_is_looking(const struct partition *partition)
+{
+    return partition->look == LOOK_AT_ANCHOR || partition->look == LOOK_AT_START;
+}
+
+bool partition_is_adopting(const struct partition *partition)
+{
+    return partition->look == LOOK_AT_ANCHOR && partition->anchor.offset < 0;
+}
+
+static void rewind_to(struct partition *p, int64_t offset, struct anchor anchor, const char *reason,
+                      uint64_t now)
+{
+    log_write(p->context->log, LOG_LEVEL_WARNING, p->context->subject,
+              "partition %d of topic %s %s; reading it again from offset %" PRId64, p->number,
+              p->topic, reason, offset);
+    p->rewind = (struct position){offset, anchor, p->stored.marks};
+    end_stop(p, now);
+    drop_all(p, REWINDING, reason);
+}
+
+/* The anchor holds, and yet a fetch was out of range. */
+static void explain_range(struct partition *p, int64_t start, uint64_t now)
+{
+    if (p->fetched >= 0 && start > p->fetched)
+        stop_at(p,
+                (struct stop){p->fetched, start - 1, NULL,
+                              memory_format("offsets %" PRId64 " to %" PRId64
+                                            " were removed from the topic before they were read",
+                                            p->fetched, start - 1)},
+                now);
+    else if (p->anchor.offset >= 0 && p->anchor.offset + 1 < p->stored.next)
+        rewind_to(p, p->anchor.offset + 1, p->anchor, "ends before its stored offset", now);
+    else
+        partition_halt(p, "the fetch was out of range for a moment");
+}
+
+static void vouch(struct partition *p, uint64_t now)
+{
+    p->vouched += p->vouching;
+    p->anchor = p->vouching ? p->vouching_anchor : p->anchor;
+    p->vouching = 0;
+    if (p->pace == PACE_UNCONFIRMED)
+        p->pace = p->at_end ? PACE_FOLLOWING : PACE_CATCHING_UP;
+    move_look(p, LOOK_NONE);
+    if (p->held > p->vouched)
+        move_look(p, LOOK_ANCHOR_DUE);
+    face_fault(p, now);
+}
+
+static void conclude(struct partition *p, enum anchor_verdict verdict, int64_t start, uint64_t now)
+{
+    static const struct anchor NONE = {OFFSET_NONE};
+    if (verdict == ANCHOR_HOLDS)
+        vouch(p, now);
+    else if (verdict == ANCHOR_PASSED_OVER && p->may_be_compacted)
+        rewind_to(p, start, NONE, "lacks the last record that was read, perhaps by compaction",
+                  now);
+    else
+        rewind_to(p, 0, NONE, "has been created anew or cut back", now);
+}
+
+void partition_sighted(struct partition *partition, struct sighting sighting,
+                       const struct marks *marks, uint64_t now)
+{
+    struct partition *p = partition;
+    INVARIANT(partition_is_looking(p));
+    bool lost = p->state == FAULTED && p->fault == FETCH_OUT_OF_RANGE && !p->held;
+    if (partition_is_adopting(p)) {
+        bool found = sighting.kind == SIGHTED_RECORD && sighting.at.offset == p->stored.next - 1;
+        p->anchor = found ? sighting.at : (struct anchor){p->stored.next - 1, ANCHOR_NO_RECORD};
+        if (marks && !p->stored.marks.highest.time)
+            p->stored.marks = *marks;
+    }
+    if (p->look == LOOK_AT_ANCHOR) {
+        p->verdict = anchor_judge(p->anchor, sighting);
+        if (p->verdict == ANCHOR_CONTRADICTED || (p->verdict == ANCHOR_HOLDS && !lost))
+            conclude(p, p->verdict, 0, now);
+        else
+            move_look(p, LOOK_START_DUE);
+    } else if (sighting.kind == SIGHTED_OUT_OF_RANGE) {
+        partition_halt(p, "the start of the log has just moved");
+    } else {
+        /* Reading again is the safe answer to doubt, unless it could repeat messages or go on for
+         * ever, as it would behind a cleaner that keeps overtaking a long backlog. */
+        bool suspected =
+            p->may_be_compacted && (p->context->forgets || p->pace == PACE_CATCHING_UP);
+        enum anchor_verdict verdict =
+            anchor_judge_start(p->anchor, p->verdict, sighting, suspected);
+        if (verdict == ANCHOR_HOLDS && lost)
+            explain_range(p, sighting.at.offset, now);
+        else
+            conclude(p, verdict, sighting.at.offset, now);
+    }
+}
+
+bool partition_has_news(const struct partition *partition)
+{
+    const struct partition *p = partition;
+    if (p->write_is_open || (p->state != READING && p->state != FAULTED))
+        return !p->write_is_open && p->state == REWINDING;
+    return p->vouched ||
+           (p->state == READING && !p->held && p->look == LOOK_NONE && p->fetched >= 0 &&
+            (p->audited || p->fetched > p->stored.next ||
+             p->anchor.offset != p->stored.anchor.offset));
+}
+
+const struct arrival *partition_writable(const struct partition *partition, size_t *count)
+{
+    *count = partition->vouched;
+    return partition->oldest;
+}
+
+const struct position *partition_begin_write(struct partition *partition, size_t count,
+                                             const struct marks *marks)
+{
+    struct partition *p = partition;
+    INVARIANT(partition_has_news(p) && count <= p->vouched && (count || !p->held));
+    const struct arrival *last = p->oldest;
+    for (size_t i = 1; i < count; i++)
+        last = last->next;
+    p->write_is_open = true;
+    p->audited = false;
+    p->write_rewinds = p->state == REWINDING;
+    p->writing = count;
+    /* With the last record go the markers behind it, or retention could seem to take records. */
+    p->draft = p->write_rewinds
+                   ? p->rewind
+                   : (struct position){count == p->held ? p->fetched : last->next->message->offset,
+                                       count ? arrival_anchor(last->message) : p->anchor, *marks};
+    return &p->draft;
+}
+
+void partition_end_write(struct partition *partition, bool committed, uint64_t now)
+{
+    struct partition *p = partition;
+    INVARIANT(p->write_is_open);
+    p->write_is_open = false;
+    if (committed) {
+        release_oldest(p, p->writing);
+        p->vouched -= p->writing;
+        p->moved_at = p->draft.next != p->stored.next ? now : p->moved_at;
+        p->stored = p->draft;
+        p->tried = p->tried || p->writing;
+        if (p->stored.next > p->stop.first)
+            end_stop(p, now);
+        if (p->write_rewinds)
+            partition_halt(p, "its new position is stored");
+    }
+    p->writing = 0;
+    face_fault(p, now);
+}
+
+void partition_refuse(struct partition *partition, const char *reason, uint64_t now)
+{
+    if (!partition->held)
+        return;
+    const rd_kafka_message_t *message = partition->oldest->message;
+    struct buffer key = {0};
+    text_add_printable(&key, (struct slice){message->key, message->key_len < LONGEST_KEY
+                                                              ? message->key_len
+                                                              : LONGEST_KEY});
+    stop_at(partition,
+            (struct stop){message->offset, message->offset, message->key ? buffer_take(&key) : NULL,
+                          memory_text(reason)},
+            now);
+    buffer_free(&key);
+}
+
+void partition_surveyed(struct partition *partition, int64_t end, bool may_be_compacted,
+                        uint64_t now)
+{
+    partition->may_be_compacted = may_be_compacted;
+    partition->end = end;
+    if (end >= 0 && end == partition->stored.next)
+        partition->moved_at = now;
+    else if (end >= 0)
+        doubt(partition);
+}
+
+void partition_excuse(struct partition *partition, uint64_t now)
+{
+    partition->moved_at = now;
+}
+
+uint64_t partition_idle_ms(const struct partition *partition, uint64_t now)
+{
+    return partition->stop.reason || now < partition->moved_at ? 0 : now - partition->moved_at;
+}
+
+bool partition_is_starved(const struct partition *partition)
+{
+    return partition->state == READING && !partition->held && partition->end > partition->fetched;
+}
+
+bool partition_is_caught_up(const struct partition *partition)
+{
+    const struct partition *p = partition;
+    return p->state == READING && p->at_end && !p->held && p->look == LOOK_NONE &&
+           !p->write_is_open && !partition_has_news(p);
+}
+
+bool partition_is_tried(const struct partition *partition)
+{
+    return partition->tried;
+}
+
+int64_t partition_lag(const struct partition *partition, int64_t fetched_end)
+{
+    const struct partition *p = partition;
+    /* An open transaction's records have offsets, but cannot be read yet. */
+    if (p->state == READING && p->at_end && (p->end <= p->fetched))
+        return (int64_t)p->held;
+    int64_t end = fetched_end > p->end ? fetched_end : p->end;
+    int64_t next = p->stored.next >= 0 ? p->stored.next : p->held ? p->oldest->message->offset : 0;
+    return end < 0 ? -1 : end > next ? end - next : 0;
+}

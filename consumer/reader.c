@@ -1,0 +1,282 @@
+#include "consumer/reader.h"
+
+#include "consumer/fetcher.h"
+#include "consumer/survey.h"
+#include "consumer/witness.h"
+#include "runtime/kafka/expansion.h"
+
+#define SURVEY_MS 5000
+#define SURVEY_AGAIN_MS 1000
+/* An idle topic could be replaced by one of just the same length, which only a look reveals. */
+#define SURVEYS_BETWEEN_AUDITS 4
+/* How long clients may get nowhere before they are replaced. */
+#define PATIENCE_MS 12000
+#define LEAST_EXPANSION (32 << 20)
+
+enum knowledge { TOPICS_UNKNOWN, TOPICS_INCOMPLETE, TOPICS_KNOWN };
+
+struct reader {
+    const struct surroundings *surroundings;
+    struct partitions *partitions;
+    struct outage *topics;
+    struct timer *timer;
+    struct kafka_client *fetching, *asking;
+    struct fetcher *fetcher;
+    struct witness *witness;
+    uint64_t opened_at;
+    const char *broken; /* Why it should be replaced. */
+    struct error complaint;
+
+    struct survey *survey; /* While one is open. */
+    bool survey_is_stale;  /* A fresh one has been asked for since it began. */
+    enum knowledge knowledge;
+    uint64_t survey_at;
+    uint64_t surveys;
+};
+
+static void on_served(void *data)
+{
+    timer_by(((struct reader *)data)->timer, 0);
+}
+
+static void on_troubled(rd_kafka_resp_err_t code, const struct error *error, void *data)
+{
+    struct reader *reader = data;
+    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        reader->complaint = *error;
+    if (reader->knowledge == TOPICS_KNOWN && reader->survey_at > timer_now() + SURVEY_AGAIN_MS)
+        reader->survey_at = timer_now() + SURVEY_AGAIN_MS;
+    /* The next clients read the secrets again. */
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__FATAL) {
+        outage_begin(reader->surroundings->brokers, error);
+        reader->broken = "the brokers have refused the client";
+    }
+}
+
+static void set_number(struct pairs *defaults, const char *name, size_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%zu", number);
+    pairs_set(defaults, name, text);
+}
+
+/* Frees `defaults`. */
+static struct kafka_client *open_client(struct reader *reader, struct pairs *defaults)
+{
+    static const struct kafka_events EVENTS = {
+        .troubled = on_troubled, .served = on_served, .configure = kafka_expansion_bound};
+    const struct surroundings *surroundings = reader->surroundings;
+    size_t record = kafka_settings_max_record(surroundings->kafka);
+    size_t largest = reader->partitions->settings->max_size;
+    largest = 2 * (largest > record ? largest : record);
+    pairs_set(defaults, "enable.auto.commit", "false");
+    pairs_set(defaults, "enable.partition.eof", "true");
+    pairs_set(defaults, "auto.offset.reset", "error");
+    pairs_set(defaults, "fetch.error.backoff.ms", "100");
+    set_number(defaults, "fetch.max.bytes", record);
+    set_number(defaults, "receive.message.max.bytes",
+               largest > LEAST_EXPANSION ? largest : LEAST_EXPANSION);
+    struct error error;
+    struct kafka_client *client =
+        kafka_client_open(surroundings->loop, RD_KAFKA_CONSUMER, surroundings->kafka, defaults,
+                          surroundings->log, &EVENTS, reader, &error);
+    if (!client)
+        outage_begin(surroundings->brokers, &error);
+    pairs_free(defaults);
+    return client;
+}
+
+struct reader *reader_open(const struct surroundings *surroundings, struct partitions *partitions,
+                           const struct target *target, struct outage *topics, struct timer *timer)
+{
+    struct reader *reader = memory_zeroed(1, sizeof *reader);
+    *reader = (struct reader){.surroundings = surroundings,
+                              .partitions = partitions,
+                              .topics = topics,
+                              .timer = timer,
+                              .opened_at = timer_now()};
+    struct pairs defaults = {0};
+    fetcher_add_defaults(&defaults);
+    reader->fetching = open_client(reader, &defaults);
+    if (reader->fetching) {
+        pairs_set(&defaults, "queued.min.messages", "1");
+        pairs_set(&defaults, "max.partition.fetch.bytes", "16384");
+        pairs_set(&defaults, "fetch.wait.max.ms", "10");
+        reader->asking = open_client(reader, &defaults);
+    }
+    if (!reader->asking) {
+        if (reader->fetching)
+            kafka_client_close(reader->fetching);
+        free(reader);
+        return NULL;
+    }
+    reader->fetcher = fetcher_new(reader->fetching, partitions);
+    reader->witness = witness_new(surroundings->loop, kafka_client_handle(reader->asking),
+                                  partitions, target, timer);
+    return reader;
+}
+
+static void report_survey(struct reader *reader, const struct kafka_description *troubled)
+{
+    struct outage *brokers = reader->surroundings->brokers;
+    if (troubled && troubled->error.class == ERROR_CONNECTION) {
+        outage_begin(brokers, reader->complaint.class ? &reader->complaint : &troubled->error);
+        return;
+    }
+    outage_end(brokers);
+    if (!troubled) {
+        outage_end(reader->topics);
+        return;
+    }
+    /* The description speaks of rows that wait to be published. */
+    struct error error = troubled->error;
+    if (troubled->missing)
+        error_set(&error, ERROR_TRANSIENT, "topic %s does not exist", troubled->name);
+    outage_begin(reader->topics, &error);
+}
+
+static void survey_topic(struct reader *reader, const struct survey *survey, size_t index,
+                         uint64_t now)
+{
+    const struct kafka_description *topic = &survey->topics[index];
+    struct partitions *partitions = reader->partitions;
+    if ((topic->partitions || topic->missing) &&
+        !partitions_resize(partitions, index, topic->partitions, now))
+        reader->broken = "a topic has been deleted";
+    for (size_t i = 0; i < partitions->count && topic->partitions; i++) {
+        struct partition *partition = partitions->items[i];
+        if (partition_topic(partition) != topic->name)
+            continue;
+        partition_surveyed(partition, survey_end(survey, topic->name, partition_number(partition)),
+                           topic->compacted || !topic->config_known, now);
+        if (reader->surveys % SURVEYS_BETWEEN_AUDITS == 0)
+            partition_audit(partition);
+    }
+}
+
+static void take_survey(struct reader *reader, const struct survey *survey)
+{
+    uint64_t now = timer_now();
+    const struct kafka_description *troubled = NULL;
+    reader->surveys++;
+    for (size_t i = 0; i < survey->names->count; i++) {
+        survey_topic(reader, survey, i, now);
+        if (!troubled && !survey->topics[i].partitions)
+            troubled = &survey->topics[i];
+    }
+    report_survey(reader, troubled);
+    const struct partition *idlest = partitions_idlest(reader->partitions, now);
+    if (!troubled && idlest && partition_idle_ms(idlest, now) < SURVEY_MS)
+        reader->complaint = (struct error){0};
+    reader->knowledge = reader->survey_is_stale ? TOPICS_UNKNOWN
+                        : troubled              ? TOPICS_INCOMPLETE
+                                                : TOPICS_KNOWN;
+    reader->survey_at =
+        reader->survey_is_stale ? 0 : now + (troubled ? SURVEY_AGAIN_MS : SURVEY_MS);
+    reader->survey = NULL;
+    timer_by(reader->timer, 0);
+}
+
+struct errand {
+    struct reader *reader;
+    struct survey *survey;
+};
+
+static void survey_blocking(rd_kafka_t *handle, void *data)
+{
+    survey_run(((struct errand *)data)->survey, handle);
+}
+
+static void on_surveyed(void *data, bool wanted)
+{
+    struct errand *errand = data;
+    if (wanted)
+        take_survey(errand->reader, errand->survey);
+    survey_free(errand->survey);
+    free(errand);
+}
+
+static void begin_survey(struct reader *reader)
+{
+    reader->survey = survey_new(&reader->partitions->settings->topics);
+    reader->survey_is_stale = false;
+    struct errand errand = {reader, reader->survey};
+    kafka_client_call(reader->asking, survey_blocking, on_surveyed,
+                      memory_copy(&errand, sizeof errand));
+}
+
+static const char *find_standstill(const struct reader *reader, uint64_t now)
+{
+    if (now < reader->opened_at + PATIENCE_MS || outage_is_on(reader->surroundings->brokers))
+        return NULL;
+    if (witness_waiting_ms(reader->witness, now) > PATIENCE_MS / 2)
+        return "a look at an anchor gets no answer";
+    const struct partition_context *sums = &reader->partitions->context;
+    for (size_t i = 0; !sums->held && i < reader->partitions->count; i++)
+        if (partition_is_starved(reader->partitions->items[i]) &&
+            partition_idle_ms(reader->partitions->items[i], now) > PATIENCE_MS)
+            return "records wait, and none is fetched";
+    return NULL;
+}
+
+const char *reader_advance(struct reader *reader)
+{
+    uint64_t now = timer_now();
+    if (reader->broken)
+        return reader->broken;
+    if (!reader->survey && now >= reader->survey_at)
+        begin_survey(reader);
+    if (!reader->survey)
+        timer_by(reader->timer, reader->survey_at);
+    fetcher_advance(reader->fetcher, now);
+    witness_advance(reader->witness, now);
+    return find_standstill(reader, now);
+}
+
+void reader_resurvey(struct reader *reader)
+{
+    reader->knowledge = TOPICS_UNKNOWN;
+    reader->survey_is_stale = true;
+    reader->survey_at = 0;
+}
+
+bool reader_knows_topics(const struct reader *reader)
+{
+    return reader->knowledge == TOPICS_KNOWN;
+}
+
+void reader_progressed(struct reader *reader)
+{
+    uint64_t now = timer_now();
+    if (fetcher_take_pressure(reader->fetcher))
+        for (size_t i = 0; i < reader->partitions->count; i++)
+            partition_excuse(reader->partitions->items[i], now);
+}
+
+int64_t reader_lag(const struct reader *reader)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < reader->partitions->count; i++) {
+        int64_t lag = partition_lag(reader->partitions->items[i], fetcher_end(reader->fetcher, i));
+        if (lag < 0)
+            return -1;
+        sum += lag;
+    }
+    return reader_knows_topics(reader) ? sum : -1;
+}
+
+const char *reader_complaint(const struct reader *reader)
+{
+    return reader->complaint.message;
+}
+
+void reader_close(struct reader *reader, const char *reason)
+{
+    for (size_t i = 0; i < reader->partitions->count; i++)
+        partition_halt(reader->partitions->items[i], reason);
+    witness_free(reader->witness);
+    fetcher_free(reader->fetcher);
+    kafka_client_close(reader->asking);
+    kafka_client_close(reader->fetching);
+    free(reader);
+}

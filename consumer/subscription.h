@@ -1,0 +1,37 @@
+/* One inbox's source or one mirror, in a running sidecar. Loop thread only.
+ *
+ * It holds the lease, runs a reader and a writer over its partitions, and reports how they are.
+ *
+ *     standing by ──► working ──► halting ──► resting ──► working
+ *                                    └──► standing by, or leaving ──► left
+ *
+ * After any doubt it halts: it waits for its open requests, drops what it holds, rests, and starts
+ * again from the offsets in the database. The lease only saves work, as offsets fence the writes.
+ */
+#pragma once
+
+#include "consumer/stats.h"
+#include "schema/declared.h"
+
+struct subscription_events {
+    callback_fn *outdated; /* The schema, a table or its registration has gone. */
+    callback_fn *advanced; /* It may have drained, or left. */
+};
+
+struct subscription;
+
+/* For the one at that index in the settings. It does nothing until it is started. */
+struct subscription *subscription_new(const struct surroundings *surroundings, size_t index,
+                                      uint64_t purge_batch_size,
+                                      const struct subscription_events *events, void *data);
+void subscription_start(struct subscription *subscription);
+/* Gives each partition a fresh end to reach. */
+void subscription_drain(struct subscription *subscription);
+/* Whether all up to those ends has been taken in, but for partitions that are stopped. */
+bool subscription_is_drained(const struct subscription *subscription);
+bool subscription_has_stop(const struct subscription *subscription);
+void subscription_leave(struct subscription *subscription);
+bool subscription_has_left(const struct subscription *subscription);
+const struct feed_stats *subscription_stats(const struct subscription *subscription);
+/* After the pool has been freed. */
+void subscription_free(struct subscription *subscription);

@@ -1,0 +1,145 @@
+#include "consumer/witness.h"
+
+#include "runtime/invariant.h"
+
+/* Each look has a queue of its own: once that has a record, librdkafka fetches no more for it. */
+struct look {
+    rd_kafka_topic_t *topic;
+    rd_kafka_queue_t *queue; /* NULL unless the look is open. */
+    uint64_t began;
+};
+
+struct witness {
+    uv_async_t wake;
+    rd_kafka_t *handle;
+    struct partitions *partitions;
+    const struct target *target;
+    struct timer *timer;
+    struct look *looks; /* By the partition's index. */
+    size_t count;
+};
+
+static void on_wake(uv_async_t *wake)
+{
+    timer_by(((struct witness *)wake->data)->timer, 0);
+}
+
+/* On a thread of librdkafka's. */
+static void on_queue_filled(rd_kafka_t *handle, void *wake)
+{
+    (void)handle;
+    uv_async_send(wake);
+}
+
+struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitions *partitions,
+                            const struct target *target, struct timer *timer)
+{
+    struct witness *witness = memory_zeroed(1, sizeof *witness);
+    *witness = (struct witness){
+        .handle = handle, .partitions = partitions, .target = target, .timer = timer};
+    int failure = uv_async_init(loop, &witness->wake, on_wake);
+    INVARIANT(!failure);
+    witness->wake.data = witness;
+    return witness;
+}
+
+/* A look that cannot start stays open, and is noticed as one that takes too long. */
+static void begin_look(struct witness *witness, struct look *look,
+                       const struct partition *partition, int64_t offset, uint64_t now)
+{
+    if (!look->topic)
+        look->topic = rd_kafka_topic_new(witness->handle, partition_topic(partition), NULL);
+    look->queue = rd_kafka_queue_new(witness->handle);
+    look->began = now;
+    rd_kafka_queue_cb_event_enable(look->queue, on_queue_filled, &witness->wake);
+    if (look->topic)
+        rd_kafka_consume_start_queue(look->topic, partition_number(partition),
+                                     offset < 0 ? RD_KAFKA_OFFSET_BEGINNING : offset, look->queue);
+}
+
+static void end_look(struct look *look, const struct partition *partition)
+{
+    rd_kafka_queue_cb_event_enable(look->queue, NULL, NULL);
+    if (look->topic)
+        rd_kafka_consume_stop(look->topic, partition_number(partition));
+    rd_kafka_queue_destroy(look->queue);
+    look->queue = NULL;
+}
+
+/* False for an error that librdkafka goes on trying after. */
+static bool read_sighting(const rd_kafka_message_t *message, struct sighting *sighting)
+{
+    *sighting = (struct sighting){SIGHTED_END, {message->offset}};
+    if (!message->err)
+        *sighting = (struct sighting){SIGHTED_RECORD, arrival_anchor(message)};
+    else if (fetch_is_out_of_range(message->err))
+        sighting->kind = SIGHTED_OUT_OF_RANGE;
+    else if (fetch_is_bad_batch(message->err))
+        sighting->kind = SIGHTED_UNREADABLE;
+    else
+        return message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    return true;
+}
+
+static void collect(struct witness *witness, struct look *look, struct partition *partition,
+                    uint64_t now)
+{
+    struct sighting sighting;
+    rd_kafka_message_t *message;
+    while ((message = rd_kafka_consume_queue(look->queue, 0)) && !read_sighting(message, &sighting))
+        rd_kafka_message_destroy(message);
+    if (!message)
+        return;
+    struct marks marks = {0};
+    if (!message->err && partition_is_adopting(partition)) {
+        struct arrival *arrival = arrival_new(message, witness->partitions->settings->max_size);
+        target_observe(witness->target, arrival, &marks);
+        arrival_free(arrival);
+    } else {
+        rd_kafka_message_destroy(message);
+    }
+    end_look(look, partition);
+    partition_sighted(partition, sighting, &marks, now);
+}
+
+void witness_advance(struct witness *witness, uint64_t now)
+{
+    while (witness->count < witness->partitions->count)
+        *APPEND(witness->looks, witness->count) = (struct look){0};
+    for (size_t i = 0; i < witness->count; i++) {
+        struct partition *partition = witness->partitions->items[i];
+        struct look *look = &witness->looks[i];
+        if (look->queue && partition_is_looking(partition))
+            collect(witness, look, partition, now);
+        else if (look->queue)
+            end_look(look, partition);
+        int64_t offset;
+        if (partition_begin_look(partition, &offset))
+            begin_look(witness, look, partition, offset, now);
+    }
+}
+
+uint64_t witness_waiting_ms(const struct witness *witness, uint64_t now)
+{
+    uint64_t oldest = now;
+    for (const struct look *look = witness->looks; look < witness->looks + witness->count; look++)
+        oldest = look->queue && look->began < oldest ? look->began : oldest;
+    return now - oldest;
+}
+
+static void on_closed(uv_handle_t *wake)
+{
+    free(wake->data);
+}
+
+void witness_free(struct witness *witness)
+{
+    for (size_t i = 0; i < witness->count; i++) {
+        if (witness->looks[i].queue)
+            end_look(&witness->looks[i], witness->partitions->items[i]);
+        if (witness->looks[i].topic)
+            rd_kafka_topic_destroy(witness->looks[i].topic);
+    }
+    free(witness->looks);
+    uv_close((uv_handle_t *)&witness->wake, on_closed);
+}
