@@ -186,3 +186,28 @@ SCENARIO(a_topic_that_may_not_be_written_holds_no_transaction_of_another)
     assert_int_equal(judge_delivered(w), 0);
     stop(sidecar);
 }
+
+/* Newer versions of librdkafka take the new topic's metadata for stale, and go on sending to the
+ * old leader. A restart raises the leader epoch. */
+SCENARIO(a_topic_that_is_created_anew_with_a_lower_leader_epoch_is_followed)
+{
+    struct broker broker = broker_launch(text("%s/kafka", w->folder), 2, BROKER_PLAIN);
+    broker_await(&broker);
+    w->brokers = broker.address;
+    stage_events(w, "broker=1 min.insync.replicas=1", "");
+    process_end(&broker.nodes[0].process, SIGTERM);
+    broker_start_node(&broker, 0);
+    broker_await(&broker);
+    struct process *sidecar = start(w, text("run --brokers %s", w->brokers));
+    insert(w, 30, 30);
+    await(pending(w) == 0);
+
+    topic_delete(w->brokers, w->topic);
+    await(topic_leader(w->brokers, w->topic) < 0);
+    topic_create(w->brokers, w->topic, 3, "broker=2 min.insync.replicas=1");
+    insert(w, 30, 30);
+    await(pending(w) == 0);
+    assert_int_equal(records(w, "@T").count, 30);
+    stop(sidecar);
+    broker_kill(&broker);
+}
