@@ -80,7 +80,8 @@ void checker_watch(PGconn *db, const char *table, const char *default_topic, boo
                     replace_all(table, "\"", ""), entity ? "NULL" : "topic", default_topic,
                     entity ? "entity_id, NULL"
                            : "key, CASE WHEN pg_column_size(payload) < 1900 THEN "
-                             "pgcrier.as_bytea(payload) END",
+                             "CASE WHEN pg_typeof(payload) = 'bytea'::regtype THEN "
+                             "payload::text::bytea ELSE textsend(payload::text) END END",
                     table, replace_all(table, "\"", "")));
 }
 
