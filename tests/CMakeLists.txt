@@ -37,6 +37,7 @@ add_dependencies(support inbox_worker)
 pgcrier_test_program(scenarios pgcrier_inbox)
 pgcrier_test_program(bench pgcrier_inbox)
 pgcrier_test_program(torture)
+pgcrier_test_program(differential)
 pgcrier_test_program(unit cli)
 
 if(PGCRIER_SANITIZE MATCHES fuzzer)

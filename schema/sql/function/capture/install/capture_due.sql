@@ -12,7 +12,8 @@ $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_stamp(spec jsonb, source regclass, outbox regclass) RETURNS text
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
     -- Changes with all in the catalog that a capture's function is made from.
-    SELECT hashtextextended(concat_ws(' ', source::oid, outbox, relations, pgcrier.capture_catalog_hash(relations),
+    SELECT hashtextextended(concat_ws(' ', source::oid, outbox, pgcrier.outbox_sequence(outbox), relations,
+                                      pgcrier.capture_catalog_hash(relations),
                                       ARRAY(SELECT oid FROM pgcrier.members(source) ORDER BY oid)), 0)::text
     FROM pgcrier.capture_relations(spec, source) relations
 $$;

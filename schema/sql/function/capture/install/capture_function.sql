@@ -31,6 +31,7 @@ DECLARE
 BEGIN
     parts := jsonb_build_object(
         'name', spec ->> 'name', 'outbox', outbox::text, 'outbox_name', quote_literal(outbox), 'source_name', quote_literal(source),
+        'sequence_name', quote_nullable(pgcrier.outbox_sequence(outbox)),
         'spec', quote_literal(spec - 'settings' - 'stamp'), 'hash', pgcrier.capture_catalog_hash(relations),
         'relations', (SELECT string_agg(format('%L::regclass', CASE relkind WHEN 'c' THEN oid::text ELSE relation::text END),
                                         ', ' ORDER BY place)
@@ -70,7 +71,8 @@ BEGIN
     -- table are made when this is planned, not for each row.
     BEGIN
         LOCK TABLE ONLY {outbox} IN ROW EXCLUSIVE MODE;
-        hazard := pgcrier.capture_planned_hazard('pgcrier_capture.{name}'::regclass, {outbox_name}::regclass);
+        hazard := pgcrier.capture_planned_hazard('pgcrier_capture.{name}'::regclass, {outbox_name}::regclass,
+                                                 {sequence_name}::regclass);
         IF pgcrier.capture_hash({relations}) = {hash}
             AND pg_typeof(r) IN ({row_types}) AND change {changes}
             AND pgcrier.capture_caller_is_plain({source_name}::regclass)

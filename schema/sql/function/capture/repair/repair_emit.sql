@@ -60,10 +60,10 @@ BEGIN
     SELECT count(*) AS count, array_agg(entity_id) AS ids, array_agg(row_at) AS places INTO taken FROM gone;
     handled := taken.count;
     IF change = 'Deleted' THEN
-        EXECUTE format($sql$INSERT INTO pgcrier_capture.%I (entity_id, change_type, "timestamp", state, pgcrier_types)
+        EXECUTE format($sql$INSERT INTO pgcrier_capture.%I (entity_id, change_type, "timestamp", state, pgcrier_shape)
                             SELECT id, 'Deleted', clock_timestamp(), '{}', $3
                             FROM (SELECT unnest($1) EXCEPT SELECT unnest($2)) gone(id)$sql$, capture.spec ->> 'name')
-        USING taken.ids, pgcrier.repair_existing(layout, taken.ids), layout ->> 'types';
+        USING taken.ids, pgcrier.repair_existing(layout, taken.ids), pgcrier.shape_id(layout ->> 'types');
         GET DIAGNOSTICS emitted = ROW_COUNT;
     ELSE
         emitted := pgcrier.capture_emit(capture.spec, layout, quote_literal(change),

@@ -11,6 +11,7 @@ DECLARE
                                  "pg_try_advisory_xact_lock_shared(integer, integer)"}'::regprocedure[];
     filled constant name[] := '{id, timestamp, created_at, published, version, correlation_id, entity_type, event_id}';
     is_plain boolean;
+    drawn bigint;
 BEGIN
     SELECT relkind = 'r' AND NOT relhasrules AND NOT relrowsecurity AND relchecks = 0 AND has_table_privilege(outbox, 'INSERT')
         AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = outbox AND tgtype & 4 <> 0 AND tgfoid <> 'pgcrier.ring'::regproc)
@@ -33,19 +34,32 @@ BEGIN
         IF (pgcrier.foreign_code(outbox, 'INSERT')).what IS NOT NULL THEN
             RETURN 'untrusted';
         END IF;
+    ELSIF current_setting('transaction_isolation') <> 'serializable' THEN
+        -- A sequence that was restarted hands out ids that are taken. A serializable writer does not
+        -- look, since reading the outbox would make it conflict with the other writers.
+        EXECUTE format('SELECT max(id) FROM %s', outbox) INTO drawn;
+        is_plain := drawn IS NULL OR drawn <= pg_sequence_last_value(pgcrier.outbox_sequence(outbox));
     END IF;
     RETURN CASE WHEN EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = outbox) THEN 'subscribed'
                 WHEN is_plain IS NOT TRUE OR pgcrier.is_outdated(ARRAY[outbox]) THEN 'may refuse' END;
 END $$;
+CREATE OR REPLACE FUNCTION pgcrier.outbox_sequence(outbox regclass) RETURNS regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    -- The sequence that belongs to an outbox's id.
+    SELECT objid FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = outbox AND attname = 'id' AND classid = 'pg_class'::regclass
+      AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S' LIMIT 1
+$$;
 CREATE OR REPLACE FUNCTION pgcrier.outbox_behind(view regclass) RETURNS regclass
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The outbox that a capture's view shows.
     SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
     WHERE r.ev_class = view AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> view LIMIT 1
 $$;
-CREATE OR REPLACE FUNCTION pgcrier.capture_planned_hazard(view regclass, outbox regclass) RETURNS text
-LANGUAGE plpgsql IMMUTABLE AS $$
-    -- The hazard of an outbox, kept in the caller's plan as pgcrier.capture_hash() is.
+CREATE OR REPLACE FUNCTION pgcrier.capture_planned_hazard(view regclass, outbox regclass, sequence regclass)
+RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
+    -- The hazard of an outbox, kept in the caller's plan as pgcrier.capture_hash() is. The sequence
+    -- is named only so that the plan is dropped when it is restarted.
 BEGIN
     RETURN CASE WHEN pgcrier.outbox_behind(view) = outbox THEN pgcrier.outbox_hazard(outbox) ELSE 'unknown' END;
 END $$;
