@@ -1,211 +1,247 @@
-#include "publisher/term.h"
+/* Puts the core on the loop: it gives it alarms, doorbells, and a store and a sink for each outbox.
+ */
+#include "publisher/publisher.h"
 
-static void publisher_poke_all(struct publisher *publisher)
+#include "publisher/core/core.h"
+#include "publisher/sink/sink.h"
+#include "publisher/store/store.h"
+#include "runtime/random.h"
+
+/* One for each outbox, and a last one whose timer is the heartbeat's. */
+struct slot {
+    struct doorbell doorbell; /* It comes first, so that its callback finds the slot. */
+    struct publisher *publisher;
+    size_t index;
+    struct timer *timer;
+    struct store *store;
+};
+
+struct publisher {
+    struct host host; /* It comes first, so that the core's calls find the publisher. */
+    const struct surroundings *surroundings;
+    const struct publisher_settings *settings;
+    const struct part_events *events;
+    void *data;
+    struct database database;
+    struct destination *destination;
+    struct listener *listener;
+    struct core *core;
+    struct slot *slots;
+    size_t outbox_count;
+};
+
+static uint64_t now_us(struct host *host)
 {
-    for (size_t i = 0; i < publisher->outbox_count; i++)
-        outbox_poke(&publisher->outboxes[i]);
+    (void)host;
+    return uv_hrtime() / 1000;
 }
 
-void publisher_charge(struct publisher *publisher, size_t before, size_t now)
+static uint64_t draw(struct host *host)
 {
-    publisher->window.used = publisher->window.used - before + now;
-    if (now < before && publisher->line)
-        outbox_poke(publisher->line);
+    (void)host;
+    return random_bits();
+}
+
+static void set_alarm(struct host *host, size_t alarm, uint64_t when)
+{
+    timer_by(((struct publisher *)host)->slots[alarm].timer, when);
+}
+
+static enum hearing hearing(struct host *host)
+{
+    const struct listener *listener = ((struct publisher *)host)->listener;
+    return !listener_hears(listener)              ? HEARING_NOTHING
+           : listener_endangers_prepare(listener) ? HEARING_RINGS_AT_A_RISK
+                                                  : HEARING_RINGS;
+}
+
+static bool want_bell(struct host *host, size_t outbox, unsigned table, bool tries)
+{
+    struct publisher *publisher = (struct publisher *)host;
+    struct doorbell *doorbell = &publisher->slots[outbox].doorbell;
+    doorbell->wanted = table;
+    doorbell->ask = doorbell->ask || tries;
+    if (doorbell->armed != table)
+        listener_update(publisher->listener);
+    return table && doorbell->armed == table;
+}
+
+static void outdated(struct host *host)
+{
+    struct publisher *publisher = (struct publisher *)host;
+    publisher->events->outdated(publisher->data);
+}
+
+static void finished(struct host *host, const struct error *error)
+{
+    struct publisher *publisher = (struct publisher *)host;
+    publisher->events->finished(publisher->data, error);
+}
+
+static void stopped(struct host *host)
+{
+    struct publisher *publisher = (struct publisher *)host;
+    publisher->events->stopped(publisher->data);
+}
+
+static void on_alarm(void *data)
+{
+    struct slot *slot = data;
+    core_alarm(slot->publisher->core, slot->index);
 }
 
 static void on_sink_changed(void *data)
 {
-    struct publisher *publisher = data;
-    bool ready = publisher->sink.type->is_ready(publisher->sink.state);
-    if (ready != publisher->was_ready)
-        heartbeat_soon(publisher);
-    publisher->was_ready = ready;
-    publisher_poke_all(publisher);
+    struct slot *slot = data;
+    core_sink_changed(slot->publisher->core, slot->index);
+}
+
+static void on_doorbell_answered(struct doorbell *doorbell, bool armed)
+{
+    struct slot *slot = (struct slot *)doorbell;
+    core_bell_answered(slot->publisher->core, slot->index, armed);
+}
+
+static void on_rung(void *publisher, unsigned table)
+{
+    core_rung(((struct publisher *)publisher)->core, table);
+}
+
+static void on_lease_released(void *publisher)
+{
+    core_lease_released(((struct publisher *)publisher)->core);
 }
 
 static void on_listener_changed(void *publisher)
 {
-    heartbeat_soon(publisher);
-    publisher_poke_all(publisher);
+    publisher_wake(publisher);
 }
 
-static void on_rung(void *data, unsigned oid)
+static bool has_own_session(void *publisher)
 {
-    struct publisher *publisher = data;
-    uint64_t now = uv_now(publisher->surroundings->loop);
-    bool pressing = ringing_heard(&publisher->ringing, now);
-    for (size_t i = 0; i < publisher->outbox_count; i++) {
-        struct outbox *outbox = &publisher->outboxes[i];
-        if (outbox->term && outbox->term->table.oid == oid) {
-            pace_rung(&outbox->term->pace, pressing, now);
-            outbox_poke(outbox);
-        }
-    }
+    return listener_is_watched(((struct publisher *)publisher)->listener);
 }
 
-bool publisher_is_watched(const struct publisher *publisher)
+static struct core_outbox equip(struct publisher *publisher, struct slot *slot)
 {
-    return pg_pool_is_direct(publisher->surroundings->pool) ||
-           listener_is_watched(publisher->listener);
+    const struct outbox_settings *settings =
+        &publisher->surroundings->declared->outboxes[slot->index];
+    struct destination *destination = publisher->destination;
+    struct sink *sink = destination->attach(destination, settings, on_sink_changed, slot);
+    slot->store = store_new(&publisher->database, settings, sink->abilities.max_record,
+                            publisher->settings->purge_batch_size);
+    slot->doorbell = (struct doorbell){
+        .answered = on_doorbell_answered,
+        .next = slot->index + 1 < publisher->outbox_count ? &slot[1].doorbell : NULL};
+    return (struct core_outbox){
+        settings, slot->store, sink,
+        settings->dead_letter_topic
+            ? destination->attach(destination, settings, on_sink_changed, slot)
+            : NULL};
 }
 
-static void on_left(struct pg_request *request)
-{
-    struct publisher *publisher = request->data;
-    publisher->events->stopped(publisher->data);
-}
-
-static void review_stop(struct publisher *publisher)
-{
-    for (size_t i = 0; i < publisher->outbox_count; i++)
-        if (publisher->outboxes[i].term || publisher->outboxes[i].stats.owned)
-            return;
-    publisher->phase = PUBLISHER_LEAVING;
-    struct pg_pool *pool = publisher->surroundings->pool;
-    if (!publisher->started || outage_is_on(pg_pool_outage(pool))) {
-        publisher->events->stopped(publisher->data);
-        return;
-    }
-    /* The others may have left a lease alone because this sidecar still seemed fit to take it. */
-    struct pg_request *request = pg_request_new(on_left, publisher);
-    pg_request_add(request,
-                   "WITH gone AS (DELETE FROM pgcrier.sidecar WHERE name = $1) SELECT "
-                   "set_config('synchronous_commit', 'off', true), pgcrier.notify('lease')",
-                   PG_PLAIN);
-    pg_bind_text(request, publisher->surroundings->name);
-    pg_pool_send(pool, request);
-}
-
-static void review_drain(struct publisher *publisher)
-{
-    struct buffer stuck = {0};
-    bool over = true;
-    for (size_t i = 0; i < publisher->outbox_count; i++) {
-        const struct outbox *outbox = &publisher->outboxes[i];
-        over = over && outbox->drain.state != DRAIN_RUNNING;
-        if (outbox->drain.state == DRAIN_STUCK) {
-            buffer_separate(&stuck, ", ");
-            buffer_add_text(&stuck, outbox->name);
-        }
-    }
-    struct error error;
-    error_set(&error, ERROR_FATAL, "rows that need a person are left in %s", buffer_text(&stuck));
-    error_hint(&error, "pgcrier status says why, and pgcrier quarantine list shows them");
-    if (over)
-        publisher->events->finished(publisher->data, stuck.size ? &error : NULL);
-    buffer_free(&stuck);
-}
-
-void publisher_review(struct publisher *publisher)
-{
-    if (publisher->phase == PUBLISHER_STOPPING)
-        review_stop(publisher);
-    else if (publisher->phase == PUBLISHER_RUNNING)
-        review_drain(publisher);
-}
-
-static bool open_sink(struct publisher *publisher, struct error *error)
+static void make_core(struct publisher *publisher)
 {
     const struct surroundings *surroundings = publisher->surroundings;
-    if (publisher->settings->sink == SINK_STDOUT) {
-        publisher->sink =
-            sink_stdout(surroundings->loop, publisher->events->finished, publisher->data);
-        return true;
+    size_t count = publisher->outbox_count;
+    struct core_outbox *outboxes = memory_zeroed(count, sizeof *outboxes);
+    publisher->slots = memory_zeroed(count + 1, sizeof *publisher->slots);
+    for (size_t i = 0; i <= count; i++) {
+        struct slot *slot = &publisher->slots[i];
+        *slot = (struct slot){.publisher = publisher,
+                              .index = i,
+                              .timer = timer_new(surroundings->loop, on_alarm, slot)};
+        if (i < count)
+            outboxes[i] = equip(publisher, slot);
     }
-    struct kafka_producer *producer = kafka_producer_new(
-        surroundings->loop, &(struct kafka_producer_options){.settings = surroundings->kafka,
-                                                             .brokers = surroundings->brokers,
-                                                             .changed = on_sink_changed,
-                                                             .data = publisher});
-    publisher->sink = sink_kafka(producer);
-    if (kafka_producer_open(producer, NULL, error))
-        return true;
-    if (error_passes(error))
-        outage_begin(surroundings->brokers, error);
-    return error_passes(error);
+    publisher->core = core_new(&(struct core_setup){.host = &publisher->host,
+                                                    .roster = &publisher->database.roster,
+                                                    .log = surroundings->log,
+                                                    .window_size = publisher->settings->window_size,
+                                                    .batch_size = publisher->settings->batch_size,
+                                                    .outboxes = outboxes,
+                                                    .outbox_count = count,
+                                                    .admitted = surroundings->outboxes_admitted});
+    free(outboxes);
 }
 
 struct publisher *publisher_new(const struct surroundings *surroundings,
                                 const struct publisher_settings *settings,
                                 const struct part_events *events, void *data, struct error *error)
 {
-    const struct declared *declared = surroundings->declared;
+    struct destination_setup setup = {surroundings, settings->transactional_prefix,
+                                      events->finished, data};
+    struct destination *destination =
+        destination_open((enum sink_kind)settings->sink, &setup, error);
+    if (!destination)
+        return NULL;
     struct publisher *publisher = memory_zeroed(1, sizeof *publisher);
-    *publisher =
-        (struct publisher){.surroundings = surroundings,
-                           .settings = settings,
-                           .events = events,
-                           .data = data,
-                           .ringing.outboxes = declared->outbox_count,
-                           .window.size = settings->window_size,
-                           .outboxes = memory_zeroed(declared->outbox_count, sizeof(struct outbox)),
-                           .outbox_count = declared->outbox_count};
-    heartbeat_init(publisher);
-    for (size_t i = 0; i < publisher->outbox_count; i++) {
-        outbox_init(&publisher->outboxes[i], publisher, &declared->outboxes[i]);
-        if (i > 0)
-            publisher->outboxes[i - 1].doorbell.next = &publisher->outboxes[i].doorbell;
-    }
-    if (open_sink(publisher, error))
-        return publisher;
-    publisher_free(publisher);
-    return NULL;
+    *publisher = (struct publisher){
+        .host = {now_us, draw, set_alarm, hearing, want_bell, outdated, finished, stopped},
+        .surroundings = surroundings,
+        .settings = settings,
+        .events = events,
+        .data = data,
+        .destination = destination,
+        .outbox_count = surroundings->declared->outbox_count};
+    database_init(&publisher->database, surroundings, has_own_session, publisher);
+    make_core(publisher);
+    return publisher;
 }
 
 void publisher_start(struct publisher *publisher, bool drain)
 {
-    static const struct listener_events EVENTS = {on_rung, heartbeat_soon, on_listener_changed};
+    static const struct listener_events EVENTS = {on_rung, on_lease_released, on_listener_changed};
     const struct surroundings *surroundings = publisher->surroundings;
-    publisher->phase = PUBLISHER_RUNNING;
-    publisher->started = true;
     bool listens = false;
-    for (size_t i = 0; i < publisher->outbox_count; i++) {
-        publisher->outboxes[i].drain.state = drain ? DRAIN_RUNNING : DRAIN_OFF;
-        listens = listens || publisher->outboxes[i].settings->wake != WAKE_POLL;
-    }
+    for (size_t i = 0; i < publisher->outbox_count; i++)
+        listens = listens || surroundings->declared->outboxes[i].wake != WAKE_POLL;
     if (listens && publisher->settings->listen.enabled)
         publisher->listener =
             listener_new(surroundings->loop, &publisher->settings->listen, surroundings->database,
-                         surroundings->pool, &publisher->outboxes->doorbell, &EVENTS, publisher);
-    heartbeat_soon(publisher);
-    publisher_poke_all(publisher);
+                         surroundings->pool, &publisher->slots->doorbell, &EVENTS, publisher);
+    core_start(publisher->core, drain);
+}
+
+void publisher_wake(struct publisher *publisher)
+{
+    core_look_around(publisher->core);
 }
 
 void publisher_stop(struct publisher *publisher, uint64_t grace_ms)
 {
-    publisher->phase = PUBLISHER_STOPPING;
-    publisher->last_read_at = timer_now() + grace_ms * 4 / 10;
-    publisher->abort_at = timer_now() + grace_ms * 7 / 10;
-    for (size_t i = 0; i < publisher->outbox_count; i++)
-        if (publisher->outboxes[i].term)
-            pace_wake(&publisher->outboxes[i].term->pace);
-    publisher_poke_all(publisher);
+    core_stop(publisher->core, grace_ms);
 }
 
 void publisher_free(struct publisher *publisher)
 {
     listener_free(publisher->listener);
-    for (size_t i = 0; i < publisher->outbox_count; i++)
-        outbox_free(&publisher->outboxes[i]);
-    publisher->sink.type->free(publisher->sink.state);
-    timer_free(publisher->heartbeat.timer);
-    free(publisher->outboxes);
+    publisher->destination->free(publisher->destination);
+    core_free(publisher->core);
+    for (size_t i = 0; i <= publisher->outbox_count; i++) {
+        if (publisher->slots[i].store)
+            store_free(publisher->slots[i].store);
+        timer_free(publisher->slots[i].timer);
+    }
+    database_free(&publisher->database);
+    free(publisher->slots);
     free(publisher);
 }
 
 struct publisher_health publisher_health(const struct publisher *publisher)
 {
+    const struct destination *destination = publisher->destination;
     return (struct publisher_health){
-        .uses_kafka = publisher->settings->sink == SINK_KAFKA,
-        .kafka_ready = publisher->sink.type->is_ready(publisher->sink.state),
+        .uses_kafka = destination->is_reachable != NULL,
+        .kafka_ready = !destination->is_reachable || destination->is_reachable(destination),
         .listens = publisher->listener != NULL,
         .hears = listener_hears(publisher->listener),
         .listen_reconnects = listener_reconnects(publisher->listener),
-        .window_used = publisher->window.used,
+        .window_used = core_window_used(publisher->core),
     };
 }
 
 const struct outbox_stats *publisher_stats(const struct publisher *publisher, size_t index)
 {
-    return &publisher->outboxes[index].stats;
+    return core_stats(publisher->core, index);
 }

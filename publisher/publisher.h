@@ -3,7 +3,6 @@
 
 #include "publisher/stats.h"
 #include "publisher/wake/listener.h"
-#include "runtime/kafka/settings.h"
 #include "schema/declared.h"
 
 struct publisher_settings {
@@ -17,13 +16,15 @@ struct publisher_settings {
 
 struct publisher;
 
-/* Starts connecting to Kafka. NULL if librdkafka refuses its settings. */
+/* Starts connecting to the sink. NULL if that refuses its settings. */
 struct publisher *publisher_new(const struct surroundings *surroundings,
                                 const struct publisher_settings *settings,
                                 const struct part_events *events, void *data, struct error *error);
 /* Once the tables are migrated. With `drain` it finishes when all that is committed by now has
  * gone. */
 void publisher_start(struct publisher *publisher, bool drain);
+/* An outbox has been admitted. */
+void publisher_wake(struct publisher *publisher);
 /* Sends what has been committed by now, as far as `grace_ms` allows, and hands its leases over. */
 void publisher_stop(struct publisher *publisher, uint64_t grace_ms);
 /* After `stopped`, and after freeing the pool. */

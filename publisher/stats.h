@@ -7,6 +7,7 @@
 
 struct outbox_stats {
     bool owned;
+    bool stalled; /* It holds the lease or tries to take it, and rows are not moving. */
     uint64_t published;
     uint64_t published_bytes;
     uint64_t failed;

@@ -33,14 +33,6 @@ static inline const struct table_name *declared_table(const struct declared *dec
     return feed ? &feed->table : &declared->outboxes[index].queue;
 }
 
-/* How often a lease is renewed, or looked at by a standby: often enough that a dead owner is
- * replaced within two seconds. */
-static inline uint64_t lease_beat_ms(uint64_t lease_ms, bool owned)
-{
-    uint64_t most = owned ? 3500 : 1100;
-    return lease_ms / 3 < most ? lease_ms / 3 : most;
-}
-
 /* All of it outlives the parts. */
 struct surroundings {
     uv_loop_t *loop;

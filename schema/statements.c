@@ -1,6 +1,7 @@
 #include "schema/statements.h"
 
 #include "runtime/pg/quote.h"
+#include "runtime/text.h"
 #include "schema/sql.h"
 
 static char *fill_with(const char *pattern, const struct mapping *mapping, const struct pairs *more)
@@ -16,6 +17,15 @@ static char *fill_with(const char *pattern, const struct mapping *mapping, const
 char *statements_fill(const char *pattern, const struct mapping *mapping)
 {
     return quote_fill(pattern, &mapping->sql);
+}
+
+/* Sets a placeholder to a pattern that is filled in from the mapping. */
+static void put(struct pairs *more, const char *name, const char *pattern,
+                const struct mapping *mapping)
+{
+    char *sql = statements_fill(pattern, mapping);
+    pairs_set(more, name, sql);
+    free(sql);
 }
 
 /* `field_count` is 0 for a read of ids alone. */
@@ -46,29 +56,10 @@ static char *build_read(const struct mapping *mapping, size_t field_count, bool 
         buffer_free(&parts[i]);
     }
     pairs_set(&more, "before", adds_up ? "sum(cost) OVER (ROWS UNBOUNDED PRECEDING) - cost" : "0");
+    put(&more, "sendable", sql_outbox_sendable, mapping);
     if (field_count == 0)
         pairs_set(&more, "event_id", "NULL::uuid");
     char *sql = fill_with(sql_outbox_read, mapping, &more);
-    pairs_free(&more);
-    return sql;
-}
-
-static char *build_settle(const struct mapping *mapping, enum after_publish after,
-                          const char *found)
-{
-    bool deletes = after == AFTER_PUBLISH_DELETE;
-    const char *const parts[][2] = {
-        {"finish", deletes ? "DELETE FROM {table}" : "UPDATE {table} SET {mark}"},
-        {"finished", deletes ? "true" : "{pending} IS NOT TRUE"},
-        {"found", found},
-    };
-    struct pairs more = {0};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        char *part = statements_fill(parts[i][1], mapping);
-        pairs_set(&more, parts[i][0], part);
-        free(part);
-    }
-    char *sql = fill_with(sql_outbox_settle, mapping, &more);
     pairs_free(&more);
     return sql;
 }
@@ -79,9 +70,22 @@ void statements_build(struct statements *statements, const struct mapping *mappi
     statements->read = build_read(mapping, mapping->field_count, true);
     statements->read_even = build_read(mapping, mapping->field_count, false);
     statements->peek = build_read(mapping, 0, false);
-    statements->settle_run = build_settle(
-        mapping, after, "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]");
-    statements->settle_apart = build_settle(mapping, after, "{id} = ANY ($2::int8[])");
+
+    bool deletes = after == AFTER_PUBLISH_DELETE;
+    struct pairs more = {0};
+    put(&more, "finish", deletes ? "DELETE FROM {table}" : "UPDATE {table} SET {mark}", mapping);
+    put(&more, "finished", deletes ? "true" : "{pending} IS NOT TRUE", mapping);
+    pairs_add_all(&more, &mapping->sql);
+    statements->parts = text_json_object(&more);
+
+    put(&more, "sendable", sql_outbox_sendable, mapping);
+    statements->newest = quote_fill(sql_outbox_newest, &more);
+    put(&more, "found", "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]",
+        mapping);
+    statements->settle_run = quote_fill(sql_outbox_settle, &more);
+    put(&more, "found", "{id} = ANY ($2::int8[])", mapping);
+    statements->settle_apart = quote_fill(sql_outbox_settle, &more);
+    pairs_free(&more);
 }
 
 void statements_free(struct statements *statements)
@@ -89,6 +93,8 @@ void statements_free(struct statements *statements)
     free(statements->read);
     free(statements->read_even);
     free(statements->peek);
+    free(statements->newest);
+    free(statements->parts);
     free(statements->settle_run);
     free(statements->settle_apart);
     *statements = (struct statements){0};

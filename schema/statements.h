@@ -6,10 +6,12 @@
 
 struct statements {
     char *read;
-    char *read_even;  /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
-    char *peek;       /* a read of ids alone, for a row whose values cannot be read */
-    char *settle_run; /* for ids that lie close together */
+    char *read_even; /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
+    char *peek;      /* a read of ids alone */
+    char *newest;
+    char *settle_run;   /* for ids that lie close together */
     char *settle_apart; /* for ids that do not */
+    char *parts; /* the mapping as JSON, for the SQL functions that make their own statements */
 };
 
 void statements_build(struct statements *statements, const struct mapping *mapping,

@@ -184,6 +184,8 @@ static void on_admitted(void *data)
     struct sidecar *sidecar = data;
     if (sidecar->phase == STARTING)
         begin_running(sidecar);
+    else if (sidecar->phase == RUNNING && sidecar->publisher)
+        publisher_wake(sidecar->publisher);
 }
 
 static void name_sidecar(struct sidecar *sidecar)

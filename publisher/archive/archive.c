@@ -1,7 +1,8 @@
 #include "publisher/archive/archive.h"
 
-#include "publisher/batch.h"
+#include "publisher/store/rows.h"
 #include "runtime/pg/quote.h"
+#include "runtime/pg/result.h"
 #include "schema/statements.h"
 
 static bool check_settings(struct archive *archive, struct error *error)
@@ -83,7 +84,7 @@ void archive_add(const struct archive *archive, struct pg_request *request, cons
     char *sql = statements_fill(pattern, &archive->mapping);
     pg_request_add(request, sql, flags);
     free(sql);
-    batch_bind_ranges(ids, request);
+    rows_bind_ranges(request, ids);
 }
 
 void archive_close(struct archive *archive)

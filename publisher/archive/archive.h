@@ -1,7 +1,7 @@
 /* An outbox's delivered rows, for commands. It blocks. */
 #pragma once
 
-#include "publisher/plan/ranges.h"
+#include "publisher/policy/ranges.h"
 #include "runtime/pg/session.h"
 #include "schema/mapping.h"
 

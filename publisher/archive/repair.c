@@ -202,7 +202,7 @@ bool repair_capture(const struct verification *verification, const struct archiv
         .report = report,
         .batch = {{PG_TEXT}, {PG_INT8}, {PG_INT8}, {PG_INT8}, {PG_TEXT}, {PG_TEXT}}};
     encoder_init(&repair.encoder, archive->outbox, &archive->mapping,
-                 verification->probe->settings);
+                 kafka_settings_max_record(verification->probe->settings));
     uint64_t differing = 0;
     bool fine = read_topics(&repair, error) &&
                 count(&repair, "SELECT pgcrier.repair_compare() AS count", &differing, error) &&

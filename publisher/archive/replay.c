@@ -1,7 +1,8 @@
 #include "publisher/archive/replay.h"
 
-#include "publisher/batch.h"
-#include "runtime/kafka/producer.h"
+#include "publisher/encode/encoder.h"
+#include "publisher/sink/sink.h"
+#include "publisher/store/rows.h"
 #include "schema/sql.h"
 #include "schema/statements.h"
 
@@ -11,6 +12,13 @@
 /* A command does not wait for ever. */
 #define PATIENCE_MS 20000
 
+struct batch {
+    struct store_rows rows;
+    struct encoded encoded;
+    size_t unresolved;
+    size_t delivered;
+};
+
 struct sending {
     struct record_sender sender; /* first: a record finds it by this */
     struct replay *replay;
@@ -18,7 +26,7 @@ struct sending {
     struct statements statements;
     struct encoder encoder;
     struct outage brokers;
-    struct kafka_producer *producer;
+    struct sink *sink;
     struct timer *alarm;
     struct batch *batch;
     uint64_t deadline;
@@ -40,11 +48,19 @@ bool replay_survey(const struct archive *archive, const struct ranges *ids,
     return fine;
 }
 
+static void batch_free(struct batch *batch)
+{
+    PQclear(batch->rows.values);
+    free(batch->rows.items);
+    encoded_free(&batch->encoded);
+    free(batch);
+}
+
 static void on_resolved(struct record *record, enum record_outcome outcome, const char *reason)
 {
     struct sending *sending = (struct sending *)record->sender;
     struct batch *batch = sending->batch;
-    struct batch_row *row = &batch->rows[record - batch->encoded.records];
+    struct store_row *row = &batch->rows.items[record - batch->encoded.records];
     batch->unresolved--;
     row->delivered = outcome == RECORD_DELIVERED;
     batch->delivered += row->delivered;
@@ -75,10 +91,10 @@ static bool turn(struct sending *sending)
 
 static bool topics_are_ready(struct sending *sending)
 {
-    bool ready = kafka_producer_is_ready(sending->producer);
-    for (size_t i = 0; i < sending->batch->count; i++) {
+    bool ready = sending->sink->type->status(sending->sink).ready;
+    for (size_t i = 0; i < sending->batch->rows.count; i++) {
         const char *topic = sending->batch->encoded.records[i].topic;
-        enum topic_state state = kafka_producer_topic(sending->producer, topic);
+        enum topic_state state = sending->sink->type->topic(sending->sink, topic, NULL);
         if (state == TOPIC_BLOCKED)
             error_set(sending->error, ERROR_FATAL, "topic %s takes no records", topic);
         ready = ready && topic_state_is_ready(state);
@@ -93,13 +109,12 @@ static bool send_rest(struct sending *sending)
     while (!topics_are_ready(sending))
         if (!turn(sending))
             return false;
-    for (size_t i = 0; i < batch->count; i++) {
-        if (batch->rows[i].delivered)
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        if (batch->rows.items[i].delivered)
             continue;
         batch->unresolved++;
         batch->encoded.records[i].sender = &sending->sender;
-        kafka_producer_send(sending->producer, &batch->encoded.records[i],
-                            sending->encoder.partitioner);
+        sending->sink->type->send(sending->sink, &batch->encoded.records[i]);
     }
     return true;
 }
@@ -107,10 +122,10 @@ static bool send_rest(struct sending *sending)
 static bool await_batch(struct sending *sending)
 {
     struct batch *batch = sending->batch;
-    while (batch->delivered < batch->count)
+    while (batch->delivered < batch->rows.count)
         if (!turn(sending) || (!batch->unresolved && !send_rest(sending)))
             return false;
-    sending->replay->count += batch->count;
+    sending->replay->count += batch->rows.count;
     batch_free(batch);
     sending->batch = NULL;
     uint64_t until =
@@ -125,23 +140,24 @@ static bool await_batch(struct sending *sending)
 static struct batch *read_batch(struct sending *sending, struct ranges *ids)
 {
     struct pg_request *request = pg_request_new(NULL, NULL);
-    batch_add_read(request, sending->statements.read,
-                   (struct read_bounds){.ids = ids,
-                                        .rows = sending->replay->batch_size,
-                                        .bytes = BATCH_BYTES,
-                                        .max_row = encoder_max_row(&sending->encoder),
-                                        .blocked = &(struct list){0}});
+    struct store_choice choice = {
+        ids, &(struct list){0}, {.rows = sending->replay->batch_size, .bytes = BATCH_BYTES}};
+    rows_add_read(request, sending->statements.read, &choice, encoder_max_row(&sending->encoder),
+                  0);
     struct batch *batch = NULL;
+    struct store_rows rows;
     if (pg_session_run(sending->archive->session, request, sending->error) &&
-        PQntuples(pg_result(request, 0))) {
-        batch = batch_new(pg_result_take(request, 0), &sending->archive->mapping, SIZE_MAX);
-        ranges_remove(ids, INT64_MIN, batch->rows[batch->count - 1].id);
-        encoder_run(&sending->encoder, batch->result, &batch->encoded);
-        for (size_t i = 0; i < batch->count && sending->replay->topic; i++)
+        PQntuples(pg_result(request, 0)) &&
+        rows_take(&rows, pg_result_take(request, 0), &sending->archive->mapping, SIZE_MAX,
+                  sending->error)) {
+        batch = memory_copy(&(struct batch){.rows = rows}, sizeof *batch);
+        ranges_remove(ids, INT64_MIN, batch->rows.items[batch->rows.count - 1].id);
+        encoder_run(&sending->encoder, rows.values, &batch->encoded);
+        for (size_t i = 0; i < batch->rows.count && sending->replay->topic; i++)
             batch->encoded.records[i].topic = sending->replay->topic;
         if (batch->encoded.flaw_count)
             error_set(sending->error, ERROR_FATAL, "row %" PRId64 " cannot be sent: %s",
-                      batch->rows[batch->encoded.flaws->index].id,
+                      batch->rows.items[batch->encoded.flaws->index].id,
                       batch->encoded.flaws->flaw.message);
     }
     pg_request_free(request);
@@ -175,22 +191,26 @@ bool replay_run(struct replay *replay, const struct archive *archive, struct ran
                               .archive = archive,
                               .brokers = {.log = replay->log, .subject = "kafka"},
                               .error = error};
+    struct surroundings surroundings = {.loop = replay->loop,
+                                        .log = replay->log,
+                                        .kafka = replay->kafka,
+                                        .brokers = &sending.brokers};
+    struct destination *destination = destination_open(
+        SINK_KAFKA, &(struct destination_setup){.surroundings = &surroundings}, error);
+    if (!destination)
+        return false;
+    sending.sink = destination->attach(destination, archive->outbox, wake, &sending);
     statements_build(&sending.statements, &archive->mapping, AFTER_PUBLISH_KEEP);
-    encoder_init(&sending.encoder, archive->outbox, &archive->mapping, replay->kafka);
+    encoder_init(&sending.encoder, archive->outbox, &archive->mapping,
+                 sending.sink->abilities.max_record);
     sending.alarm = timer_new(replay->loop, wake, &sending);
-    sending.producer = kafka_producer_new(
-        replay->loop, &(struct kafka_producer_options){.settings = replay->kafka,
-                                                       .brokers = &sending.brokers,
-                                                       .changed = wake,
-                                                       .data = &sending});
-    if (kafka_producer_open(sending.producer, NULL, error))
-        send_all(&sending, ids);
+    send_all(&sending, ids);
     replay->stuck = sending.batch && sending.batch->unresolved;
     if (replay->stuck)
         return false;
     if (sending.batch)
         batch_free(sending.batch);
-    kafka_producer_free(sending.producer);
+    destination->free(destination);
     timer_free(sending.alarm);
     encoder_free(&sending.encoder);
     statements_free(&sending.statements);

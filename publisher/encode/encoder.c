@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 /* How much larger than a record a row may be if it is going to be compressed. */
@@ -28,16 +27,6 @@ struct run {
     struct compressor compressor;
 };
 
-bool flaw_set(struct flaw *flaw, const char *tag, const char *format, ...)
-{
-    flaw->tag = tag;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(flaw->message, sizeof flaw->message, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
 static char *default_source(const struct table_name *table)
 {
     struct buffer uri = {0};
@@ -48,7 +37,7 @@ static char *default_source(const struct table_name *table)
 }
 
 void encoder_init(struct encoder *encoder, const struct outbox_settings *outbox,
-                  const struct mapping *mapping, const struct kafka_settings *kafka)
+                  const struct mapping *mapping, size_t max_record)
 {
     *encoder = (struct encoder){
         .outbox = outbox,
@@ -56,12 +45,10 @@ void encoder_init(struct encoder *encoder, const struct outbox_settings *outbox,
         .format =
             outbox->layout == LAYOUT_ENTITY ? ENTITY_FORMATS[outbox->format] : &FORMAT_TYPE_EVENTS,
         .compression = outbox->compression,
-        .max_record = kafka_settings_max_record(kafka),
+        .max_record = max_record,
         .source = outbox->entity.source ? memory_text(outbox->entity.source)
                                         : default_source(&outbox->table),
     };
-    encoder->partitioner = kafka_settings_partitioner(
-        kafka, (enum kafka_partitioner)outbox->partitioner, encoder->format->partitioner);
     if (encoder->format == &FORMAT_TYPE_RAYTREE && encoder->compression == COMPRESSION_LZ4)
         encoder->compression = COMPRESSION_LZ4_BLOCK;
     for (size_t i = 0; i < mapping->field_count; i++) {
@@ -218,20 +205,4 @@ void encoder_run(const struct encoder *encoder, const PGresult *rows, struct enc
                                 &run.draft.scratch};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-}
-
-struct flaw *encoded_add_flaw(struct encoded *encoded, size_t index, bool final)
-{
-    struct row_flaw *flaw = APPEND(encoded->flaws, encoded->flaw_count);
-    flaw->index = index;
-    flaw->final = final;
-    return &flaw->flaw;
-}
-
-void encoded_free(struct encoded *encoded)
-{
-    free(encoded->records);
-    free(encoded->flaws);
-    buffer_free(&encoded->bytes);
-    *encoded = (struct encoded){0};
 }

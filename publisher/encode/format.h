@@ -1,16 +1,10 @@
 /* What a format is given, and what it makes: one row's value and headers. Pure logic. */
 #pragma once
 
-#include "runtime/kafka/settings.h"
+#include "publisher/encode/encoded.h"
 #include "runtime/pg/result.h"
 #include "runtime/record.h"
 #include "schema/mapping.h"
-
-/* Why a row cannot be sent. Neither part ever holds any of its payload. */
-struct flaw {
-    const char *tag;
-    char message[256];
-};
 
 /* A state value's name, ready to write: ,"name": */
 struct state_member {
@@ -26,7 +20,6 @@ struct encoder {
     const struct format_type *format;
     int compression;
     size_t max_record;
-    kafka_partitioner_fn *partitioner;
     struct state_member *members;
     size_t member_count;
     char *source; /* of a CloudEvent */
@@ -72,7 +65,6 @@ struct format_type {
     bool has_state_text; /* Its records carry the values that JSON cannot hold exactly. */
     /* Optional: adds a state column's name as it appears in events. */
     void (*name)(struct buffer *out, struct slice column);
-    enum kafka_partitioner partitioner; /* if its consumers expect another than Java's */
 };
 
 extern const struct format_type FORMAT_TYPE_EVENTS;
@@ -90,6 +82,3 @@ static inline void draft_header(struct draft *draft, const char *name, struct sl
 {
     record_add_header(&draft->headers, slice_of(name), value);
 }
-
-/* Returns false. */
-bool flaw_set(struct flaw *flaw, const char *tag, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -79,7 +79,5 @@ static bool read_raytree(const struct published *record, struct entity_event *ev
     return entity_read_record(record, "\"entityId\"", event);
 }
 
-const struct format_type FORMAT_TYPE_RAYTREE = {.write = write_raytree,
-                                                .read = read_raytree,
-                                                .name = add_camel_case,
-                                                .partitioner = PARTITIONER_CRC32};
+const struct format_type FORMAT_TYPE_RAYTREE = {
+    .write = write_raytree, .read = read_raytree, .name = add_camel_case};

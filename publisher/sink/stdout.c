@@ -1,13 +1,19 @@
 /* A record counts as delivered once its line has been written. A thread does the writing, so a slow
  * reader holds up the rows and not the loop. */
-#include "publisher/sink/sink.h"
+#include "publisher/sink/stdout.h"
 
 #include "runtime/job.h"
 #include "runtime/text.h"
 
 #include <errno.h>
+#include <unistd.h>
 
+#define WRITE_SIZE 65536
+
+/* Every outbox has the same sink. */
 struct output {
+    struct destination destination;
+    struct sink sink;
     uv_loop_t *loop;
     struct timer *timer;
     struct record_queue waiting;
@@ -15,7 +21,6 @@ struct output {
     bool busy;
     int failure; /* an errno; the writing thread's while it is busy */
     bool dead;
-    struct list no_topics;
     void (*broken)(void *data, const struct error *error);
     void *data;
 };
@@ -53,19 +58,26 @@ void sink_add_line(struct buffer *out, const struct record *record)
     buffer_add_text(out, "}\n");
 }
 
+/* It holds no lock of the C library's while it waits, so the process can exit meanwhile. */
 static void write_blocking(void *data)
 {
     struct output *output = data;
-    struct buffer line = {0};
-    for (const struct record *record = output->writing.first; record; record = record->next) {
-        line.size = 0;
-        sink_add_line(&line, record);
-        if (fwrite(line.data, 1, line.size, stdout) != line.size)
-            break;
+    struct buffer lines = {0};
+    for (const struct record *record = output->writing.first; record && !output->failure;
+         record = record->next) {
+        sink_add_line(&lines, record);
+        if (record->next && lines.size < WRITE_SIZE)
+            continue;
+        for (size_t done = 0; done < lines.size && !output->failure;) {
+            ssize_t written = write(STDOUT_FILENO, lines.data + done, lines.size - done);
+            if (written >= 0)
+                done += (size_t)written;
+            else if (errno != EINTR)
+                output->failure = errno;
+        }
+        lines.size = 0;
     }
-    if (ferror(stdout) || fflush(stdout) != 0)
-        output->failure = errno ? errno : EIO;
-    buffer_free(&line);
+    buffer_free(&lines);
 }
 
 static void resolve_all(struct record_queue *queue, enum record_outcome outcome)
@@ -102,57 +114,64 @@ static void on_timer(void *data)
     job_start(output->loop, write_blocking, on_written, output);
 }
 
-static bool is_ready(void *state)
+static struct output *output_of(struct sink *sink)
 {
-    return !((struct output *)state)->dead;
+    return (struct output *)((char *)sink - offsetof(struct output, sink));
 }
 
-static enum topic_state topic(void *state, const char *name)
+static struct sink_status status(struct sink *sink)
 {
-    (void)state;
+    return (struct sink_status){.ready = !output_of(sink)->dead};
+}
+
+static enum topic_state topic(struct sink *sink, const char *name, const char **why)
+{
+    (void)sink;
     (void)name;
+    (void)why;
     return TOPIC_READY;
 }
 
-static const struct list *blocked(void *state, uint64_t *revision)
+static void send_record(struct sink *sink, struct record *record)
 {
-    *revision = 0;
-    return &((struct output *)state)->no_topics;
+    record_queue_add(&output_of(sink)->waiting, record);
+    timer_by(output_of(sink)->timer, 0);
 }
 
-static const struct error *why_blocked(void *state, const char *name)
+static void abort_output(struct sink *sink)
 {
-    (void)state;
-    (void)name;
-    return NULL;
+    resolve_all(&output_of(sink)->waiting, RECORD_RETURNED);
 }
 
-static void send_record(void *state, struct record *record, kafka_partitioner_fn *partitioner)
+static struct sink *attach(struct destination *destination, const struct outbox_settings *outbox,
+                           callback_fn *changed, void *data)
 {
-    struct output *output = state;
-    (void)partitioner;
-    record_queue_add(&output->waiting, record);
-    timer_by(output->timer, 0);
+    (void)outbox;
+    (void)changed;
+    (void)data;
+    return &((struct output *)destination)->sink;
 }
 
-static void abort_output(void *state)
+static void free_output(struct destination *destination)
 {
-    resolve_all(&((struct output *)state)->waiting, RECORD_RETURNED);
+    timer_free(((struct output *)destination)->timer);
+    free(destination);
 }
 
-static void free_output(void *state)
+struct destination *stdout_open(const struct destination_setup *setup, struct error *error)
 {
-    timer_free(((struct output *)state)->timer);
-    free(state);
-}
-
-struct sink sink_stdout(uv_loop_t *loop, void (*broken)(void *data, const struct error *error),
-                        void *data)
-{
-    static const struct sink_type TYPE = {is_ready,    topic,        blocked,    why_blocked,
-                                          send_record, abort_output, free_output};
+    static const struct sink_type TYPE = {
+        .status = status, .topic = topic, .send = send_record, .abort = abort_output};
+    const struct surroundings *surroundings = setup->surroundings;
+    (void)error;
     struct output *output = memory_zeroed(1, sizeof *output);
+    /* It takes what Kafka would, so that a trial shows the same failures. */
     *output = (struct output){
-        .loop = loop, .timer = timer_new(loop, on_timer, output), .broken = broken, .data = data};
-    return (struct sink){&TYPE, output};
+        .destination = {.attach = attach, .free = free_output},
+        .sink = {&TYPE, {.max_record = kafka_settings_max_record(surroundings->kafka)}},
+        .loop = surroundings->loop,
+        .timer = timer_new(surroundings->loop, on_timer, output),
+        .broken = setup->broken,
+        .data = setup->data};
+    return &output->destination;
 }

@@ -122,11 +122,12 @@ SCENARIO(claims_are_recovered_in_the_mode_in_which_they_were_made)
     assert_int_equal(judge_delivered(w), 0);
 }
 
-SCENARIO(without_a_marker_open_claims_are_sent_again_and_that_is_said)
+SCENARIO(without_a_marker_the_topic_is_searched_for_the_open_claims)
 {
     kill_between_commit_and_settle(w);
-    assert_has(log_of(command(w, 0, "run --drain --transactional-prefix forgotten-")), "no marker");
-    assert_int_equal(judge_delivered(w), 30);
+    assert_has(log_of(command(w, 0, "run --drain --transactional-prefix forgotten-")),
+               "30 of 30 claimed rows are on it");
+    assert_int_equal(judge_delivered(w), 0);
 }
 
 SCENARIO(a_claim_whose_reply_is_lost_is_not_overtaken)

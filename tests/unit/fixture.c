@@ -42,7 +42,8 @@ void fixture_open(struct fixture *fixture, const char *flags)
             table.columns[i].base_type ? table.columns[i].base_type : PG_TEXT;
     if (problems.count || !mapping_build(&fixture->mapping, outbox, &table, &error))
         abort();
-    encoder_init(&fixture->encoder, outbox, &fixture->mapping, &fixture->settings.kafka);
+    encoder_init(&fixture->encoder, outbox, &fixture->mapping,
+                 kafka_settings_max_record(&fixture->settings.kafka));
     catalog_free(&table);
     plan_free(&plan);
     model_free(&model);

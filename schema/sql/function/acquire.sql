@@ -1,5 +1,6 @@
 CREATE OR REPLACE FUNCTION pgcrier.acquire(target regclass, me text, is_watched boolean,
-                                           lease_ms bigint, to_kafka boolean, scrubs boolean)
+                                           lease_ms bigint, lasting boolean, scrubs boolean,
+                                           renews_identity boolean)
 RETURNS TABLE (epoch bigint, identity uuid, deaths integer, suspect_through bigint, culprit bigint)
 LANGUAGE plpgsql AS $$
     -- Takes a vacant lease under a new epoch, and releases the at-least-once claims of earlier
@@ -10,10 +11,11 @@ LANGUAGE plpgsql AS $$
 DECLARE
     old pgcrier.lease;
     lethal record;
+    here text;
 BEGIN
-    IF NOT to_kafka AND (SELECT reached_kafka FROM pgcrier.outbox WHERE outbox = target) THEN
+    IF NOT lasting AND (SELECT reached_kafka FROM pgcrier.outbox WHERE outbox = target) THEN
         RAISE EXCEPTION 'it has been published to Kafka, which would miss the rows sent to stdout'
-            USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'use a table of its own';
+            USING ERRCODE = 'CR004', HINT = 'use a table of its own';
     END IF;
     SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target;
     IF NOT pgcrier.is_vacant(old.owner, old.watched, old.expires_at, me) THEN
@@ -54,14 +56,21 @@ BEGIN
     UPDATE pgcrier.lease l
     SET owner = me, epoch = l.epoch + 1, watched = is_watched, deaths = old.deaths,
         suspect_through = old.suspect_through, duration = lease_ms * interval '1ms',
-        expires_at = clock_timestamp() + lease_ms * interval '1ms'
+        expires_at = clock_timestamp() + lease_ms * interval '1ms', home = DEFAULT,
+        trouble = CASE WHEN old.owner = me THEN trouble END
     WHERE outbox = target
-    RETURNING l.epoch, cardinality(l.deaths), l.suspect_through INTO epoch, deaths, suspect_through;
+    RETURNING l.epoch, cardinality(l.deaths), l.suspect_through, l.home, l.identity
+    INTO epoch, deaths, suspect_through, here, identity;
+    -- Two databases with one identity would fence each other at the sink.
+    IF renews_identity OR here <> old.home THEN
+        identity := gen_random_uuid();
+        UPDATE pgcrier.lease SET identity = acquire.identity WHERE outbox = target;
+    END IF;
     INSERT INTO pgcrier.incarnation VALUES (target, acquire.epoch)
     ON CONFLICT (outbox) DO UPDATE SET epoch = excluded.epoch;
     DELETE FROM pgcrier.claim WHERE outbox = target AND event_ids IS NULL;
-    UPDATE pgcrier.outbox SET reached_kafka = reached_kafka OR to_kafka, scrubbed = scrubbed OR scrubs
-    WHERE outbox = target AND (reached_kafka < to_kafka OR scrubbed < scrubs);
-    SELECT o.identity INTO identity FROM pgcrier.outbox o WHERE outbox = target;
+    UPDATE pgcrier.outbox SET reached_kafka = reached_kafka OR lasting, scrubbed = scrubbed OR scrubs
+    WHERE outbox = target AND (reached_kafka < lasting OR scrubbed < scrubs);
+    SELECT coalesce(acquire.identity, o.identity) INTO identity FROM pgcrier.outbox o WHERE outbox = target;
     RETURN NEXT;
 END $$;

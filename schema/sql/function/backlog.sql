@@ -1,9 +1,10 @@
-CREATE OR REPLACE FUNCTION pgcrier.backlog(outbox regclass, through bigint, OUT first bigint, OUT last bigint,
-                                           OUT deliverable boolean)
+CREATE OR REPLACE FUNCTION pgcrier.backlog(outbox regclass, through bigint, parts jsonb DEFAULT NULL,
+                                           OUT first bigint, OUT last bigint, OUT deliverable boolean)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    -- Of the pending rows up to an id: the first, the last, and whether any can go without a person's help.
-BEGIN
-    EXECUTE pgcrier.expand(outbox, $sql$
+    -- Of the pending rows up to an id: the first, the last, and whether any can go without a person's
+    -- help. Without a mapping in "parts" it uses the registered one.
+DECLARE
+    pattern constant text := $sql$
         WITH pgcrier_first(id) AS MATERIALIZED (SELECT min({id}) FROM {table} WHERE {pending})
         SELECT (TABLE pgcrier_first),
                (SELECT max({id}) FROM {table} WHERE {pending} AND {id} BETWEEN (TABLE pgcrier_first) AND $2),
@@ -12,9 +13,11 @@ BEGIN
                    WHERE r.id BETWEEN (TABLE pgcrier_first) AND $2 AND CASE
                        WHEN (SELECT f.next_try_at IS NULL FROM pgcrier.failure f
                              WHERE f.outbox = $1 AND f.row_id = r.id) THEN false
-                       ELSE NOT ({holds} AND EXISTS (
-                           SELECT FROM pgcrier.failure f WHERE f.lane = r.lane AND f.row_id < r.id
-                           AND f.outbox::int8 = $1::int8 AND f.next_try_at IS NULL)) END
+                       ELSE NOT EXISTS (SELECT FROM pgcrier.blockers($1, r.lane, r.id, {holds}) b
+                                        WHERE b.next_try_at IS NULL) END
                    ORDER BY r.id LIMIT 1) IS NOT NULL
-    $sql$) INTO first, last, deliverable USING outbox, through;
+    $sql$;
+BEGIN
+    EXECUTE CASE WHEN parts IS NULL THEN pgcrier.expand(outbox, pattern) ELSE pgcrier.fill(pattern, parts) END
+    INTO first, last, deliverable USING outbox, through;
 END $$;

@@ -6,7 +6,10 @@ SET search_path = pg_catalog, pg_temp SET row_security = off SET extra_float_dig
     -- their content if scrub is set, and lets their keys go on. Without ids: every quarantined row.
     -- Returns the ids of the rows that it found.
 BEGIN
-    PERFORM pgcrier.tidy(outbox, -9223372036854775807, 9223372036854775807);
+    -- The registered mapping may be older than the sidecar's, so it must not move failures to other lanes.
+    PERFORM pgcrier.prune_failures(outbox,
+        pgcrier.mapping_of(outbox) || jsonb_build_object('table', pgcrier.expand(outbox, '{table}')),
+        -9223372036854775807, 9223372036854775807, follows => false);
     RETURN QUERY EXECUTE pgcrier.expand(outbox, $sql$
         WITH given_up AS (
             DELETE FROM pgcrier.failure WHERE outbox = $1

@@ -1,36 +1,37 @@
-CREATE OR REPLACE FUNCTION pgcrier.fail(target regclass, failed_id bigint, failed_event uuid,
-                                        new_tag text, new_error text, max_attempts integer,
-                                        first_delay_ms bigint)
-RETURNS TABLE (attempts integer, quarantined boolean)
-LANGUAGE plpgsql AS $$
-    -- Counts an attempt against a row. It is tried again after a delay that doubles each time, or
-    -- is quarantined once it has used max_attempts. Returns no row if the row is no longer pending.
-DECLARE
-    seen record;
+CREATE OR REPLACE FUNCTION pgcrier.fail(target regclass, parts jsonb, claim bigint, ids bigint[],
+                                        event_ids uuid[], tags text[], errors text[],
+                                        most_attempts bigint[], first_delay_ms bigint)
+RETURNS TABLE (ordinal bigint, attempt integer, quarantined boolean)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET enable_hashjoin = on AS $$
+    -- Counts an attempt against each row that is still pending. It is tried again after a delay that
+    -- doubles each time, or is quarantined once it has used its attempts. If a claim is given and
+    -- has gone, nothing is counted, so it is safe to repeat.
 BEGIN
-    BEGIN
-        EXECUTE pgcrier.expand(target,
-            'SELECT {id} AS id, {event_id} AS event_id, {lane} AS lane, left({topic}, 300) AS topic,
-                    left({key}, 300) AS key
-             FROM {table} WHERE {id} = $1 AND {pending}') INTO seen USING failed_id;
-    EXCEPTION WHEN data_exception THEN
-        -- The mapping itself fails on this row, so it has no key to hold up.
-        SELECT failed_id AS id, failed_event AS event_id, NULL::bigint AS lane, NULL AS topic,
-               NULL AS key INTO seen;
-    END;
-    IF seen.id IS NULL OR seen.event_id <> failed_event THEN
-        RETURN;
+    IF claim <> 0 THEN
+        PERFORM FROM pgcrier.claim c WHERE c.id = claim FOR UPDATE;
+        IF NOT FOUND THEN
+            RETURN;
+        END IF;
     END IF;
-    attempts := 1 + coalesce((SELECT f.attempts FROM pgcrier.failure f
-                              WHERE outbox = target AND row_id = failed_id FOR UPDATE), 0);
-    quarantined := attempts >= max_attempts;
-    DELETE FROM pgcrier.failure WHERE outbox = target AND row_id = failed_id;
-    INSERT INTO pgcrier.failure (outbox, row_id, event_id, lane, topic, key, attempts, next_try_at,
-                                 tag, error)
-    VALUES (target, failed_id, seen.event_id, seen.lane, seen.topic, seen.key, fail.attempts,
-            CASE WHEN NOT quarantined THEN clock_timestamp() + interval '1ms' *
-                least(first_delay_ms * 2 ^ least(fail.attempts - 1, 30),
-                      greatest(first_delay_ms, 300000)) END,
-            new_tag, new_error);
-    RETURN NEXT;
+    RETURN QUERY
+    WITH counted AS MATERIALIZED (
+        SELECT r.*, g.tag, g.error, g.most, g.n,
+               1 + coalesce((SELECT f.attempts FROM pgcrier.failure f
+                             WHERE f.outbox = target AND f.row_id = r.id), 0) AS attempts
+        FROM unnest(ids, event_ids, tags, errors, most_attempts) WITH ORDINALITY AS g(id, event_id, tag, error, most, n)
+        JOIN pgcrier.look_up(parts, ids) r USING (id)
+        WHERE (r.event_id <> g.event_id) IS NOT TRUE
+    ), stored AS (
+        INSERT INTO pgcrier.failure AS f (outbox, row_id, event_id, lane, topic, key, attempts, next_try_at, tag, error)
+        SELECT target, id, event_id, lane, topic, key, attempts,
+               CASE WHEN attempts < most THEN clock_timestamp() + interval '1ms' *
+                   least(first_delay_ms * 2 ^ least(attempts - 1, 30), greatest(first_delay_ms, 300000)) END,
+               tag, error
+        FROM counted
+        ON CONFLICT (outbox, row_id) DO UPDATE
+        SET (event_id, lane, topic, key, attempts, next_try_at, tag, error, failed_at, announced) =
+            (excluded.event_id, excluded.lane, excluded.topic, excluded.key, excluded.attempts,
+             excluded.next_try_at, excluded.tag, excluded.error, now(), false)
+    )
+    SELECT n, attempts, attempts >= most FROM counted ORDER BY n;
 END $$;

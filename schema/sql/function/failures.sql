@@ -9,15 +9,17 @@ BEGIN
         WITH listed AS MATERIALIZED (
             SELECT * FROM pgcrier.failure WHERE outbox = $1 ORDER BY row_id LIMIT $2
         ), behind AS MATERIALIZED (
-            SELECT lane, count(*) AS waiting FROM (
-                SELECT {lane} AS lane FROM {table}
+            SELECT lane, count(*) AS waiting, max(id) AS last_id FROM (
+                SELECT {id} AS id, CASE WHEN {id} NOT IN (SELECT * FROM pgcrier.opaque_rows($1)) THEN {lane} END AS lane
+                FROM {table}
                 WHERE {pending} AND {id} > (SELECT min(row_id) FROM listed)
                   AND {id} NOT IN (SELECT row_id FROM listed) ORDER BY {id} LIMIT 1000000) r
             WHERE lane IN (SELECT lane FROM listed) GROUP BY lane
         )
         SELECT row_id, event_id, topic, key, CASE WHEN next_try_at IS NULL THEN 'quarantined' ELSE 'failed' END,
                attempts, tag, error, failed_at, next_try_at,
-               CASE WHEN next_try_at IS NOT NULL OR {holds} THEN coalesce(waiting, 0) ELSE 0 END
+               CASE WHEN EXISTS (SELECT FROM pgcrier.blockers($1, listed.lane, last_id, {holds}) b
+                                 WHERE b.row_id = listed.row_id) THEN waiting ELSE 0 END
         FROM listed LEFT JOIN behind USING (lane) ORDER BY row_id
     $sql$) USING outbox, most;
 END $$;

@@ -51,6 +51,8 @@ BEGIN
         (paused, 'paused', 'it is paused; pgcrier resume lets it go on', o.paused_at),
         (owner IS NULL AND fault.cause IS NOT NULL, 'stalled', fault.cause, fault.since),
         (owner IS NOT NULL AND o.trouble IS NOT NULL, 'stalled', o.trouble, o.trouble_since),
+        (owner IS NULL AND o.trouble IS NOT NULL AND o.trouble_seen_at > now() - interval '15s', 'stalled',
+         o.trouble, o.trouble_since),
         (seen.error IS NOT NULL, CASE WHEN seen.locked THEN 'locked' ELSE 'unreadable' END, seen.error, now()),
         (owner IS NULL, 'unowned', 'no sidecar holds its lease; start pgcrier run, or read its log',
          coalesce(least(o.expires_at, seen.oldest), now())),

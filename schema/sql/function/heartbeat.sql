@@ -1,9 +1,9 @@
-CREATE OR REPLACE FUNCTION pgcrier.heartbeat(me text, is_watched boolean, is_ready boolean,
-                                             tables text[], wakes text[], troubles text[])
+CREATE OR REPLACE FUNCTION pgcrier.heartbeat(me text, is_watched boolean, tables text[],
+                                             fit boolean[], wakes text[], troubles text[])
 RETURNS TABLE (ordinal bigint, epoch bigint, vacant boolean, surplus boolean)
 LANGUAGE plpgsql AS $$
     -- Renews a sidecar's leases, and says for each of its outboxes whether to take it (vacant) or
-    -- to hand it to a sidecar that has fewer, or that can reach Kafka when this one cannot (surplus).
+    -- to hand it to a sidecar that has fewer, or that is fit to publish it when this one is not (surplus).
     -- It waits for no lock, so one outbox cannot cost the others their leases.
 DECLARE
     -- Unlike to_regclass(), this does not fail on a schema that the role may not use.
@@ -11,7 +11,8 @@ DECLARE
         SELECT (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE n.nspname = part[1]::name AND c.relname = part[2]::name)
         FROM unnest(tables) t, parse_ident(t) part);
-    offered regclass[] := CASE WHEN is_ready THEN array_remove(mine, NULL) ELSE '{}' END;
+    offered regclass[] := ARRAY(SELECT w.outbox FROM unnest(mine, fit) AS w(outbox, is_fit)
+                                WHERE is_fit AND w.outbox IS NOT NULL);
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
     UPDATE pgcrier.lease l
@@ -21,6 +22,14 @@ BEGIN
     FROM unnest(mine, wakes, troubles) AS w(outbox, wake, trouble)
     WHERE l.outbox = w.outbox AND l.outbox = ANY (ARRAY(
         SELECT outbox FROM pgcrier.lease WHERE owner = me FOR NO KEY UPDATE SKIP LOCKED));
+    -- Where there is no owner to say why rows wait, a sidecar that cannot take the lease does.
+    IF cardinality(array_remove(troubles, NULL)) > 0 THEN
+        UPDATE pgcrier.lease l
+        SET trouble = w.trouble, trouble_since = coalesce(trouble_since, now()), trouble_seen_at = now()
+        FROM unnest(mine, troubles) AS w(outbox, trouble)
+        WHERE l.outbox = w.outbox AND w.trouble IS NOT NULL AND l.outbox = ANY (ARRAY(
+            SELECT outbox FROM pgcrier.lease WHERE owner IS NULL OR expires_at < now() FOR NO KEY UPDATE SKIP LOCKED));
+    END IF;
     -- A sidecar that was taken for dead is not.
     UPDATE pgcrier.lease SET deaths = array_remove(deaths, me)
     WHERE outbox = ANY (ARRAY(
@@ -47,10 +56,10 @@ BEGIN
             GROUP BY owner, watched, expires_at > now()
             HAVING NOT pgcrier.is_vacant(owner, watched, max(expires_at), me)) g
     ), seen AS (
-        SELECT w.n, l.epoch, w.outbox NOT IN (TABLE taken) IS NOT FALSE AS free,
+        SELECT w.n, w.is_ready, l.epoch, w.outbox NOT IN (TABLE taken) IS NOT FALSE AS free,
                coalesce(l.owner = me, false) AS owned,
                (SELECT min(load) FROM other WHERE w.outbox = ANY (outboxes)) AS lightest
-        FROM unnest(mine) WITH ORDINALITY AS w(outbox, n) LEFT JOIN pgcrier.lease l USING (outbox)
+        FROM unnest(mine, fit) WITH ORDINALITY AS w(outbox, is_ready, n) LEFT JOIN pgcrier.lease l USING (outbox)
     )
     SELECT n, seen.epoch, free AND (is_ready OR lightest IS NULL),
            owned AND lightest IS NOT NULL AND (

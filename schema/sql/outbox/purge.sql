@@ -5,7 +5,7 @@ WITH chunk AS MATERIALIZED (
   SELECT max(id) AS pgcrier_last, count(*) AS pgcrier_count, min(created_at) AS pgcrier_oldest,
          now() - $3::int8 * interval '1ms' AS pgcrier_cutoff
   FROM (SELECT {id} AS id, {created_at} AS created_at FROM {table}
-        WHERE {id} > $1::int8 ORDER BY {id} LIMIT $2::int8) r
+        WHERE {id} > $1::int8 ORDER BY {id} LIMIT CASE WHEN {expires} THEN $2::int8 ELSE 0 END) r
 ), purged AS (
   DELETE FROM {table}
   WHERE {id} > $1 AND {id} <= (SELECT pgcrier_last FROM chunk) AND {pending} IS FALSE

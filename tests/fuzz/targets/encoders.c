@@ -1,6 +1,6 @@
 /* Every format, and the stdout sink: a row gets a flaw, or its line is JSON. */
 #include "fuzz/fuzz.h"
-#include "publisher/sink/sink.h"
+#include "publisher/sink/stdout.h"
 #include "runtime/text.h"
 #include "unit/fixture.h"
 

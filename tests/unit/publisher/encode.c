@@ -1,4 +1,4 @@
-#include "publisher/sink/sink.h"
+#include "publisher/sink/stdout.h"
 #include "support/test.h"
 #include "unit/fixture.h"
 

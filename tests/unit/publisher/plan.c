@@ -1,6 +1,6 @@
 #include "publisher/archive/audit.h"
-#include "publisher/plan/pace.h"
-#include "publisher/plan/ration.h"
+#include "publisher/policy/pace.h"
+#include "publisher/policy/sizer.h"
 #include "support/test.h"
 
 static void ring(struct ringing *ringing, struct pace *pace, uint64_t now)
@@ -101,45 +101,45 @@ TEST(reads_rest_while_the_server_is_busy_and_not_because_it_is_far_away)
 
 TEST(a_backlog_waits_its_turn_unless_the_window_is_stuck)
 {
-    struct ration ration;
+    struct sizer sizer;
     struct window window = {.size = 5000000};
-    ration_init(&ration, 4096);
-    struct portion portion = ration_next(&ration, &window, 0, true, 1000);
-    assert_int_equal(portion.bytes, 1000000);
+    sizer_init(&sizer, 4096);
+    struct read_size size = sizer_next(&sizer, &window, 0, true, 1000);
+    assert_int_equal(size.bytes, 1000000);
     window.used = window.size;
-    assert_int_equal(ration_next(&ration, &window, 0, true, 1000).bytes, 65536);
-    assert_true(ration_read(&ration, portion, portion.rows, 100, 10));
-    assert_true(ration_next(&ration, &window, 0, true, 1000).in_line);
-    assert_int_equal(ration_next(&ration, &window, 0, false, 1000 + RATION_STUCK_MS).bytes, 65536);
-    assert_true(ration_next(&ration, &window, 1, true, 9000).in_line);
+    assert_int_equal(sizer_next(&sizer, &window, 0, true, 1000).bytes, 65536);
+    assert_true(sizer_read(&sizer, size, size.rows, 100, 10));
+    assert_true(sizer_next(&sizer, &window, 0, true, 1000).in_line);
+    assert_int_equal(sizer_next(&sizer, &window, 0, false, 1000 + SIZER_STUCK_MS).bytes, 65536);
+    assert_true(sizer_next(&sizer, &window, 1, true, 9000).in_line);
 }
 
 TEST(an_even_read_is_bounded_and_is_made_again_if_it_holds_a_row_back)
 {
-    struct ration ration;
+    struct sizer sizer;
     struct window window = {.size = 5000000};
-    struct portion portion = {0};
-    ration_init(&ration, 4096);
+    struct read_size size = {0};
+    sizer_init(&sizer, 4096);
     for (int i = 0; i < 6; i++) {
-        portion = ration_next(&ration, &window, 0, true, 0);
-        assert_true(ration_read(&ration, portion, portion.rows, portion.rows * 300, 400));
+        size = sizer_next(&sizer, &window, 0, true, 0);
+        assert_true(sizer_read(&sizer, size, size.rows, size.rows * 300, 400));
     }
-    assert_in_range(portion.even_size * portion.rows, portion.bytes, 2 * portion.bytes);
-    assert_false(ration_read(&ration, portion, portion.rows, 0, portion.even_size + 1));
-    assert_int_equal(ration_next(&ration, &window, 0, true, 0).even_size, 0);
+    assert_in_range(size.even_size * size.rows, size.bytes, 2 * size.bytes);
+    assert_false(sizer_read(&sizer, size, size.rows, 0, size.even_size + 1));
+    assert_int_equal(sizer_next(&sizer, &window, 0, true, 0).even_size, 0);
 }
 
 TEST(suspect_rows_go_one_at_a_time_until_they_have_passed)
 {
-    struct ration ration;
+    struct sizer sizer;
     struct window window = {.size = 5000000};
-    ration_init(&ration, 4096);
-    ration_suspect(&ration, 3, 10);
-    ration_passed(&ration, 9);
-    assert_int_equal(ration_next(&ration, &window, 0, true, 0).rows, 1);
-    assert_int_equal(ration_next(&ration, &window, 1, true, 0).rows, 0);
-    ration_passed(&ration, 10);
-    assert_true(ration_next(&ration, &window, 1, true, 0).rows > 1);
+    sizer_init(&sizer, 4096);
+    sizer_suspect(&sizer, 3, 10);
+    sizer_passed(&sizer, 9);
+    assert_int_equal(sizer_next(&sizer, &window, 0, true, 0).rows, 1);
+    assert_int_equal(sizer_next(&sizer, &window, 1, true, 0).rows, 0);
+    sizer_passed(&sizer, 10);
+    assert_true(sizer_next(&sizer, &window, 1, true, 0).rows > 1);
 }
 
 TEST(an_audit_tells_loss_from_compaction)

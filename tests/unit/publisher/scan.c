@@ -1,6 +1,6 @@
 /* The scan against a model of a table, in virtual time. There is no fallback poll to mend a miss.
  */
-#include "publisher/plan/scan.h"
+#include "publisher/policy/scan.h"
 #include "support/test.h"
 
 #define ROWS 400

@@ -1,0 +1,77 @@
+#include "publisher/policy/sizer.h"
+#include <stdbool.h>
+
+/* Nothing is known of the rows' size before the first read. */
+#define FIRST_ROWS 32
+#define GROWTH 4
+#define EVEN_READS 4
+#define LEAST_BYTES 65536
+/* One batch is read while one is claimed, one is at the broker, and two are settled. */
+#define BATCHES_PER_WINDOW 5
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+void sizer_init(struct sizer *sizer, size_t batch_size)
+{
+    *sizer = (struct sizer){
+        .batch_size = batch_size, .most_bytes = SIZE_MAX, .ceiling = least(FIRST_ROWS, batch_size)};
+}
+
+void sizer_suspect(struct sizer *sizer, int64_t deaths, int64_t through)
+{
+    sizer->careful_rows = deaths >= 3 ? 1 : deaths == 2 ? 64 : 0;
+    sizer->careful_through = through;
+}
+
+/* At worst an even read takes twice its bytes. */
+static size_t even_size(struct read_size size)
+{
+    return 2 * size.bytes / size.rows;
+}
+
+struct read_size sizer_next(const struct sizer *sizer, struct window *window, size_t open_batches,
+                            bool turn, uint64_t now)
+{
+    if (open_batches && (sizer->careful_rows || open_batches >= SIZER_MAX_BATCHES))
+        return (struct read_size){0};
+    size_t share = window->size / BATCHES_PER_WINDOW;
+    bool large = turn && window->used + share <= window->size;
+    if (!large && (open_batches || (sizer->backlog && now < window->shared_at + SIZER_STUCK_MS)))
+        return (struct read_size){.in_line = true};
+    window->shared_at = large ? now : window->shared_at;
+
+    size_t bytes = least(large ? share : least(LEAST_BYTES, share), sizer->most_bytes);
+    size_t rows = least(bytes / sizer_cost(1, sizer->row_size) + 1, sizer->ceiling);
+    struct read_size size = {sizer->careful_rows ? least(rows, sizer->careful_rows) : rows, bytes};
+    size.even_size = sizer->even_reads >= EVEN_READS ? even_size(size) : 0;
+    return size;
+}
+
+bool sizer_read(struct sizer *sizer, struct read_size size, size_t rows, size_t bytes,
+                size_t largest)
+{
+    sizer->backlog = rows >= size.rows || bytes >= size.bytes;
+    bool even = largest <= even_size(size);
+    sizer->even_reads =
+        even && rows >= size.rows ? sizer->even_reads + (sizer->even_reads < EVEN_READS) : 0;
+    if (rows)
+        sizer->row_size = bytes / rows;
+    if (rows >= sizer->ceiling)
+        sizer->ceiling =
+            least(sizer->ceiling * (sizer->ceiling < FIRST_ROWS ? 2 : GROWTH), sizer->batch_size);
+    return even || !size.even_size;
+}
+
+void sizer_passed(struct sizer *sizer, int64_t through)
+{
+    if (through >= sizer->careful_through)
+        sizer->careful_rows = 0;
+}
+
+void sizer_failed(struct sizer *sizer, size_t rows)
+{
+    sizer->ceiling = rows / (2 * (size_t)GROWTH) + (rows < 2 * (size_t)GROWTH);
+}

@@ -1,0 +1,63 @@
+/* How much the next read may fetch. Pure logic. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a row costs besides its values: our record, the sink's message, and the headers in both.
+ */
+#define SIZER_ROW_OVERHEAD 540
+/* A transaction's marker must be able to name every open claim. */
+#define SIZER_MAX_BATCHES 64
+
+/* For this long without a share for anybody, the window counts as held by an outbox that is stuck.
+ */
+#define SIZER_STUCK_MS 250
+
+/* What rows with so many bytes take of the window. The sink may keep a compressed copy of those. */
+static inline size_t sizer_cost(size_t rows, size_t bytes)
+{
+    return bytes + bytes / 4 + rows * SIZER_ROW_OVERHEAD;
+}
+
+/* The memory for rows between read and settle, shared by all outboxes. */
+struct window {
+    size_t size;
+    size_t used;
+    uint64_t shared_at; /* when a read last got a full share of it */
+};
+
+struct sizer {
+    size_t batch_size;   /* the most rows in a claim */
+    size_t most_bytes;   /* in a read; the caller may lower it */
+    size_t row_size;     /* lately */
+    size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
+    bool backlog;        /* the last read was full */
+    unsigned even_reads; /* full ones in a row, without a row far above the usual size */
+    /* After owners have died on the same rows, those rows go in small batches, one at a time. */
+    size_t careful_rows;
+    int64_t careful_through;
+};
+
+struct read_size {
+    size_t rows; /* 0: wait */
+    size_t bytes;
+    /* Not 0: the server need not add the sizes up, but must hold back any row above this. */
+    size_t even_size;
+    bool in_line; /* what it waits for is its turn at the window */
+};
+
+void sizer_init(struct sizer *sizer, size_t batch_size);
+void sizer_suspect(struct sizer *sizer, int64_t deaths, int64_t through);
+/* Outboxes with a backlog take turns at large shares; `turn` says that none is ahead of this one.
+ * One with no open batch gets a little at once, unless it has a backlog and the line is moving. */
+struct read_size sizer_next(const struct sizer *sizer, struct window *window, size_t open_batches,
+                            bool turn, uint64_t now);
+/* A read of that size has returned. False if it held a row back, and must be made again. */
+bool sizer_read(struct sizer *sizer, struct read_size size, size_t rows, size_t bytes,
+                size_t largest);
+/* Every row up to that id has been read. */
+void sizer_passed(struct sizer *sizer, int64_t through);
+/* A read of `rows` rows failed on one of them, or took too long. */
+void sizer_failed(struct sizer *sizer, size_t rows);

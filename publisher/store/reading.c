@@ -1,0 +1,168 @@
+/* Reading rows, looking for rows, and encoding what has been read. */
+#include "publisher/store/calls.h"
+
+#include "publisher/store/rows.h"
+#include "runtime/codec.h"
+#include "schema/sql.h"
+
+/* Below this, handing a batch to a thread takes longer than compressing it. */
+#define WORTH_A_THREAD 2048
+/* A search for the newest rows finds at most so many, among at most so many pending ones. */
+#define MOST_NEWEST 4096
+#define NEWEST_HORIZON 1000000
+
+enum { ROWS, SURVEY, LAST_VALUE, HOLDERS };
+
+static struct store_survey take_survey(struct table *table, const PGresult *result)
+{
+    if (PQntuples(result) == 0)
+        return (struct store_survey){.held = true, .changed = true};
+    int64_t files = pg_integer(result, 0, "files");
+    bool changed = pg_integer(result, 0, "oid") != table->oid ||
+                   pg_integer(result, 0, "columns") != table->columns ||
+                   (table->files && files != table->files);
+    table->files = files;
+    return (struct store_survey){.held = pg_bool(result, 0, "held"),
+                                 .changed = changed,
+                                 .paused = pg_bool(result, 0, "paused"),
+                                 .has_failures = pg_bool(result, 0, "failures"),
+                                 .has_unfinished = pg_bool(result, 0, "unfinished"),
+                                 .bell_broken =
+                                     !pg_bool(result, 0, "doorbell")
+                                         ? "the trigger " DOORBELL_TRIGGER " is missing or disabled"
+                                     : pg_bool(result, 0, "queue_full")
+                                         ? "the server's notification queue is filling up"
+                                         : NULL,
+                                 .revision = pg_integer(result, 0, "revision"),
+                                 .retry_in_ms = database_delay(result, "retry_in"),
+                                 .schedule_in_ms = database_delay(result, "schedule_in"),
+                                 .clock_us = pg_integer(result, 0, "clock")};
+}
+
+static void take_read(void *subject, struct store_call *call, struct pg_request *request)
+{
+    struct table *table = subject;
+    struct store_read *read = (struct store_read *)call;
+    read->survey = take_survey(table, pg_result(request, SURVEY));
+    if (read->survey.held && !read->survey.changed)
+        rows_take(&read->rows, pg_result_take(request, ROWS), &table->mapping,
+                  encoder_max_row(&table->encoder), &request->error);
+    if (!read->probes)
+        return;
+    const PGresult *holders = pg_result(request, HOLDERS);
+    read->probe.last_value = pg_integer(pg_result(request, LAST_VALUE), 0, "last_value");
+    read->probe.none = pg_bool(holders, 0, "none");
+    read->probe.ended = pg_bool(holders, 0, "ended");
+    read->probe.holders = pg_text(holders, 0, "holders");
+}
+
+static void add_probe(const struct table *table, struct pg_request *request, const char *holders)
+{
+    pg_request_add(request,
+                   "SELECT coalesce(pg_sequence_last_value($1::text::regclass), "
+                   "-9223372036854775807) AS last_value",
+                   PG_PREPARED);
+    pg_bind_text(request, table->mapping.sequence);
+    pg_request_add(request, sql_outbox_holders, PG_PREPARED);
+    pg_bind_text(request, table->mapping.sequence);
+    pg_bind_text(request, holders ? holders : "{}");
+}
+
+void table_read(struct store *store, struct store_read *read)
+{
+    struct table *table = (struct table *)store;
+    struct pg_request *request = table_request(store, &read->call, take_read, NULL);
+    request->timeout_ms = read->timeout_ms;
+    size_t even_size = read->choice.size.even_size;
+    size_t max_row = encoder_max_row(&table->encoder);
+    rows_add_read(request, even_size ? table->statements.read_even : table->statements.read,
+                  &read->choice, even_size && even_size < max_row ? even_size : max_row,
+                  table->oid);
+    pg_request_add(request, sql_outbox_survey, PG_PREPARED);
+    pg_bind_text(request, table->settings->queue.sql);
+    pg_bind_text(request, table->mapping.sequence);
+    pg_bind_text(request, table->database->surroundings->name);
+    pg_bind_integer(request, table->epoch);
+    if (read->probes)
+        add_probe(table, request, read->holders);
+    database_send(table->database, request);
+}
+
+static void take_ids(void *subject, struct store_call *call, struct pg_request *request)
+{
+    const PGresult *result = pg_result(request, 0);
+    (void)subject;
+    for (int row = 0; row < PQntuples(result); row++) {
+        int64_t id = pg_decode_integer(pg_value(result, row, COLUMN_ID));
+        ranges_append(&((struct store_find *)call)->found, id, id);
+    }
+}
+
+void table_find(struct store *store, struct store_find *find)
+{
+    struct table *table = (struct table *)store;
+    struct pg_request *request = table_request(store, &find->call, take_ids, NULL);
+    struct store_choice choice = find->choice;
+    request->timeout_ms = find->timeout_ms;
+    if (find->quest == STORE_FIND_ANY) {
+        rows_add_read(request, table->statements.peek, &choice, 0, table->oid);
+    } else if (find->quest == STORE_FIND_NEWEST) {
+        choice.size.bytes = MOST_NEWEST;
+        rows_add_read(request, table->statements.newest, &choice, NEWEST_HORIZON, table->oid);
+    } else {
+        /* An even read may have gone twice as far as its bytes. */
+        choice.size.bytes *= 2;
+        rows_add_read(request,
+                      "SELECT * FROM pgcrier.find_unreadable($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+                      &choice, encoder_max_row(&table->encoder), table->oid);
+        pg_bind_text(request, table->statements.read);
+        pg_bind_text(request, table->statements.parts);
+    }
+    database_send(table->database, request);
+}
+
+struct encoding {
+    uv_work_t work;
+    const struct encoder *encoder;
+    struct store_call *call;
+    struct store_rows *rows;
+    struct encoded *encoded;
+};
+
+static void encode(uv_work_t *work)
+{
+    struct encoding *encoding = (struct encoding *)work;
+    encoder_run(encoding->encoder, encoding->rows->values, encoding->encoded);
+    table_drop(NULL, encoding->rows);
+}
+
+static void on_encoded(uv_work_t *work, int status)
+{
+    struct store_call *call = ((struct encoding *)work)->call;
+    (void)status;
+    free(work);
+    call->done(call);
+}
+
+void table_encode(struct store *store, struct store_call *call, struct store_rows *rows,
+                  struct encoded *encoded)
+{
+    struct table *table = (struct table *)store;
+    struct encoding encoding = {
+        .encoder = &table->encoder, .call = call, .rows = rows, .encoded = encoded};
+    if (table->encoder.compression != COMPRESSION_NONE &&
+        rows->bytes + rows->count * 128 > WORTH_A_THREAD) {
+        uv_queue_work(table->database->surroundings->loop, memory_copy(&encoding, sizeof encoding),
+                      encode, on_encoded);
+    } else {
+        encode(&encoding.work);
+        call->done(call);
+    }
+}
+
+void table_drop(struct store *store, struct store_rows *rows)
+{
+    (void)store;
+    PQclear(rows->values);
+    rows->values = NULL;
+}
