@@ -1,6 +1,5 @@
--- SQL for the entity id and the published state of a row r of the captured table named $1, and the
--- names of those columns.
-SELECT format('(%s) COLLATE "C"', layout #>> '{values, entity_id}') AS id,
-       ARRAY(SELECT json_object_keys((layout ->> 'types')::json))::text AS columns
-FROM pgcrier.capture, pgcrier.capture_layout(spec, source) layout
-WHERE source = to_regclass($1) AND NOT spec ? 'copy' LIMIT 1
+-- The query for the events that the rows of the table named $1 would have, and their types. There is no
+-- row unless it is captured.
+SELECT pgcrier.capture_query(source) AS query, pgcrier.capture_layout(spec, source) ->> 'types' AS types
+FROM (SELECT *, pgcrier.vet(source, 'SCAN') FROM pgcrier.capture
+      WHERE source = to_regclass($1) AND NOT spec ? 'copy' ORDER BY outbox LIMIT 1) c
