@@ -99,9 +99,8 @@ struct reader *reader_open(const struct surroundings *surroundings, struct parti
     fetcher_add_defaults(&defaults);
     reader->fetching = open_client(reader, &defaults);
     if (reader->fetching) {
-        pairs_set(&defaults, "queued.min.messages", "1");
-        pairs_set(&defaults, "max.partition.fetch.bytes", "16384");
-        pairs_set(&defaults, "fetch.wait.max.ms", "10");
+        fetcher_add_defaults(&defaults);
+        witness_add_defaults(&defaults);
         reader->asking = open_client(reader, &defaults);
     }
     if (!reader->asking) {

@@ -2,7 +2,8 @@
 
 #include "runtime/invariant.h"
 
-/* Each look has a queue of its own: once that has a record, librdkafka fetches no more for it. */
+/* Each look has a queue of its own: once that has some records, librdkafka fetches no more for it.
+ */
 struct look {
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *queue; /* NULL unless the look is open. */
@@ -29,6 +30,17 @@ static void on_queue_filled(rd_kafka_t *handle, void *wake)
 {
     (void)handle;
     uv_async_send(wake);
+}
+
+void witness_add_defaults(struct pairs *defaults)
+{
+    /* Starting puts an entry of librdkafka's own in the queue, which must not count as filling it.
+     */
+    pairs_set(defaults, "queued.min.messages", "3");
+    pairs_set(defaults, "max.partition.fetch.bytes", "16384");
+    pairs_set(defaults, "fetch.wait.max.ms", "1");
+    if (pairs_get(defaults, "fetch.queue.backoff.ms"))
+        pairs_set(defaults, "fetch.queue.backoff.ms", "0");
 }
 
 struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitions *partitions,

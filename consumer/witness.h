@@ -16,3 +16,6 @@ void witness_advance(struct witness *witness, uint64_t now);
 /* How long the oldest open look has taken so far. */
 uint64_t witness_waiting_ms(const struct witness *witness, uint64_t now);
 void witness_free(struct witness *witness);
+
+/* Replaces those of a fetcher's settings that would make a look slow or large. */
+void witness_add_defaults(struct pairs *defaults);
