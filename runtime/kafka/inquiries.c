@@ -100,7 +100,7 @@ static void take_description(struct kafka_topics *topics, const struct round *ro
     else if (described->leader_silent)
         take_silence(topics, round, topic, described->error);
     else if (described->missing && round->inquiry.listing && topic->state == TOPIC_UNKNOWN &&
-             topics->blocked.count >= KAFKA_MAX_MISSING_ENTRIES)
+             topics->blocked >= KAFKA_MAX_MISSING_ENTRIES)
         kafka_topics_drop_missing(topics, topic);
     else
         kafka_topics_block(topics, topic, &described->error);
@@ -226,7 +226,7 @@ static void start_round(struct kafka_inquiries *inquiries, enum round_kind kind,
     *round =
         (struct round){.inquiries = inquiries, .kind = kind, .began_at = now, .inquiry = inquiry};
     if (kind == ROUND_LISTING || inquiry.count > MAX_BY_NAME ||
-        (kind == ROUND_URGENT && topics->blocked.count >= KAFKA_MAX_MISSING_ENTRIES))
+        (kind == ROUND_URGENT && topics->blocked >= KAFKA_MAX_MISSING_ENTRIES))
         round->inquiry.listing = &round->listing;
     if (inquiries->second_opinion_at <= now &&
         (kind == ROUND_SCHEDULED || (kind == ROUND_URGENT && !topics->reachable))) {

@@ -2,8 +2,7 @@
 
 #include "runtime/backoff.h"
 #include "runtime/invariant.h"
-#include "runtime/kafka/blame.h"
-#include "runtime/kafka/describe.h"
+#include "runtime/kafka/flow.h"
 #include "runtime/kafka/forecast.h"
 #include "runtime/kafka/inquiries.h"
 #include "runtime/kafka/quota.h"
@@ -18,7 +17,6 @@
 #define LAST_HEALTHY_REPLIES_MS 300
 #define PURGE_AGAIN_MS 200
 #define MAX_REOPEN_DELAY_MS 5000
-#define KEYLESS_RUN 256
 /* A record is called unacceptable only by limits that were read this lately. */
 #define LIMITS_FRESH_MS 500
 /* Our clock may be the wrong one, so a timestamp is judged only after a broker has refused one. */
@@ -44,7 +42,7 @@ struct kafka_producer {
     struct kafka_quota *quota;
     bool tls_failed;
     struct outage halts;
-    size_t in_flight;
+    struct kafka_flow flow;
     uint64_t failures; /* handles given up since a record was last delivered */
     uint64_t reopen_at;
     struct timer *timer;
@@ -57,27 +55,16 @@ static void set_state(struct kafka_producer *producer, enum handle_state state, 
         state_move(HANDLE, producer->state, state, brokers->log, brokers->subject, reason);
 }
 
-static void resolve(struct record *record, enum record_outcome outcome, const char *reason)
-{
-    struct kafka_topic *topic = record->route;
-    INVARIANT(topic->unresolved > 0);
-    topic->unresolved--;
-    record->sender->resolved(record, outcome, reason);
-}
-
 /* Returns the records that wait, and has those in flight purged after `grace_ms`. */
 static void give_up(struct kafka_producer *producer, uint64_t grace_ms, const char *cause)
 {
     if (producer->state != HANDLE_OPEN)
         return;
     set_state(producer, HANDLE_GIVEN_UP, cause);
-    for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        for (size_t i = 0; topic->unresolved && i < topic->queue_count; i++)
-            for (struct record *record; (record = record_queue_take(&topic->queues[i].waiting));)
-                resolve(record, RECORD_RETURNED, NULL);
+    kafka_flow_stop(&producer->flow);
     if (rd_kafka_fatal_error(kafka_client_handle(producer->client), NULL, 0))
         grace_ms = LAST_REPLIES_MS;
-    timer_after(producer->timer, producer->in_flight ? grace_ms : 0);
+    timer_after(producer->timer, producer->flow.in_flight ? grace_ms : 0);
 }
 
 /* One failed handle is part of finding a bad record; a run of them is an outage. */
@@ -106,78 +93,19 @@ static void fail_untold(struct kafka_producer *producer)
     free(complaint);
 }
 
-static void fail(struct kafka_producer *producer, struct partition_queue *queue,
-                 struct record *record, rd_kafka_resp_err_t code)
+static void on_failed(void *data, enum kafka_blame blame, const char *reason)
 {
-    struct kafka_topic *topic = record->route;
-    enum kafka_blame blame = kafka_blame(code);
-    const char *reason =
-        code ? rd_kafka_err2str(code) : "an acknowledgement came without an offset";
-    bool at_fault = false;
+    struct kafka_producer *producer = data;
     struct error cause;
-    if (blame == BLAME_RECORD) {
-        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && topic->config != CONFIG_KNOWN &&
-            !queue->single)
-            topic->max_batch_bytes = queue->in_flight_bytes / 2;
-        if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP)
-            topic->timestamp_refused_at = timer_now();
-        at_fault = partition_queue_refused(queue, record);
-        producer->failures = 0;
-    } else {
-        partition_queue_returned(queue, record);
-    }
-    if (blame == BLAME_TOPIC && topic->state != TOPIC_BLOCKED) {
-        kafka_describe_refusal(&cause, topic->name, code);
-        kafka_topics_block(&producer->topics, topic, &cause);
-        producer->failures = 0;
-    } else if (blame == BLAME_PRODUCER) {
+    if (blame == BLAME_PRODUCER) {
         error_set(&cause, ERROR_CONNECTION, "the producer has failed: %s", reason);
         halt(producer, &cause);
-    } else if (blame == BLAME_UNTOLD && producer->state == HANDLE_OPEN) {
+    } else if (blame != BLAME_UNTOLD) {
+        producer->failures = 0; /* The row or the topic backs off, and the others should not. */
+    } else if (producer->state == HANDLE_OPEN) {
         fail_untold(producer);
     }
     give_up(producer, 0, reason);
-    resolve(record, at_fault ? RECORD_REFUSED : RECORD_RETURNED,
-            blame == BLAME_UNTOLD ? NULL : reason);
-}
-
-static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic, int32_t partition,
-                                   struct record *record)
-{
-    if (!topic->handle)
-        topic->handle = rd_kafka_topic_new(handle, topic->name, NULL);
-    if (!topic->handle)
-        return rd_kafka_last_error();
-    rd_kafka_headers_t *headers = rd_kafka_headers_new(6);
-    struct slice rest = record->headers;
-    for (struct slice name, value; record_next_header(&rest, &name, &value);)
-        rd_kafka_header_add(headers, name.data, (ssize_t)name.size, value.data,
-                            (ssize_t)value.size);
-    /* The library's RD_KAFKA_V_* macros are not ISO C. */
-    rd_kafka_resp_err_t code =
-        rd_kafka_producev(handle, RD_KAFKA_VTYPE_RKT, topic->handle, RD_KAFKA_VTYPE_PARTITION,
-                          partition, RD_KAFKA_VTYPE_KEY, record->key.data, record->key.size,
-                          RD_KAFKA_VTYPE_VALUE, record->value.data, record->value.size,
-                          RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_TIMESTAMP,
-                          record->time_ms, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
-    if (code)
-        rd_kafka_headers_destroy(headers);
-    return code;
-}
-
-static void feed(struct kafka_producer *producer, struct kafka_topic *topic, int32_t partition)
-{
-    struct partition_queue *queue = &topic->queues[partition];
-    uint64_t now = uv_now(producer->loop);
-    size_t limit = kafka_quota_limit(producer->quota, topic->max_batch_bytes, now);
-    for (struct record *record; (record = partition_queue_next(queue, limit, now));) {
-        rd_kafka_resp_err_t code =
-            produce(kafka_client_handle(producer->client), topic, partition, record);
-        if (code)
-            fail(producer, queue, record, code);
-        else
-            producer->in_flight++;
-    }
 }
 
 void kafka_producer_send(struct kafka_producer *producer, struct record *record,
@@ -188,16 +116,9 @@ void kafka_producer_send(struct kafka_producer *producer, struct record *record,
         record->sender->resolved(record, RECORD_RETURNED, NULL);
         return;
     }
-    int32_t partition =
-        record->key.data
-            ? partitioner(NULL, record->key.data, record->key.size, topic->partitions, NULL, NULL)
-            : (int32_t)(topic->keyless++ / KEYLESS_RUN % (uint64_t)topic->partitions);
-    record->route = topic;
-    record->partition = partition;
-    if (topic->unresolved++ == 0)
+    if (topic->unresolved == 0)
         kafka_stalls_watch(producer->stalls);
-    record_queue_add(&topic->queues[partition].waiting, record);
-    feed(producer, topic, partition);
+    kafka_flow_send(&producer->flow, topic, record, partitioner);
 }
 
 enum record_forecast kafka_producer_forecast(struct kafka_producer *producer,
@@ -225,24 +146,10 @@ enum record_forecast kafka_producer_forecast(struct kafka_producer *producer,
 static void on_reported(const rd_kafka_message_t *message, void *data)
 {
     struct kafka_producer *producer = data;
-    struct record *record = message->_private;
-    struct kafka_topic *topic = record->route;
-    struct partition_queue *queue = &topic->queues[record->partition];
-    producer->in_flight--;
-    /* Success without an offset is the library's guess, and it can be wrong. */
-    if (message->err || message->offset < 0) {
-        fail(producer, queue, record, message->err);
-        return;
+    if (kafka_flow_report(&producer->flow, message, producer->options.transactional)) {
+        producer->failures = 0;
+        outage_end(&producer->halts);
     }
-    partition_queue_delivered(queue, record, uv_now(producer->loop));
-    queue->uncommitted += producer->options.transactional;
-    kafka_topics_delivered(&producer->topics, topic, uv_now(producer->loop));
-    producer->failures = 0;
-    outage_end(&producer->halts);
-    resolve(record, RECORD_DELIVERED, NULL);
-    /* The library sends one request a partition at a time, so it gets them whole. */
-    if (queue->in_flight == 0)
-        feed(producer, topic, message->partition);
 }
 
 static void on_troubled(rd_kafka_resp_err_t code, const struct error *error, void *data)
@@ -263,7 +170,7 @@ static void on_troubled(rd_kafka_resp_err_t code, const struct error *error, voi
 static void on_served(void *data)
 {
     struct kafka_producer *producer = data;
-    if (producer->state == HANDLE_GIVEN_UP && producer->in_flight == 0)
+    if (producer->state == HANDLE_GIVEN_UP && producer->flow.in_flight == 0)
         timer_after(producer->timer, 0);
 }
 
@@ -329,6 +236,7 @@ static void add_defaults(const struct kafka_producer *producer, const char *tran
 static void attach(struct kafka_producer *producer, struct kafka_client *client)
 {
     producer->client = client;
+    producer->flow.handle = client ? kafka_client_handle(client) : NULL;
     kafka_inquiries_attach(producer->inquiries, client);
     kafka_stalls_attach(producer->stalls, client);
 }
@@ -358,7 +266,7 @@ bool kafka_producer_open(struct kafka_producer *producer, const char *transactio
 
 static void close_client(struct kafka_producer *producer)
 {
-    INVARIANT(producer->in_flight == 0);
+    INVARIANT(producer->flow.in_flight == 0);
     set_state(producer, HANDLE_NONE, "every record is resolved");
     kafka_topics_detach(&producer->topics);
     kafka_client_close(producer->client);
@@ -368,7 +276,7 @@ static void close_client(struct kafka_producer *producer)
 static void on_timer(void *data)
 {
     struct kafka_producer *producer = data;
-    if (producer->in_flight) {
+    if (producer->flow.in_flight) {
         rd_kafka_purge(kafka_client_handle(producer->client), RD_KAFKA_PURGE_F_QUEUE |
                                                                   RD_KAFKA_PURGE_F_INFLIGHT |
                                                                   RD_KAFKA_PURGE_F_NON_BLOCKING);
@@ -411,6 +319,8 @@ struct kafka_producer *kafka_producer_new(uv_loop_t *loop,
         .quota = kafka_quota_new(loop, options->brokers->log),
         .halts = {.log = options->brokers->log, .subject = options->brokers->subject},
         .timer = timer_new(loop, on_timer, producer)};
+    producer->flow = (struct kafka_flow){
+        .topics = topics, .quota = producer->quota, .failed = on_failed, .data = producer};
     kafka_topics_init(topics, options->brokers, timer_new(loop, on_topics_due, producer));
     return producer;
 }
@@ -454,12 +364,6 @@ enum topic_state kafka_producer_topic(struct kafka_producer *producer, const cha
 {
     enum topic_state state = kafka_topics_use(&producer->topics, name);
     return producer->state == HANDLE_OPEN || state == TOPIC_BLOCKED ? state : TOPIC_UNKNOWN;
-}
-
-const struct list *kafka_producer_blocked(const struct kafka_producer *producer, uint64_t *revision)
-{
-    *revision = producer->topics.revision;
-    return &producer->topics.blocked;
 }
 
 const struct error *kafka_producer_why_blocked(struct kafka_producer *producer, const char *name)

@@ -40,9 +40,6 @@ bool kafka_producer_is_closed(const struct kafka_producer *producer);
 /* Whether it has a handle and the brokers answer. */
 bool kafka_producer_is_ready(const struct kafka_producer *producer);
 enum topic_state kafka_producer_topic(struct kafka_producer *producer, const char *name);
-/* The blocked topics, and a number that changes with them. */
-const struct list *kafka_producer_blocked(const struct kafka_producer *producer,
-                                          uint64_t *revision);
 /* Why the topic is blocked, or NULL. The error is valid until the next call. Its class is
  * ERROR_CONNECTION if a leader does not answer, which may well pass by itself. */
 const struct error *kafka_producer_why_blocked(struct kafka_producer *producer, const char *name);

@@ -135,11 +135,11 @@ static void on_pinged(void *data, bool wanted)
     struct round *round = data;
     if (wanted) {
         struct kafka_stalls *stalls = round->stalls;
-        size_t blocked_before = stalls->topics->blocked.count;
+        size_t blocked_before = stalls->topics->blocked;
         stalls->asking = false;
         judge(stalls, round);
         timer_after(stalls->timer, LOOK_MS);
-        if (stalls->topics->blocked.count != blocked_before)
+        if (stalls->topics->blocked != blocked_before)
             stalls->blocked(stalls->data);
     }
     list_free(&round->names);

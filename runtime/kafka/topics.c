@@ -28,11 +28,8 @@ static void set_state(struct kafka_topics *topics, struct kafka_topic *topic,
 {
     if (state == topic->state)
         return;
-    if (state == TOPIC_BLOCKED)
-        list_add(&topics->blocked, topic->name);
-    else if (topic->state == TOPIC_BLOCKED)
-        list_remove(&topics->blocked, topic->name);
-    topics->revision += state == TOPIC_BLOCKED || topic->state == TOPIC_BLOCKED;
+    topics->blocked -= topic->state == TOPIC_BLOCKED;
+    topics->blocked += state == TOPIC_BLOCKED;
     topic->state = state_move(TOPIC, topic->state, state, topic->outage.log, topic->name, reason);
 }
 
@@ -155,7 +152,8 @@ static void note_unlisted(struct kafka_topics *topics, const char *name)
     struct list *sample = &topics->listing.sample;
     topics->listing.asked_at = timer_loop_now(topics->timer);
     /* Random enough, and far cheaper than asking the kernel. */
-    uint64_t mixed = (++topics->listing.lacking + topics->listing.asked_at) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed =
+        (++topics->listing.lacking + topics->listing.asked_at) * UINT64_C(0x9e3779b97f4a7c15);
     uint64_t place = (mixed >> 32) % topics->listing.lacking;
     if (place >= SAMPLE_SIZE || list_has(sample, name))
         return;
@@ -307,7 +305,6 @@ void kafka_topics_free(struct kafka_topics *topics)
         next = topic->hh.next;
         forget(topics, topic);
     }
-    list_free(&topics->blocked);
     list_free(&topics->listing.names);
     list_free(&topics->listing.sample);
 }

@@ -58,9 +58,8 @@ struct kafka_topic {
 struct kafka_topics {
     struct kafka_topic *all;
     struct kafka_topic *recent;
-    size_t urgent; /* how many are INQUIRY_URGENT */
-    struct list blocked;
-    uint64_t revision; /* changes with `blocked` */
+    size_t urgent;  /* how many are INQUIRY_URGENT */
+    size_t blocked; /* and how many are TOPIC_BLOCKED */
     struct {
         uint64_t asked_at;  /* when a name was last found lacking; 0: no listing is kept */
         struct list names;  /* sorted */

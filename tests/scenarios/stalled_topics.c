@@ -89,7 +89,30 @@ static void lose_one_broker(struct world *w, struct far_cluster *far, const char
     proxy_stop(far->proxy);
 }
 
-SCENARIO(a_broker_that_cannot_be_reached_holds_only_its_topics)
+/* Newer versions of librdkafka take the new topic's metadata for stale, because its leader epoch is
+ * lower, and go on sending to the old leader. A restart raises the epoch. */
+static void create_topic_anew_elsewhere(struct world *w, struct far_cluster *far)
+{
+    const char *topic = expand(w, "@T-far");
+    const char *add = "INSERT INTO outbox (topic, key, payload) SELECT '@T-far', i, '1' FROM "
+                      "generate_series(1, 30) i";
+    process_end(&far->broker.nodes[far->faulty - 1].process, SIGTERM);
+    broker_start_node(&far->broker, far->faulty - 1);
+    broker_await(&far->broker);
+    struct process *sidecar = start(w, text("run --brokers %s", w->brokers));
+    sql(w, add);
+    await(pending(w) == 0);
+    topic_delete(w->brokers, topic);
+    await(topic_leader(w->brokers, topic) < 0);
+    topic_create(w->brokers, topic, 2,
+                 text("broker=%d min.insync.replicas=1", far->faulty % MAX_NODES + 1));
+    sql(w, add);
+    await(pending(w) == 0);
+    assert_int_equal(records(w, topic).count, 30);
+    stop(sidecar);
+}
+
+SCENARIO(a_broker_out_of_reach_holds_only_its_topics_and_a_moved_topic_is_followed)
 {
     struct far_cluster far;
     open_far_cluster(w, &far);
@@ -98,6 +121,7 @@ SCENARIO(a_broker_that_cannot_be_reached_holds_only_its_topics)
     lose_one_broker(w, &far, "at-least-once");
     judge_delivered(w);
     assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
+    create_topic_anew_elsewhere(w, &far);
     broker_kill(&far.broker);
 }
 
@@ -136,6 +160,12 @@ SCENARIO(a_lasting_produce_error_is_a_stall_with_its_cause)
 {
     refuse_for_a_while(w, API_PRODUCE, RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT,
                        "at-least-once");
+}
+
+SCENARIO(a_lasting_produce_error_does_not_spin_transactions)
+{
+    refuse_for_a_while(w, API_PRODUCE, RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT,
+                       "exactly-once");
 }
 
 SCENARIO(a_produce_error_that_the_library_retries_is_a_stall_with_its_cause)
@@ -185,29 +215,4 @@ SCENARIO(a_topic_that_may_not_be_written_holds_no_transaction_of_another)
     topic_allow(w->brokers, expand(w, "@T-denied"), "alice", RD_KAFKA_ACL_OPERATION_WRITE);
     assert_int_equal(judge_delivered(w), 0);
     stop(sidecar);
-}
-
-/* Newer versions of librdkafka take the new topic's metadata for stale, and go on sending to the
- * old leader. A restart raises the leader epoch. */
-SCENARIO(a_topic_that_is_created_anew_with_a_lower_leader_epoch_is_followed)
-{
-    struct broker broker = broker_launch(text("%s/kafka", w->folder), 2, BROKER_PLAIN);
-    broker_await(&broker);
-    w->brokers = broker.address;
-    stage_events(w, "broker=1 min.insync.replicas=1", "");
-    process_end(&broker.nodes[0].process, SIGTERM);
-    broker_start_node(&broker, 0);
-    broker_await(&broker);
-    struct process *sidecar = start(w, text("run --brokers %s", w->brokers));
-    insert(w, 30, 30);
-    await(pending(w) == 0);
-
-    topic_delete(w->brokers, w->topic);
-    await(topic_leader(w->brokers, w->topic) < 0);
-    topic_create(w->brokers, w->topic, 3, "broker=2 min.insync.replicas=1");
-    insert(w, 30, 30);
-    await(pending(w) == 0);
-    assert_int_equal(records(w, "@T").count, 30);
-    stop(sidecar);
-    broker_kill(&broker);
 }
