@@ -12,7 +12,7 @@
 #define LONGEST_REST_MS 5000
 #define ADMISSION_MS 500
 /* A partition that has not moved for this long, and is not known to be idle, is stalled. */
-#define STALL_MS 30000
+#define STALL_MS 20000
 
 enum state { UNSTARTED, STANDING_BY, WORKING, HALTING, RESTING, LEAVING, LEFT };
 

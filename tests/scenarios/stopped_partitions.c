@@ -160,8 +160,8 @@ SCENARIO(records_that_wait_while_none_is_taken_in_are_a_stall_whatever_the_cause
     produce_numbers(w, 0, 0, 1);
     start(w, "run");
     await(holds(w, "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')"));
-    uv_sleep(20000);
     await(strstr(feed_cause(w, "inbox"), "nothing has been taken in from partition 0"));
+    uv_sleep(4000); /* Until the other has reported too. */
     assert_string_equal(feed_cause(w, "idle"), "");
     sql(w, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'; DROP "
            "TRIGGER hang ON inbox");

@@ -8,6 +8,8 @@
 /* What a fault breaks: a part of one sidecar, or something that all share. */
 enum part { PROCESS, DATABASE_LINK, BROKER_LINKS, SHARED };
 enum { BROKERS, DATABASE, WORKER };
+/* Every so many faults one is the stock topic's, so that a short run has one of each kind. */
+#define TOPIC_FAULT_EVERY 6
 
 struct fault {
     const char *name;
@@ -164,8 +166,23 @@ static int draw_victim(struct torture *t)
     return victim;
 }
 
+/* They need every broker, and there is nothing to heal. */
+static bool strike_topic(struct torture *t)
+{
+    static const char *const NAMES[] = {"topic created anew", "partition added", "records expired"};
+    if (t->fault_count / TOPIC_FAULT_EVERY <= t->topic_faults ||
+        t->wounds[SHARED * SIDECARS + BROKERS].fault || t->wounds[SHARED * SIDECARS + DATABASE].fault || !brokers_are_up(t))
+        return false;
+    enum topic_fault how = (enum topic_fault)(t->topic_faults++ % TOPIC_FAULTS);
+    fprintf(stderr, "fault %u: %s\n", ++t->fault_count, NAMES[how]);
+    stock_strike(t, how);
+    return true;
+}
+
 void faults_strike(struct torture *t)
 {
+    if (strike_topic(t))
+        return;
     const struct fault *fault = draw_fault(t);
     int victim = draw_victim(t);
     struct wound *wound =

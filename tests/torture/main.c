@@ -1,8 +1,8 @@
 /* torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]
  *
- * Two flows run under the faults. Events go from an outbox to a topic, for the checker. And changes
- * go from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a
- * ledger. */
+ * Three flows run under the faults. Events go from an outbox to a topic, for the checker. Changes go
+ * from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a ledger.
+ * And those of another table do so through a topic that is itself deleted, grown and trimmed. */
 #include "torture/torture.h"
 
 #include "support/checker.h"
@@ -56,13 +56,16 @@ static void set_up(struct torture *t, const char *delivery)
     postgres_start(&t->postgres);
     t->db = db_connect(t->postgres.url);
     db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
-                  "(key text, aggregate text, payload jsonb, turn bigserial)");
+                  "(key text, aggregate text, payload jsonb, turn bigserial); CREATE TABLE stock (id int PRIMARY KEY, n int)");
     file_write(text("%s/pgcrier.yaml", t->folder),
                text("delivery: %s\nlease: 2s\nquery_timeout: 3s\n"
                     "outboxes: [{table: outbox, layout: events, topic: events, retention: 1m}, "
-                    "{table: changes, compression: gzip, entity: {capture: accounts}}]\n"
-                    "inboxes: [{table: inbox, topics: [changes], lease: 2s, max_attempts: "
-                    "1000}]\nmirrors: [{table: mirror, topic: changes, lease: 2s}]",
+                    "{table: changes, compression: gzip, entity: {capture: accounts}}, "
+                    "{table: stock_changes, topic: stock, entity: {capture: stock}}]\n"
+                    "inboxes: [{table: inbox, topics: [changes], lease: 2s, max_attempts: 1000}, "
+                    "{table: stock_inbox, topics: [stock], lease: 2s}]\n"
+                    "mirrors: [{table: mirror, topic: changes, lease: 2s}, "
+                    "{table: stock_mirror, topic: stock, lease: 2s}]",
                     delivery));
     process_run(AS_ME, text("%s/migrate", t->folder),
                 text("%s migrate -c %s/pgcrier.yaml --database-url %s", t->program, t->folder,
@@ -71,6 +74,7 @@ static void set_up(struct torture *t, const char *delivery)
     broker_await(&t->broker);
     topic_create(t->broker.address, "events", 6, "");
     topic_create(t->broker.address, "changes", 3, "");
+    stock_set_up(t);
     for (int i = 0; i < SIDECARS; i++) {
         t->sidecars[i].database = proxy_start(port_take(), t->postgres.port);
         for (int n = 0; n < MAX_NODES; n++)
@@ -95,11 +99,14 @@ static uint64_t calm_down(struct torture *t)
     uint64_t began = timer_now();
     const char *older = text("SELECT 1 FROM outbox WHERE NOT published AND id <= %ld LIMIT 1",
                              count(t, "SELECT coalesce(max(id), 0) FROM outbox"));
-    for (; db_run(t->db, older); uv_sleep(100))
+    for (; db_run(t->db, older); uv_sleep(100)) {
+        watch_progress(t, true);
         require(timer_now() < began + CATCH_UP_MS, "the sidecars do not recover; see %s",
                 t->folder);
+    }
     uint64_t took = timer_now() - began;
     fprintf(stderr, "caught up after %lu ms\n", (unsigned long)took);
+    stock_operate(t);
     uv_sleep(800);
     return took;
 }
@@ -114,7 +121,8 @@ static void run_faults(struct torture *t, unsigned faults, long events)
         {t->postgres.url, 2,
          "INSERT INTO accounts VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET balance = "
          "accounts.balance + 1; DELETE FROM accounts WHERE id = :n AND balance > 4",
-         .keys = 300, .pause_ms = 30}};
+         .keys = 300, .pause_ms = 30},
+        {t->postgres.url, 1, "INSERT INTO stock VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET n = stock.n + 1", .keys = 100, .pause_ms = 30}};
     struct writers *writers[COUNT_OF(plans)];
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
         plans[i].erratic = true;
@@ -131,6 +139,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
          (long)(writers_commits(writers[0]) + writers_commits(writers[1])) * 45 < events;
          uv_sleep(20)) {
         faults_heal(t, timer_now());
+        watch_progress(t, true);
         if (timer_now() < next)
             continue;
         if (t->fault_count == calmed + burst) {
@@ -155,13 +164,16 @@ static void run_faults(struct torture *t, unsigned faults, long events)
 /* What has not happened in time is for the verdict to name. */
 static void catch_up(struct torture *t, const char *left)
 {
-    for (uint64_t deadline = timer_now() + CATCH_UP_MS; count(t, left) && timer_now() < deadline;)
+    for (uint64_t deadline = timer_now() + CATCH_UP_MS; count(t, left) && timer_now() < deadline;) {
+        watch_progress(t, false);
+        stock_operate(t);
         uv_sleep(300);
+    }
 }
 
 #define PENDING                                                                                    \
     "SELECT (SELECT count(*) FROM outbox WHERE NOT published) + (SELECT count(*) FROM changes "    \
-    "WHERE NOT published)"
+    "WHERE NOT published) + (SELECT count(*) FROM stock_changes WHERE NOT published)"
 #define MIRROR_DIFFERS                                                                             \
     "SELECT count(*) FROM accounts a FULL JOIN mirror m ON m.pgcrier_entity_id = a.id::text "      \
     "WHERE to_jsonb(a) IS DISTINCT FROM to_jsonb(m) - 'pgcrier_entity_id' - 'pgcrier_sequence'"
@@ -171,6 +183,28 @@ static void catch_up(struct torture *t, const char *left)
 #define LEDGER_DISORDER                                                                            \
     "SELECT count(*) FROM (SELECT payload -> 'sequence' < lag(payload -> 'sequence') OVER "        \
     "(PARTITION BY aggregate ORDER BY turn) AS late FROM ledger) l WHERE late"
+
+#define STOCK_DIFFERS "SELECT count(*) FROM stock s FULL JOIN stock_mirror m USING (id) WHERE s.n IS DISTINCT FROM m.n"
+
+/* What was lost with the topic is emitted again, and then the mirror must be whole. */
+static bool judge_stock(struct torture *t)
+{
+    struct process repair = process_start(
+        AS_ME, text("%s/repair", t->folder),
+        text("%s verify --repair --table stock_changes -c %s/pgcrier.yaml --database-url %s --brokers %s",
+             t->program, t->folder, t->postgres.url, t->broker.address));
+    process_wait(&repair);
+    catch_up(t, PENDING);
+    stock_note_records(t);
+    catch_up(t, STOCK_MISSED);
+    catch_up(t, STOCK_DIFFERS);
+    long wrong[] = {count(t, STOCK_MISSED), count(t, STOCK_DIFFERS)};
+    printf("%u faults of a topic, %ld skips: the inbox has missed %ld records without a word, and "
+           "%ld rows differ in the mirror\nthe longest that anything waited was %lu ms\n",
+           t->topic_faults, count(t, "SELECT count(*) FROM pgcrier.skipped"), wrong[0], wrong[1],
+           (unsigned long)t->longest_wait);
+    return !wrong[0] && !wrong[1];
+}
 
 static bool judge(struct torture *t, const char *delivery)
 {
@@ -205,7 +239,7 @@ int main(int argc, char **argv)
                          .program = argc > 5 ? argv[5] : BINARY_DIR "/pgcrier"};
     set_up(&t, argv[1]);
     run_faults(&t, (unsigned)strtoul(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
-    bool passed = judge(&t, argv[1]);
+    bool passed = judge(&t, argv[1]) && judge_stock(&t);
     for (int i = 0; i < SIDECARS; i++)
         sidecar_end(&t, i, SIGTERM);
     process_end(&t.worker, SIGTERM);

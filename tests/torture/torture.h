@@ -7,6 +7,7 @@
 #include "support/proxy.h"
 
 #define SIDECARS 3
+#define WATCHED 7
 
 struct sidecar {
     struct process process;
@@ -31,7 +32,16 @@ struct torture {
         int victim;
         uint64_t heals_at;
     } wounds[4 * SIDECARS];
-    unsigned fault_count;
+    unsigned fault_count, topic_faults;
+
+    int stock_partitions;
+    /* For each outbox, inbox and mirror: what has been waiting, since when, and since when it has
+     * been reported as ok. */
+    struct watch {
+        char waiting[32];
+        uint64_t since, ok_since;
+    } watches[WATCHED];
+    uint64_t watched_at, longest_wait;
 };
 
 void sidecar_start(struct torture *t, int index);
@@ -43,3 +53,22 @@ void sidecar_end(struct torture *t, int index, int signal_number);
 void faults_strike(struct torture *t);
 /* Mends what is due by then. True if nothing is broken any more. */
 bool faults_heal(struct torture *t, uint64_t until);
+
+/* Faults of topic `stock`, which feeds a mirror and an inbox. Its records may be lost with it, but
+ * none that is still there, and none without a word. Every broker must be up. */
+enum topic_fault { TOPIC_CREATED_ANEW, TOPIC_GROWN, TOPIC_TRIMMED, TOPIC_FAULTS };
+void stock_set_up(struct torture *t);
+void stock_strike(struct torture *t, enum topic_fault how);
+/* Skips what status says that retention has removed, as an operator would. */
+void stock_operate(struct torture *t);
+/* Notes the topic's records in table `seen`. */
+void stock_note_records(struct torture *t);
+#define STOCK_MISSED                                                                               \
+    "SELECT count(*) FROM seen s WHERE NOT EXISTS (SELECT FROM stock_inbox WHERE source = "        \
+    "'stock' AND idempotency_key = s.event_id) AND NOT EXISTS (SELECT FROM pgcrier.skipped k "     \
+    "WHERE target = 'stock_inbox'::regclass AND k.partition = s.partition AND s.place BETWEEN "    \
+    "first_offset AND last_offset AND skipped_at > s.since)"
+
+/* Promise 9. Fails if something has been stuck for a minute and is reported as ok. Call it often.
+ * The stock's inbox and mirror are watched only while `writing`: what they wait for may be gone. */
+void watch_progress(struct torture *t, bool writing);
