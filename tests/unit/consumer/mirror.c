@@ -56,7 +56,7 @@ TEST(every_event_after_ids_start_again_is_known_to_be_newer_than_those_before)
 TEST(a_state_is_split_into_json_and_text)
 {
     struct change change;
-    struct buffer state = {0};
+    struct buffer rest = {0};
     struct buffer texts = {0};
     assert_true(change_read(
         &change,
@@ -65,10 +65,10 @@ TEST(a_state_is_split_into_json_and_text)
                  "\"state\":{\"t\":\"\\n\",\"j\":\"\\u0000\",\"a\":[1]}}")));
     assert_int_equal(change.mark.time, INT64_C(86401500000));
     assert_true(
-        change_split_state(&change, slice_of("{\"j\":\"json\",\"t\":\"text\"}"), &state, &texts));
-    assert_string_equal(buffer_text(&state), "{\"t\":\"\\n\",\"j\":null,\"a\":null}");
+        change_split_state(&change, slice_of("{\"j\":\"json\",\"t\":\"text\"}"), &rest, &texts));
+    assert_string_equal(buffer_text(&rest), "{\"t\":\"\\n\",\"j\":null,\"a\":null}");
     assert_string_equal(buffer_text(&texts), "{\"j\":\"\\\"\\\\u0000\\\"\",\"a\":\"[0:0]={1}\"}");
-    buffer_free(&state);
+    buffer_free(&rest);
     buffer_free(&texts);
 }
 
