@@ -15,6 +15,21 @@ groups:
         for: 2m
         labels: {severity: page}
         annotations: {summary: "No sidecar can tell how {{ $labels.table }} is doing; run pgcrier check"}
+      # A pause is deliberate, and gaps and quarantined rows have rules of their own.
+      - alert: OutboxStalled
+        expr: >
+          max by (job, table) (pgcrier_stalled > 0)
+          unless max by (job, table) (pgcrier_paused > 0)
+          unless max by (job, table) (pgcrier_capture_gap > 0)
+          unless max by (job, table) (pgcrier_rows{state="quarantined"} > 0)
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.table }} is stalled; pgcrier status says why"}
+      - alert: CaptureGap
+        expr: max by (job, table) (pgcrier_capture_gap > 0)
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "Changes may be missing from {{ $labels.table }}; run pgcrier status, then pgcrier verify --repair"}
       - alert: OutboxQuarantine
         expr: max by (job, table) (pgcrier_rows{state="quarantined"} > 0)
         labels: {severity: ticket}

@@ -7,8 +7,9 @@
 
 #define WATCH_MS 2000
 #define MAX_SETBACKS 3
-/* It ends each request in the lock's transaction: unlike a query it leaves no snapshot behind,
- * which a concurrent index build would wait for. It also evicts a process that freezes. */
+/* All that is ever sent in the lock's transaction. A query would take a snapshot, and a concurrent
+ * index build that saw it would wait for that transaction to end. This also evicts a process that
+ * freezes. */
 #define STAY "SET LOCAL idle_in_transaction_session_timeout = '10s'"
 
 /* The last step of a process that was killed can still commit after the next plan has been made. */
@@ -17,51 +18,58 @@
 struct applier {
     struct log *log;
     struct pg_target patient;
+    struct pg_session *observer;
     struct pg_session *holder;
     struct pg_session *worker;
     struct timer *watch;
     const struct step *step;
-    bool reported; /* who keeps that step waiting */
+    const struct step *watched; /* the step that was under way at the last watch */
+    bool reported;              /* who keeps that step waiting */
 };
 
-static void on_watched(struct pg_request *request)
+static void on_kept(struct pg_request *request)
 {
     struct applier *applier = request->data;
-    if (request->error.class != ERROR_NONE) {
+    if (request->error.class != ERROR_NONE)
         pg_session_interrupt(applier->worker, &request->error);
-        return;
-    }
-    const char *blockers = pg_text(pg_result(request, 1), 0, "blockers");
-    if (blockers && applier->step && !applier->reported)
-        log_write(applier->log, LOG_LEVEL_WARNING, "migration",
-                  "still going to %s; the table is in use by %s", applier->step->what, blockers);
-    applier->reported = applier->reported || blockers;
-    timer_after(applier->watch, WATCH_MS);
 }
 
-static void ask_for_blockers(struct pg_request *request, const struct step *step)
+static void on_observed(struct pg_request *request)
 {
-    request->bare = true;
-    pg_request_add(request, "SELECT pg_catalog.pg_stat_clear_snapshot()", PG_PLAIN);
-    pg_request_add(request, sql_catalog_blockers, PG_PLAIN);
-    pg_bind_text(request, step ? step->table : NULL);
-    pg_request_add(request, STAY, PG_PLAIN);
+    struct applier *applier = request->data;
+    if (request->error.class != ERROR_NONE || !applier->step || applier->step != applier->watched)
+        return;
+    const char *blockers = pg_text(pg_result(request, 0), 0, "blockers");
+    if (blockers)
+        log_write(applier->log, LOG_LEVEL_WARNING, "migration",
+                  "still going to %s; the table is in use by %s", applier->step->what, blockers);
+    applier->reported = blockers != NULL;
 }
 
 /* Keeps the lock's transaction alive, and is the deadline that the worker does not have. */
 static void on_watch(void *data)
 {
     struct applier *applier = data;
-    struct pg_connection *connection = pg_session_connection(applier->holder);
-    if (!connection) {
+    struct pg_connection *holder = pg_session_connection(applier->holder);
+    struct pg_connection *observer = pg_session_connection(applier->observer);
+    timer_after(applier->watch, WATCH_MS);
+    if (!holder) {
         struct error error;
         error_set(&error, ERROR_CONNECTION,
                   "the connection that holds the migration lock was lost");
         pg_session_interrupt(applier->worker, &error);
-    } else if (pg_connection_is_idle(connection)) {
-        struct pg_request *request = pg_request_new(on_watched, applier);
-        ask_for_blockers(request, applier->step);
-        pg_connection_send(connection, request);
+    } else if (pg_connection_is_idle(holder)) {
+        struct pg_request *request = pg_request_new(on_kept, applier);
+        request->bare = true;
+        pg_request_add(request, STAY, PG_PLAIN);
+        pg_connection_send(holder, request);
+    }
+    applier->watched = applier->step;
+    if (applier->step && !applier->reported && observer && pg_connection_is_idle(observer)) {
+        struct pg_request *request = pg_request_new(on_observed, applier);
+        pg_request_add(request, sql_catalog_blockers, PG_PLAIN);
+        pg_bind_text(request, applier->step->table);
+        pg_connection_send(observer, request);
     }
 }
 
@@ -122,15 +130,13 @@ static bool lock(struct pg_session *session, struct error *error)
 
 static void name_blockers(struct applier *applier, const struct step *step, struct error *error)
 {
-    struct pg_request *request = pg_request_new(NULL, NULL);
     struct error ignored;
-    ask_for_blockers(request, step);
-    const char *blockers = pg_session_run(applier->holder, request, &ignored)
-                               ? pg_text(pg_result(request, 1), 0, "blockers")
-                               : NULL;
+    PGresult *result = pg_session_query(applier->observer, &ignored, sql_catalog_blockers,
+                                        PG_PARAMETERS(step->table));
+    const char *blockers = result ? pg_text(result, 0, "blockers") : NULL;
     error_set(error, ERROR_TRANSIENT, "the table is in use by %s; backing off",
               blockers ? blockers : "other transactions");
-    pg_request_free(request);
+    PQclear(result);
 }
 
 static void explain_failure(struct applier *applier, const struct step *step, unsigned *setbacks,
@@ -149,16 +155,23 @@ static void explain_failure(struct applier *applier, const struct step *step, un
     } else if (error_is(error, "23502")) {
         error_set(error, ERROR_FATAL, "the table has rows, and a new column is NOT NULL");
         error_hint(error, "add the column by hand, and fill it");
+    } else if (error_is(error, "42P16")) {
+        /* A capture refuses a table that does not go with its settings. */
+        error->class = ERROR_SETTINGS;
     }
 }
 
 struct applier *applier_open(uv_loop_t *loop, const struct pg_target *target,
-                             struct pg_session *holder, struct error *error)
+                             struct pg_session *observer, struct error *error)
 {
-    if (!lock(holder, error))
+    struct pg_session *holder = pg_session_open(loop, target, error);
+    if (!holder || !lock(holder, error)) {
+        pg_session_close(holder);
         return NULL;
+    }
     struct applier *applier = memory_zeroed(1, sizeof *applier);
-    *applier = (struct applier){.log = target->log, .patient = *target, .holder = holder};
+    *applier = (struct applier){
+        .log = target->log, .patient = *target, .observer = observer, .holder = holder};
     applier->patient.timeout_ms = 0;
     applier->patient.lock_wait_ms = 0;
     applier->watch = timer_new(loop, on_watch, applier);
@@ -199,6 +212,10 @@ void applier_close(struct applier *applier)
         return;
     timer_at(applier->watch, TIMER_NEVER);
     roll_back(applier->holder);
+    pg_session_close(applier->holder);
+    /* An answer that is on its way must come before the applier goes. */
+    struct error ignored;
+    pg_session_execute(applier->observer, &ignored, "SELECT");
     timer_free(applier->watch);
     pg_session_close(applier->worker);
     free(applier);

@@ -9,10 +9,10 @@
 
 struct applier;
 
-/* Takes the lock on `holder`, which must not be used for anything else until the applier is closed.
+/* Takes the lock. `observer` stays the caller's; it is asked who keeps a step waiting.
  * NULL on failure; with SQLSTATE 55P03 if another process has the lock. */
 struct applier *applier_open(uv_loop_t *loop, const struct pg_target *target,
-                             struct pg_session *holder, struct error *error);
+                             struct pg_session *observer, struct error *error);
 /* For planning while the lock is held. */
 struct pg_session *applier_session(const struct applier *applier);
 /* `setbacks` counts the failures that may pass, but must not go on for ever. */

@@ -136,6 +136,19 @@ static void warn_of_columns(struct plan *plan, const struct model *model,
     }
 }
 
+bool diff_check_partitions(const struct table_name *name, const struct catalog_table *table,
+                           struct error *error)
+{
+    if (table->partitions.count <= DIFF_MOST_PARTITIONS)
+        return true;
+    error_set(
+        error, ERROR_FATAL,
+        "%s has %zu partitions, and the limit for a table that pgcrier has to alter is %d, since "
+        "its writers wait while each one is locked",
+        name->display, table->partitions.count, DIFF_MOST_PARTITIONS);
+    return error_hint(error, "detach or drop old partitions first");
+}
+
 bool diff_table(struct plan *plan, const struct model *model, struct catalog_table *table,
                 struct error *error)
 {
@@ -154,11 +167,12 @@ bool diff_table(struct plan *plan, const struct model *model, struct catalog_tab
                    error_hint(error, "set the layout that fits it; layout: custom maps any table");
         }
     }
+    size_t before = plan->count;
     warn_of_columns(plan, model, table);
     add_columns(plan, model, table, COLUMN_REQUIRED);
     add_columns(plan, model, table, COLUMN_OPTIONAL);
     indexes_diff(plan, model, table);
-    return true;
+    return plan->count == before || diff_check_partitions(model->name, table, error);
 }
 
 static void add_doorbell(struct plan *plan, const struct table_name *name, bool partitioned)
@@ -200,8 +214,12 @@ bool diff_is_tuned(const struct catalog_table *table)
 void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
                         const struct catalog_table *table)
 {
-    if (outbox->wake != WAKE_POLL && !catalog_trigger(table, DOORBELL_TRIGGER))
+    bool lacks_doorbell = outbox->wake != WAKE_POLL && !catalog_trigger(table, DOORBELL_TRIGGER);
+    struct error error;
+    if (lacks_doorbell && diff_check_partitions(&outbox->queue, table, &error))
         add_doorbell(plan, &outbox->queue, table->kind == 'p');
+    else if (lacks_doorbell)
+        plan_warn(plan, "no doorbell is added: %s", error.message);
     if (layout_of(outbox)->row && table->kind == 'r')
         add_vacuum_settings(plan, &outbox->queue, table->options);
 

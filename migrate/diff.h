@@ -6,6 +6,11 @@
 #include "schema/catalog.h"
 #include "schema/model.h"
 
+#define DIFF_MOST_PARTITIONS 1000
+
+/* Fails if the table has too many partitions to be altered while its writers wait. */
+bool diff_check_partitions(const struct table_name *name, const struct catalog_table *table,
+                           struct error *error);
 /* Brings `table` up to what it will be after the steps, as far as a mapping needs. */
 bool diff_table(struct plan *plan, const struct model *model, struct catalog_table *table,
                 struct error *error);

@@ -28,18 +28,18 @@ static bool matches(const struct catalog_index *live, const struct model_index *
     return strcmp(live->predicate, index->predicate) == 0;
 }
 
-/* `partition` is NULL for the table itself. Returns whether a valid index is there. */
+/* Looks at the live indexes from `first` to before `end`, which are those of one table. Returns
+ * whether a valid one is there. An invalid index of a partitioned table only lacks parts. */
 static bool drop_invalid(struct plan *plan, const struct model_index *index,
-                         const struct catalog_table *table, const char *partition)
+                         const struct catalog_table *table, size_t first, size_t end)
 {
     bool found = false;
-    for (size_t i = 0; i < table->index_count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct catalog_index *live = &table->indexes[i];
-        if ((partition ? strcmp(live->table, partition) != 0 : live->on_partition) ||
-            !matches(live, index))
+        if (!matches(live, index))
             continue;
         found = found || live->valid;
-        if (!live->valid && (partition || table->kind != 'p'))
+        if (!live->valid && (live->on_partition || table->kind != 'p'))
             plan_add_concurrent(plan, live->table,
                                 memory_format("drop the invalid index %s", live->sql_name),
                                 memory_format("DROP INDEX CONCURRENTLY %s", live->sql_name))
@@ -60,16 +60,24 @@ static void build(struct plan *plan, const struct model_index *index, const char
 static void ensure(struct plan *plan, const struct model *model, const struct model_index *index,
                    const struct catalog_table *table)
 {
-    if (drop_invalid(plan, index, table, NULL))
+    size_t end = 0;
+    while (end < table->index_count && !table->indexes[end].on_partition)
+        end++;
+    if (drop_invalid(plan, index, table, 0, end))
         return;
     if (table->kind != 'p') {
         build(plan, index, model->name->sql, model->name->display);
         return;
     }
     /* A partitioned index cannot be built concurrently, but it adopts its partitions' own. */
-    for (size_t i = 0; i < table->partitions.count; i++)
-        if (!drop_invalid(plan, index, table, table->partitions.items[i]))
-            build(plan, index, table->partitions.items[i], table->partitions.items[i]);
+    for (size_t i = 0; i < table->partitions.count; i++) {
+        const char *partition = table->partitions.items[i];
+        size_t first = end;
+        while (end < table->index_count && strcmp(table->indexes[end].table, partition) == 0)
+            end++;
+        if (!drop_invalid(plan, index, table, first, end))
+            build(plan, index, partition, partition);
+    }
     plan_add_locking(plan, model->name,
                      memory_format("join the partitions' indexes on %s", model->name->display),
                      indexes_create_sql(index, model->name->sql, false))

@@ -11,7 +11,7 @@
 /* How long ready items may wait for an attempt to end. */
 #define TURN_MS 1000
 /* How long an inspection waits for a locked table. */
-#define LOCK_WAIT_MS 100
+#define LOCK_WAIT_MS 25
 
 struct attempt {
     struct migration *migration;
@@ -254,6 +254,8 @@ static bool migrate_items(struct attempt *attempt, struct error *error)
                 continue;
             if (error->class == ERROR_CONNECTION)
                 return false;
+            if (error_is(error, "55P03"))
+                error_set(error, ERROR_TRANSIENT, "another transaction has locked the table");
             record_failure(attempt, item, error);
         }
     }

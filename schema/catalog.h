@@ -47,7 +47,7 @@ struct catalog_table {
     char *options;
     struct catalog_column *columns;
     size_t column_count;
-    struct catalog_index *indexes; /* its own and its partitions' */
+    struct catalog_index *indexes; /* its own, and then each partition's in turn */
     size_t index_count;
     struct list partitions; /* the leaves, as SQL */
     struct catalog_trigger *triggers;

@@ -15,6 +15,9 @@ static void check_row(struct findings *findings, const PGresult *health, int row
         findings_add(findings, GRADE_OK, table, NULL, "a sidecar publishes it");
         return;
     }
+    const char *capture = pg_text(health, row, "capture");
+    if (capture && strcmp(capture, pg_text(health, row, "cause")) != 0)
+        findings_add(findings, GRADE_FAILED, table, NULL, "%s", capture);
     bool idle = pg_integer(health, row, "pending") + pg_integer(health, row, "processing") +
                     pg_integer(health, row, "failed") + pg_integer(health, row, "quarantined") ==
                 0;

@@ -32,7 +32,11 @@ static void print_outbox(const PGresult *status, int row, const PGresult *failur
 {
     const char *cause = pg_text(status, row, "cause");
     report_text(pg_text(status, row, "table"));
-    puts(pg_bool(status, row, "paused") ? "  PAUSED" : cause ? "  STALLED" : "  ok");
+    const char *capture = pg_text(status, row, "capture");
+    puts(!cause                                                  ? "  ok"
+         : pg_bool(status, row, "paused")                        ? "  PAUSED"
+         : strcmp(pg_text(status, row, "condition"), "gap") == 0 ? "  GAP"
+                                                                 : "  STALLED");
     report_owner(status, row);
     if (pg_text(status, row, "wake"))
         printf(", woken by %s", pg_text(status, row, "wake"));
@@ -40,6 +44,11 @@ static void print_outbox(const PGresult *status, int row, const PGresult *failur
     if (pg_text(status, row, "pending"))
         print_rows(status, row);
     report_cause(status, row);
+    if (capture && cause && strcmp(capture, cause) != 0) {
+        fputs("  also     ", stdout);
+        report_text(capture);
+        putchar('\n');
+    }
     if (PQntuples(failures))
         report_table(failures, "    ");
 }

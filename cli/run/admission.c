@@ -74,6 +74,17 @@ static void note_cause(struct admission *admission, size_t index, const struct e
     free(cause);
 }
 
+/* The line starts with the table's name in any case. */
+static void log_fault(struct outage *outage, const struct error *fault)
+{
+    struct error shorter = *fault;
+    size_t length = strlen(outage->subject);
+    if (strncmp(fault->message, outage->subject, length) == 0 &&
+        strncmp(fault->message + length, ": ", 2) == 0)
+        snprintf(shorter.message, sizeof shorter.message, "%s", fault->message + length + 2);
+    outage_begin(outage, &shorter);
+}
+
 static bool is_any_ready(const struct migration *migration)
 {
     for (size_t i = 0; i < declared_count(migration->declared); i++)
@@ -95,7 +106,7 @@ static void review_items(struct admission *admission)
         if (item->fault.class == ERROR_NONE)
             outage_end(&admission->faults[i]);
         else if (!error_passes(&item->fault) && (i > 0 || !hopeless))
-            outage_begin(&admission->faults[i], &item->fault);
+            log_fault(&admission->faults[i], &item->fault);
         if (!item->ready)
             note_cause(admission, i, &item->fault);
         else if (open && !admission->admitted[i])

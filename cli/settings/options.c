@@ -70,7 +70,7 @@ const struct option_spec OPTIONS[] = {
     {"listen_reconnect.max_attempts", PROCESS(COUNT, publisher.listen.max_attempts), "0", .most = 1e9,
      .help = "In a row; 0 is unlimited."},
     {"pool_size", PROCESS(COUNT, pool_size), "4", .least = 1, .most = 64,
-     .help = "The most connections for reading, claiming and settling. Listening takes up to two more."},
+     .help = "The most connections for reading, claiming and settling. Renewing leases takes one more, listening two, and the guard on a Unix socket one."},
     {"query_timeout", PROCESS(DURATION, query_timeout_ms), "10s", .least = SECOND, .most = DAY,
      .help = "How long the database may stay silent before the connection is dropped."},
     {"window_size", PROCESS(SIZE, publisher.window_size), "12MiB", .least = 65536, .most = 0x1p32,

@@ -136,9 +136,10 @@ bool value_address(const char *text, struct sockaddr_storage *address)
         return false;
     bool bracketed = *text == '[' && colon[-1] == ']';
     char *host = memory_copy(text + bracketed, (size_t)(colon - text) - (bracketed ? 2 : 0));
-    const char *ip4 = !*host ? "0.0.0.0" : strcasecmp(host, "localhost") == 0 ? "127.0.0.1" : host;
-    int status = bracketed ? uv_ip6_addr(host, (int)port, (struct sockaddr_in6 *)address)
-                           : uv_ip4_addr(ip4, (int)port, (struct sockaddr_in *)address);
+    const char *ip4 = strcasecmp(host, "localhost") == 0 ? "127.0.0.1" : host;
+    int status = bracketed || !*host ? uv_ip6_addr(bracketed ? host : "::", (int)port,
+                                                   (struct sockaddr_in6 *)address)
+                                     : uv_ip4_addr(ip4, (int)port, (struct sockaddr_in *)address);
     free(host);
     return status == 0;
 }

@@ -19,7 +19,7 @@ bool value_number(const char *text, double *number);
 bool value_starts_with_year(const char *text);
 /* 7 or 100-200. */
 bool value_id_range(const char *text, int64_t *first, int64_t *last);
-/* 127.0.0.1:9464, localhost:9464, [::1]:9464, or :9464 for every IPv4 address. */
+/* 127.0.0.1:9464, localhost:9464, [::1]:9464, or :9464 for every address. */
 bool value_address(const char *text, struct sockaddr_storage *address);
 /* Splits at commas that are outside double quotes and brackets, and trims the parts. */
 void value_split(const char *text, struct list *parts);

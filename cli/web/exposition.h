@@ -15,6 +15,7 @@ struct metric {
     size_t offset;      /* into a part's statistics */
     const char *column; /* of the sample */
     const char *label;
+    bool of_captures; /* Other outboxes do not have it. */
 };
 
 /* The counter or flag at the metric's offset. */

@@ -2,6 +2,7 @@
 #include "cli/feeds/metrics.h"
 #include "cli/web/exposition.h"
 #include "cli/web/monitor.h"
+#include "migrate/capture.h"
 
 #include <math.h>
 
@@ -17,6 +18,9 @@ static const struct metric OUTBOX_METRICS[] = {
     {"rows", FROM_SAMPLE, .column = "quarantined", .label = "state=\"quarantined\""},
     {"stalled", FROM_SAMPLE, "Whether pgcrier status gives a cause why its events are not moving.",
      .column = "stalled"},
+    {"capture_gap", FROM_SAMPLE,
+     "Whether its capture is broken, or has missed changes that have yet to be repaired.",
+     .column = "gap", .of_captures = true},
     {"paused", FROM_SAMPLE, "Whether the outbox is paused.", .column = "paused"},
     {"lease_held", FROM_FLAG, "Whether this sidecar holds the lease.", STAT(owned)},
     {"published_total", FROM_COUNTER, "Rows delivered and settled.", STAT(published)},
@@ -38,6 +42,8 @@ static void add_outbox_metric(struct buffer *out, const struct monitor *monitor,
     if (metric->help)
         exposition_begin(out, metric);
     for (size_t i = 0; i < declared->outbox_count; i++) {
+        if (metric->of_captures && !capture_source(&declared->outboxes[i]))
+            continue;
         const char *table = declared->outboxes[i].queue.display;
         const void *stats = publisher_stats(monitor->publisher, i);
         if (metric->source == FROM_HISTOGRAM)
@@ -69,6 +75,9 @@ static void add_process_metrics(struct buffer *out, const struct monitor *monito
          (double)pg_pool_losses(monitor->surroundings->pool)},
         {"listen_reconnects_total", "Attempts to make the LISTEN connection again.",
          (double)health.listen_reconnects},
+        {"log_lines_dropped_total",
+         "Log lines that were dropped, because standard error was not being read.",
+         (double)log_dropped(monitor->surroundings->log)},
         {"sample_age_seconds", "Age of the figures that come from the database.",
          monitor->sampled_at ? (double)(timer_now() - monitor->sampled_at) / 1000 : NAN},
         {"window_bytes", "Memory that rows between read and settle take.",

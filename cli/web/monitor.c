@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-/* Sampling may take this share of a connection's time at most. */
+/* Sampling may take this share of a connection's time at most, unless that would make the figures
+ * older than this. */
 #define SAMPLE_SHARE 20
+#define LONGEST_PAUSE_MS 10000
 #define STALE_AFTER_MS 5000
 
 static bool is_fresh(const struct monitor *monitor)
@@ -88,8 +90,8 @@ static void on_sampled(struct pg_request *request)
     }
     outage_end(&monitor->outage);
     monitor->sampled_at = timer_now();
-    monitor->sample_at =
-        monitor->asked_at + (uint64_t)(SAMPLE_SHARE * pg_real(pg_result(request, 3), 0, "ms"));
+    double pause = SAMPLE_SHARE * pg_real(pg_result(request, 3), 0, "ms");
+    monitor->sample_at = monitor->asked_at + (uint64_t)fmin(pause, LONGEST_PAUSE_MS);
     PQclear(monitor->status);
     PQclear(monitor->failures);
     PQclear(monitor->feeds);
@@ -176,16 +178,10 @@ struct monitor *monitor_start(const char *address, const struct surroundings *su
                                 .publisher = publisher,
                                 .consumer = consumer,
                                 .outage = {.log = surroundings->log, .subject = "metrics"}};
-    /* Every address means those of IPv6 too, on a machine that has it. */
-    char *dual = memory_format("%s%s", *address == ':' ? "[::]" : "", address);
-    const char *const choices[] = {dual, address};
-    for (size_t i = 0; !monitor->http && i < COUNT_OF(choices); i++) {
-        struct sockaddr_storage parsed;
-        value_address(choices[i], &parsed);
-        monitor->http =
-            http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
-    }
-    free(dual);
+    struct sockaddr_storage parsed;
+    value_address(address, &parsed);
+    monitor->http =
+        http_start(surroundings->loop, (struct sockaddr *)&parsed, ROUTES, monitor, error);
     if (!monitor->http) {
         free(monitor);
         error_wrap(error, "http %s", address);

@@ -115,6 +115,11 @@ static void add_outbox(struct buffer *out, const struct monitor *monitor, size_t
                                                              : "flowing");
     buffer_add_text(out, cause ? "</header><p class=cause>" : "</header>");
     add_html(out, cause);
+    const char *capture = monitor_text(monitor, index, "capture");
+    if (capture && cause && strcmp(capture, cause) != 0) {
+        buffer_add_text(out, "<p class=cause>");
+        add_html(out, capture);
+    }
     buffer_add_text(out, "<div class=plots>");
     for (enum plot plot = 0; plot < PLOT_COUNT && (index < MAX_PLOTTED || cause); plot++)
         add_plot(out, plot, monitor->histories[index].points[plot]);

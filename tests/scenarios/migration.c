@@ -303,3 +303,51 @@ SCENARIO(an_outbox_that_is_made_anew_while_running_is_migrated_again)
     await(pending(w) == 0);
     assert_int_equal(records(w, "@T").count, 1);
 }
+
+static void add_partitions(struct world *w, int first, int end)
+{
+    for (int at = first; at < end; at += 100)
+        sql(w, text("DO $$ BEGIN FOR i IN %d..%d LOOP EXECUTE format('CREATE TABLE p%%s PARTITION "
+                    "OF outbox "
+                    "FOR VALUES IN (%%s)', i, i); END LOOP; END $$",
+                    at, (at + 100 < end ? at + 100 : end) - 1));
+}
+
+SCENARIO(many_partitions_are_indexed_and_more_than_the_limit_are_refused)
+{
+    configure(w,
+              "table: outbox\nlayout: custom\ncustom: {payload: n, pending: n > 0, mark: n = 0}");
+    sql(w, "CREATE TABLE outbox (id int NOT NULL, n int) PARTITION BY LIST (id)");
+    add_partitions(w, 0, 1001);
+    assert_has(log_of(command(w, 1, "migrate")), "has 1001 partitions, and the limit");
+    assert_false(holds(w, "EXISTS (SELECT FROM pg_index WHERE indrelid = 'p0'::regclass)"));
+    for (int i = 200; i < 1001; i++)
+        sql(w, text("DROP TABLE p%d", i));
+    command(w, 0, "migrate");
+    assert_int_equal(
+        number(w, "SELECT count(*) FROM pg_partition_tree((SELECT indexrelid FROM pg_index "
+                  "WHERE indrelid = 'outbox'::regclass AND indisvalid))"),
+        201);
+    assert_nothing_is_due(w);
+}
+
+/* An index build waits for every transaction that it has once seen with an older snapshot. */
+SCENARIO(the_transaction_that_holds_the_migration_lock_runs_no_query)
+{
+    world_reconfigure(w, "log_statement = all\nlog_line_prefix = '<%v> '");
+    configure(w, "table: outbox\nlayout: events");
+    sql(w, PLAIN_TABLE);
+    PGconn *old = db_connect(w->postgres.url);
+    db_run(old, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM pg_class");
+    struct process *migration = start(w, "migrate");
+    const char *holder;
+    await((holder = sql(
+               w,
+               "SELECT min(v.virtualxid) FROM pg_stat_activity a JOIN pg_locks v USING (pid) WHERE "
+               "a.query ~ '^SET LOCAL idle_in' AND a.query_start > a.xact_start + '1s'")));
+    const char *log = file_read(text("%s/pg.log", w->folder));
+    PQfinish(old);
+    assert_int_equal(process_wait(migration), 0);
+    assert_has(log, text("<%s> LOG:  execute <unnamed>: SET LOCAL", holder));
+    assert_lacks(log, text("<%s> LOG:  execute <unnamed>: SELECT", holder));
+}

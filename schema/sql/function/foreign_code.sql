@@ -2,10 +2,12 @@ CREATE OR REPLACE FUNCTION pgcrier.foreign_code(target regclass, action text, OU
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off
 SET plan_cache_mode = force_generic_plan AS $$
     -- Finds code that a statement on the table would run with the caller's rights, and whose author
-    -- the caller outranks. The action is SELECT, INSERT, or UPDATE, which stands for DELETE too.
+    -- the caller outranks. The action is INSERT; UPDATE, which stands for DELETE too; SELECT; or SCAN,
+    -- which is a SELECT that casts no column.
     -- A SECURITY DEFINER function does not count, since it runs with its owner's rights.
 DECLARE
     first_user_oid constant oid := 16384;
+    writes constant boolean := action IN ('INSERT', 'UPDATE');
     trigger_events constant integer := CASE action WHEN 'INSERT' THEN 4 WHEN 'UPDATE' THEN 8 + 16 ELSE 0 END;
 BEGIN
     WITH RECURSIVE reached(oid) AS (
@@ -45,19 +47,21 @@ BEGIN
         SELECT * FROM own_expression
         UNION SELECT typowner, e.tree::text FROM used_type JOIN pg_type t USING (oid), LATERAL (
             SELECT conbin FROM pg_constraint WHERE contypid = t.oid UNION ALL SELECT t.typdefaultbin) AS e(tree)
-        WHERE action <> 'SELECT'
+        WHERE writes
     ), called(oid, place, caller) AS (
         SELECT tgfoid, format('trigger %I', tgname), NULL::oid FROM fired
         UNION SELECT castfunc, format('the cast of %s', castsource::regtype), NULL
-              FROM used_type JOIN pg_cast ON castsource = used_type.oid
+              FROM used_type JOIN pg_cast ON castsource = used_type.oid WHERE action <> 'SCAN'
         UNION SELECT m[1]::oid, 'an index, constraint or default', e.author
               FROM expression e, regexp_matches(tree, 'funcid (\d+)', 'g') m
+              -- Planning a query runs only what is immutable.
+              WHERE writes OR (SELECT provolatile = 'i' FROM pg_proc WHERE oid = m[1]::oid)
     )
     SELECT found.what, found.author INTO what, author FROM (
         SELECT format('%s, which is not a table', oid::regclass), relowner FROM relation WHERE relkind NOT IN ('r', 'p')
         UNION ALL
         SELECT format('rule %I', rulename), relowner FROM relation r JOIN pg_rewrite ON ev_class = r.oid
-        WHERE action <> 'SELECT'
+        WHERE writes
         UNION ALL
         SELECT format('function %s in %s', p.oid::regproc, place), proowner FROM called JOIN pg_proc p USING (oid)
         WHERE NOT prosecdef AND p.oid >= first_user_oid

@@ -2,11 +2,12 @@ CREATE OR REPLACE FUNCTION pgcrier.health(name text, exact_up_to bigint, lock_wa
     OUT "table" text, OUT owner text, OUT paused boolean, OUT wake text, OUT pending bigint,
     OUT processing bigint, OUT failed bigint, OUT quarantined bigint, OUT estimated boolean,
     OUT oldest_pending_seconds float8, OUT newest_id bigint, OUT cause text, OUT stalled_since timestamptz,
-    OUT condition text)
+    OUT condition text, OUT capture text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
     -- How the outbox of that qualified name is doing. It does not fail for anything that is wrong with
     -- that outbox: figures that cannot be had are null. "cause" says why rows are not moving, and
-    -- "condition" is one word for the kind of cause.
+    -- "condition" is one word for the kind of cause. "capture" says why a captured table's changes may be
+    -- missing, also while something else is the cause.
 DECLARE
     parts text[] := parse_ident(name);
     target regclass := (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -37,6 +38,19 @@ BEGIN
     SELECT min(next_at) INTO overdue FROM pgcrier.schedule WHERE outbox = target AND last_error IS NOT NULL;
     PERFORM set_config('lock_timeout', lock_wait_ms::text, true);
     seen := pgcrier.measure(target, exact_up_to);
+    BEGIN
+        capture := pgcrier.capture_cause(target);
+        RAISE SQLSTATE 'CR000'; -- which releases the locks
+    EXCEPTION WHEN SQLSTATE 'CR000' THEN
+        NULL;
+    WHEN lock_not_available THEN
+        -- While its table is locked, only the gaps that have been recorded can be told.
+        capture := (SELECT 'its capture has a gap: ' || min(g.cause)
+                    FROM pgcrier.gap g JOIN pgcrier.capture c ON g.capture = c.spec ->> 'name'
+                    WHERE c.outbox = target AND relies_on IS NULL);
+    WHEN OTHERS THEN
+        capture := format('its capture cannot be checked: %s', SQLERRM);
+    END;
 
     owner := CASE WHEN pgcrier.is_alive(o.owner, o.watched, o.expires_at) THEN o.owner END;
     wake := CASE WHEN owner IS NOT NULL THEN o.wake END;
@@ -54,6 +68,9 @@ BEGIN
         (owner IS NULL AND o.trouble IS NOT NULL AND o.trouble_seen_at > now() - interval '15s', 'stalled',
          o.trouble, o.trouble_since),
         (seen.error IS NOT NULL, CASE WHEN seen.locked THEN 'locked' ELSE 'unreadable' END, seen.error, now()),
+        (capture IS NOT NULL, CASE WHEN capture LIKE 'its capture has a gap%' THEN 'gap' ELSE 'broken' END, capture,
+         coalesce((SELECT min(opened_at) FROM pgcrier.gap g JOIN pgcrier.capture c ON g.capture = c.spec ->> 'name'
+                   WHERE health.capture IS NOT NULL AND c.outbox = target AND relies_on IS NULL), now())),
         (owner IS NULL, 'unowned', 'no sidecar holds its lease; start pgcrier run, or read its log',
          coalesce(least(o.expires_at, seen.oldest), now())),
         (quarantined > 0, 'quarantined',

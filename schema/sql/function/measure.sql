@@ -13,8 +13,8 @@ BEGIN
     estimated := false;
     EXECUTE pgcrier.expand(outbox, $sql$
         SELECT count(*) AS count, min(at) AS oldest, min(id)::numeric AS first, max(id)::numeric AS last,
-               CASE WHEN count(*) = $1 THEN (SELECT max({id}) FROM {table} WHERE {pending}) END AS top,
-               (SELECT max({id}) FROM {table} WHERE {findable}) AS newest
+               CASE WHEN count(*) = $1 THEN (SELECT max({id})::int8 FROM {table} WHERE {pending}) END AS top,
+               (SELECT max({id})::int8 FROM {table} WHERE {findable}) AS newest
         FROM (SELECT {id} AS id, {created_at} AS at FROM {table} WHERE {pending} ORDER BY {id} LIMIT $1) r
     $sql$) INTO seen USING exact_up_to;
     SELECT pg_sequence_last_value(s::regclass) INTO drawn

@@ -2,7 +2,7 @@ CREATE OR REPLACE FUNCTION pgcrier.report(names text[], exact_up_to bigint)
 RETURNS TABLE ("table" text, owner text, paused boolean, wake text, pending bigint,
                processing bigint, failed bigint, quarantined bigint, estimated boolean,
                oldest_pending_seconds float8, newest_id bigint, cause text, stalled_since timestamptz,
-               condition text)
+               condition text, capture text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The health of each named outbox, in that order. Once a second has gone by, locked tables are
     -- hardly waited for.

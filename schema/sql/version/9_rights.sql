@@ -43,6 +43,8 @@ WHERE mapping ->> 'kind' = 'inbox';
 -- The real functions replace these two after the steps.
 CREATE FUNCTION pgcrier.guard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE FUNCTION pgcrier.schedule_guard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF outbox, mapping, made ON pgcrier.outbox
+FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('outbox', 'mapping', 'made');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF target, source, mapping ON pgcrier.feed
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('target', 'source', 'mapping');
 CREATE TRIGGER guard_new BEFORE INSERT OR UPDATE OF tenant, name, outbox, cron, event, next_at ON pgcrier.schedule
