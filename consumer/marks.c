@@ -2,6 +2,8 @@
 
 #include <stdbool.h>
 
+#define PAUSE_US 1000000
+
 static bool is_renumbered(struct mark event, struct mark mark)
 {
     return mark.time && event.sequence <= mark.sequence && event.time > mark.time;
@@ -9,7 +11,9 @@ static bool is_renumbered(struct mark event, struct mark mark)
 
 struct mark marks_observe(struct marks *marks, struct mark event)
 {
-    if (is_renumbered(event, marks->highest))
+    /* The first event after a restart may have passed the old ids, with earlier ones yet to come.
+     */
+    if (is_renumbered(event, marks->highest) || event.time > marks->latest + PAUSE_US)
         marks->earlier = marks->highest;
     marks->latest = event.time > marks->latest ? event.time : marks->latest;
     if (!marks->highest.time || event.sequence > marks->highest.sequence)

@@ -18,7 +18,7 @@ struct mark {
 
 struct marks {
     struct mark highest;
-    struct mark earlier; /* What `highest` was when the last renumbered event came. */
+    struct mark earlier; /* What `highest` was at the last renumbered event, or pause. */
     int64_t latest;      /* The latest time of any event. */
 };
 

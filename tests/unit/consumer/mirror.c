@@ -46,7 +46,7 @@ TEST(every_event_after_ids_start_again_is_known_to_be_newer_than_those_before)
             }
             for (int64_t i = 0; i < count; i++) {
                 struct mark found =
-                    marks_observe(&marks, (struct mark){order[i], 1000 * era + order[i]});
+                    marks_observe(&marks, (struct mark){order[i], 2000000 * era + order[i]});
                 assert_int_equal(found.sequence, era && order[i] <= highest ? highest : 0);
             }
         }
