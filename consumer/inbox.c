@@ -7,6 +7,7 @@
 #include "runtime/random.h"
 #include "runtime/text.h"
 #include "schema/sql.h"
+#include "schema/template.h"
 
 #include <endian.h>
 #include <inttypes.h>
@@ -131,8 +132,8 @@ static void add_record(struct pg_array *columns, const struct target *target,
 
 static void add_insert(struct target *target, bool careful, struct pg_request *request)
 {
-    char *key = quote_fill(careful ? sql_feed_inbox_key : "key", &target->sql);
-    char *conflict = quote_fill(
+    char *key = template_fill(careful ? sql_feed_inbox_key : "key", &target->sql);
+    char *conflict = template_fill(
         careful ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "", &target->sql);
     pairs_set(&target->sql, "parse",
               careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");

@@ -1,6 +1,7 @@
 #include "consumer/target.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/template.h"
 
 struct target target_new(const struct target_type *type, const struct feed_settings *settings)
 {
@@ -21,7 +22,7 @@ void target_free(struct target *target)
 
 void target_add(const struct target *target, struct pg_request *request, const char *pattern)
 {
-    char *sql = quote_fill(pattern, &target->sql);
+    char *sql = template_fill(pattern, &target->sql);
     pg_request_add(request, sql, PG_PREPARED);
     free(sql);
 }

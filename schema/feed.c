@@ -1,6 +1,7 @@
 #include "schema/feed.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/template.h"
 
 #include <inttypes.h>
 
@@ -47,7 +48,7 @@ static char *column_name(const struct feed_settings *feed, const char *ours)
 
 static void put_filled(struct pairs *sql, const char *name, const char *pattern)
 {
-    char *filled = quote_fill(pattern, sql);
+    char *filled = template_fill(pattern, sql);
     pairs_set(sql, name, filled);
     free(filled);
 }
@@ -82,7 +83,8 @@ void feed_placeholders(struct pairs *sql, const struct feed_settings *feed)
 static void add_index(struct model *model, const struct pairs *sql, const char *columns,
                       const char *predicate)
 {
-    model_add_index(model, quote_fill(columns, sql), predicate ? quote_fill(predicate, sql) : NULL);
+    model_add_index(model, template_fill(columns, sql),
+                    predicate ? template_fill(predicate, sql) : NULL);
 }
 
 static void model_inbox(struct model *model, const struct feed_settings *feed)

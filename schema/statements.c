@@ -3,27 +3,23 @@
 #include "runtime/pg/quote.h"
 #include "runtime/text.h"
 #include "schema/sql.h"
+#include "schema/template.h"
 
 static char *fill_with(const char *pattern, const struct mapping *mapping, const struct pairs *more)
 {
     struct pairs all = {0};
     pairs_add_all(&all, &mapping->sql);
     pairs_add_all(&all, more);
-    char *sql = quote_fill(pattern, &all);
+    char *sql = template_fill(pattern, &all);
     pairs_free(&all);
     return sql;
-}
-
-char *statements_fill(const char *pattern, const struct mapping *mapping)
-{
-    return quote_fill(pattern, &mapping->sql);
 }
 
 /* Sets a placeholder to a pattern that is filled in from the mapping. */
 static void put(struct pairs *more, const char *name, const char *pattern,
                 const struct mapping *mapping)
 {
-    char *sql = statements_fill(pattern, mapping);
+    char *sql = template_fill(pattern, &mapping->sql);
     pairs_set(more, name, sql);
     free(sql);
 }
@@ -79,12 +75,12 @@ void statements_build(struct statements *statements, const struct mapping *mappi
     statements->parts = text_json_object(&more);
 
     put(&more, "sendable", sql_outbox_sendable, mapping);
-    statements->newest = quote_fill(sql_outbox_newest, &more);
+    statements->newest = template_fill(sql_outbox_newest, &more);
     put(&more, "found", "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]",
         mapping);
-    statements->settle_run = quote_fill(sql_outbox_settle, &more);
+    statements->settle_run = template_fill(sql_outbox_settle, &more);
     put(&more, "found", "{id} = ANY ($2::int8[])", mapping);
-    statements->settle_apart = quote_fill(sql_outbox_settle, &more);
+    statements->settle_apart = template_fill(sql_outbox_settle, &more);
     pairs_free(&more);
 }
 

@@ -17,5 +17,3 @@ struct statements {
 void statements_build(struct statements *statements, const struct mapping *mapping,
                       enum after_publish after);
 void statements_free(struct statements *statements);
-/* Any pattern with the mapping's placeholders, for the caller to free. */
-char *statements_fill(const char *pattern, const struct mapping *mapping);

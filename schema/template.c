@@ -3,6 +3,35 @@
 #include "runtime/record.h"
 #include "schema/name.h"
 
+/* The name of the placeholder that starts here; its data is NULL if none does. */
+static struct slice placeholder_at(const char *at)
+{
+    size_t length = *at == '{' ? strcspn(at + 1, "{}") : 0;
+    return length && at[1 + length] == '}' ? (struct slice){at + 1, length} : (struct slice){0};
+}
+
+static const char *find_part(const struct pairs *parts, struct slice name)
+{
+    for (size_t i = 0; name.data && i < parts->count; i++)
+        if (strncmp(parts->items[i].name, name.data, name.size) == 0 &&
+            !parts->items[i].name[name.size])
+            return parts->items[i].value;
+    return NULL;
+}
+
+char *template_fill(const char *pattern, const struct pairs *parts)
+{
+    struct buffer out = {0};
+    while (*pattern) {
+        struct slice name = placeholder_at(pattern);
+        const char *part = find_part(parts, name);
+        size_t length = part ? name.size + 2 : 1 + strcspn(pattern + 1, "{");
+        buffer_add(&out, part ? part : pattern, part ? strlen(part) : length);
+        pattern += length;
+    }
+    return buffer_take(&out);
+}
+
 static void add_part(struct template *template, char *text, bool is_column)
 {
     *APPEND(template->parts, template->count) = (struct template_part){text, is_column};
@@ -19,8 +48,8 @@ bool template_parse(struct template *template, const char *text, struct error *e
             at += brace;
             continue;
         }
-        size_t length = strcspn(at + 1, "{}");
-        if (*at == '}' || length == 0 || at[1 + length] != '}') {
+        struct slice name = placeholder_at(at);
+        if (!name.data) {
             buffer_free(&literal);
             return error_set(error, ERROR_SETTINGS,
                              "\"%s\" has a stray brace; write {column}, or {{ and }} for braces",
@@ -28,10 +57,10 @@ bool template_parse(struct template *template, const char *text, struct error *e
         }
         if (literal.size)
             add_part(template, buffer_take(&literal), false);
-        char *written = memory_copy(at + 1, length);
+        char *written = memory_copy(name.data, name.size);
         add_part(template, name_parse_column(written), true);
         free(written);
-        at += length + 1;
+        at += name.size + 1;
     }
     if (literal.size || template->count == 0)
         add_part(template, buffer_take(&literal), false);

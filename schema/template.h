@@ -1,8 +1,15 @@
-/* Text with {column} in it, as topics and keys are given. {{ and }} stand for braces. */
+/* Text with {name} in it. This is the one syntax for placeholders: in our statements and pages, in
+ * the topics and keys that users give, and in pgcrier.fill(), which does in the server what
+ * template_fill() does here. */
 #pragma once
 
 #include "runtime/buffer.h"
 #include "runtime/error.h"
+#include "runtime/list.h"
+
+/* A copy of our own `pattern`, for the caller to free, with each {name} replaced by that part. What
+ * is put in is not looked at again, and braces around anything else stay. */
+char *template_fill(const char *pattern, const struct pairs *parts);
 
 struct template_part {
     char *text;
@@ -15,7 +22,8 @@ struct template
     size_t count;
 };
 
-/* Free the template whether or not this succeeds. */
+/* Splits a user's template, whose names are columns and in which {{ and }} stand for braces. Free
+ * the template whether or not this succeeds. */
 bool template_parse(struct template *template, const char *text, struct error *error);
 void template_free(struct template *template);
 /* The whole text, if it names no column; else NULL. */

@@ -5,6 +5,7 @@
 #include "runtime/pg/result.h"
 #include "runtime/record.h"
 #include "schema/statements.h"
+#include "schema/template.h"
 
 static void check_triggers(struct findings *findings, const struct table_name *name,
                            const struct catalog_table *table)
@@ -35,7 +36,7 @@ static void check_retention(struct findings *findings, const struct outbox_setti
 {
     if (outbox->retention_is_set || outbox->after_publish == AFTER_PUBLISH_DELETE)
         return;
-    char *sql = quote_fill("SELECT {expires} AS expires", &mapping->sql);
+    char *sql = template_fill("SELECT {expires} AS expires", &mapping->sql);
     struct error error;
     PGresult *result = pg_session_query(findings->invocation->session, &error, sql, 0, NULL);
     if (result && !pg_bool(result, 0, "expires"))
@@ -62,10 +63,10 @@ static void check_extras(struct findings *findings, const struct outbox_settings
                 table->columns[i].sequence);
     if (mapping->fixed_topic)
         return;
-    char *sql = statements_fill(
+    char *sql = template_fill(
         "SELECT DISTINCT topic FROM (SELECT {topic} AS topic FROM {table} WHERE {pending} "
         "ORDER BY {id} LIMIT 10000) r LIMIT 100",
-        mapping);
+        &mapping->sql);
     struct error error;
     PGresult *topics = pg_session_query(findings->invocation->session, &error, sql, 0, NULL);
     for (int row = 0; row < PQntuples(topics); row++)

@@ -5,6 +5,7 @@
 #include "runtime/pg/quote.h"
 #include "runtime/random.h"
 #include "runtime/text.h"
+#include "schema/template.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -174,7 +175,7 @@ void page_answer(void *data, struct http_response *response)
     struct pairs parts = {0};
     pairs_set(&parts, "nonce", nonce);
     pairs_set(&parts, "main", buffer_text(&content));
-    char *page = quote_fill(page_frame, &parts);
+    char *page = template_fill(page_frame, &parts);
     buffer_add_text(&response->body, page);
     response->type = "text/html; charset=utf-8";
     snprintf(response->policy, sizeof response->policy,

@@ -4,6 +4,7 @@
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
 #include "schema/statements.h"
+#include "schema/template.h"
 
 static bool check_settings(struct archive *archive, struct error *error)
 {
@@ -81,7 +82,7 @@ bool archive_open(struct archive *archive, struct pg_session *session,
 void archive_add(const struct archive *archive, struct pg_request *request, const char *pattern,
                  const struct ranges *ids, unsigned flags)
 {
-    char *sql = statements_fill(pattern, &archive->mapping);
+    char *sql = template_fill(pattern, &archive->mapping.sql);
     pg_request_add(request, sql, flags);
     free(sql);
     rows_bind_ranges(request, ids);

@@ -3,13 +3,14 @@
 
 #include "publisher/store/rows.h"
 #include "schema/sql.h"
+#include "schema/template.h"
 
 #define ROOM_FOR_HEADERS 4096
 
 static void add_filled(const struct table *table, struct pg_request *request, const char *pattern,
                        unsigned flags)
 {
-    char *sql = statements_fill(pattern, &table->mapping);
+    char *sql = template_fill(pattern, &table->mapping.sql);
     pg_request_add(request, sql, flags);
     free(sql);
 }

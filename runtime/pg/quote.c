@@ -51,29 +51,3 @@ char *quote_expression(const char *sql, const char *after)
 {
     return memory_format("(%s%s)%s", sql, strstr(sql, "--") ? "\n" : "", after);
 }
-
-static const struct pair *find(const char *at, const struct pairs *placeholders)
-{
-    for (size_t i = 0; *at == '{' && i < placeholders->count; i++) {
-        const struct pair *pair = &placeholders->items[i];
-        size_t length = strlen(pair->name);
-        if (strncmp(at + 1, pair->name, length) == 0 && at[1 + length] == '}')
-            return pair;
-    }
-    return NULL;
-}
-
-char *quote_fill(const char *pattern, const struct pairs *placeholders)
-{
-    struct buffer out = {0};
-    while (*pattern) {
-        const struct pair *found = find(pattern, placeholders);
-        if (found) {
-            buffer_add_text(&out, found->value);
-            pattern += strlen(found->name) + 2;
-        } else {
-            buffer_add_char(&out, *pattern++);
-        }
-    }
-    return buffer_take(&out);
-}

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "runtime/buffer.h"
-#include "runtime/list.h"
 
 void quote_add_name(struct buffer *out, const char *name);
 /* Means the same whatever standard_conforming_strings is. */
@@ -16,7 +15,3 @@ char *quote_literal(const char *text);
 
 /* An expression in brackets, then `after`, for the caller to free. It may end in a comment. */
 char *quote_expression(const char *sql, const char *after);
-
-/* A copy of `pattern`, for the caller to free, with each {name} replaced by its SQL. What is put in
- * is not looked at again, and braces around anything else stay. */
-char *quote_fill(const char *pattern, const struct pairs *placeholders);

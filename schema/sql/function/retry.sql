@@ -3,7 +3,7 @@ RETURNS SETOF bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $
     -- Gives failed or quarantined rows a fresh set of attempts, starting now. Without ids: every
     -- quarantined row. Returns the ids of the rows that it found.
 BEGIN
-    PERFORM pgcrier.expand(outbox, '');
+    PERFORM pgcrier.mapping_of(outbox);
     RETURN QUERY
     UPDATE pgcrier.failure f SET attempts = 0, next_try_at = now(), announced = false
     WHERE f.outbox = retry.outbox

@@ -1,5 +1,6 @@
 #include "schema/name.h"
 #include "schema/template.h"
+#include "support/patterns.h"
 #include "support/test.h"
 
 TEST(table_names_follow_sql_rules)
@@ -39,4 +40,16 @@ TEST(templates_name_columns_and_refuse_stray_braces)
     template_free(&template);
     assert_false(template_parse(&template, "a{b", &error));
     template_free(&template);
+}
+
+TEST(a_pattern_is_filled_in_one_pass_and_other_braces_stay)
+{
+    struct pairs parts = {0};
+    pairs_set(&parts, "a", "<{ab}>");
+    pairs_set(&parts, "ab", "");
+    pairs_set(&parts, "é", "}");
+    for (size_t i = 0; i < COUNT_OF(FILLED_PATTERNS); i++)
+        assert_string_equal(keep(template_fill(FILLED_PATTERNS[i][0], &parts)),
+                            FILLED_PATTERNS[i][1]);
+    pairs_free(&parts);
 }
