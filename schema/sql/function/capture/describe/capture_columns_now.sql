@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_columns_now(spec jsonb, source regclass)
 RETURNS TABLE (number integer, name text, type oid, spelled text, value text, published boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     -- A captured table's columns, with SQL for each in a row named r, and whether it may be published.
 DECLARE
     secrets integer[];

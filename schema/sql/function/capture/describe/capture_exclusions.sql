@@ -6,7 +6,7 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_exclusions(spec jsonb, source regclass)
 RETURNS TABLE (name text, number integer)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     -- Each name in entity.exclude, with the number of the column that was seen under that name,
     -- whatever it is called now. It is null if there has been no such column in this table.
 BEGIN

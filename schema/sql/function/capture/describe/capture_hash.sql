@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_catalog_hash(relations regclass[]) RETURNS bigint
-LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- Changes with the columns, unique indexes and marked columns of these tables and composite
     -- types. Being volatile, it takes a snapshot that is newer than the caller's locks.
 BEGIN

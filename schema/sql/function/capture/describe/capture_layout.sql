@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_layout(spec jsonb, source regclass) RETURNS jsonb
-LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off SET quote_all_identifiers = off AS $$
     -- How the table's rows become events, for the columns that it has now. It fails if they cannot.
     --   values      SQL over a row r, for fields of pgcrier.captured
     --   old_values  the same over the row "before", for an update

@@ -1,6 +1,8 @@
 CREATE OR REPLACE FUNCTION pgcrier.types_within(types oid[]) RETURNS SETOF pg_type
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
     -- These types, and those that their domains, arrays, fields and ranges are made of.
+BEGIN
+    RETURN QUERY
     WITH RECURSIVE found(type) AS (
         SELECT unnest(types)
         UNION
@@ -10,5 +12,5 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             UNION ALL SELECT rngsubtype FROM pg_range
                       WHERE t.typtype IN ('r', 'm') AND t.oid IN (rngtypid, rngmultitypid)) p(part)
         WHERE part <> 0)
-    SELECT * FROM pg_type WHERE oid = ANY (ARRAY(TABLE found))
-$$;
+    SELECT * FROM pg_type WHERE oid = ANY (ARRAY(TABLE found));
+END $$;

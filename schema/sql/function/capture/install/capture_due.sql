@@ -1,14 +1,15 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_relations(spec jsonb, source regclass) RETURNS regclass[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- What a capture's function is written for: the table first, then the tables that inherit from it,
     -- and the composite types of its columns.
-    SELECT source || ARRAY(
-        SELECT oid::regclass FROM pgcrier.members(source) WHERE oid <> source AND NOT relispartition
-        UNION
-        SELECT typrelid FROM pgcrier.types_within(ARRAY(SELECT atttypid FROM pg_attribute
-                                                        WHERE attrelid = source AND atttypid >= 16384))
-        WHERE typtype = 'c' ORDER BY 1)
-$$;
+BEGIN
+    RETURN (SELECT source || ARRAY(
+            SELECT oid::regclass FROM pgcrier.members(source) WHERE oid <> source AND NOT relispartition
+            UNION
+            SELECT typrelid FROM pgcrier.types_within(ARRAY(SELECT atttypid FROM pg_attribute
+                                                            WHERE attrelid = source AND atttypid >= 16384))
+            WHERE typtype = 'c' ORDER BY 1));
+END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_stamp(spec jsonb, source regclass, outbox regclass) RETURNS text
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
     -- Changes with all in the catalog that a capture's function is made from.
@@ -41,7 +42,7 @@ BEGIN
     RETURN spec;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_due(source regclass, outbox regclass, settings jsonb) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- Whether a migration should call pgcrier.capture_install(): 'required', 'optional' or null.
 DECLARE
     spec jsonb := pgcrier.capture_succeed(source, outbox, settings);

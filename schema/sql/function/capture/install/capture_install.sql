@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_install(source regclass, outbox regclass, spec jsonb)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET client_min_messages = warning AS $$
     -- Sets a capture up, or mends it, and records a gap if changes may have been missed. In the spec:
     --   name       of its functions and its view and, with a suffix, of its triggers
     --   table      the source, as the settings name it

@@ -15,7 +15,7 @@ BEGIN
     RETURN found;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_query(source regclass) RETURNS text
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- A query for the entity_id, state, state_text and types that events for a captured table's rows
     -- would have; null if it is not captured. Its rows are named r.
     SELECT format('SELECT %s AS entity_id, %s AS state, %s AS state_text, %L::text AS types FROM %s r',

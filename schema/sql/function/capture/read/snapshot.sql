@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION pgcrier.snapshot(outbox regclass, chunk integer DEFAULT 1000,
                                             OUT emitted bigint, OUT finished boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET lock_timeout = '100ms'
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET row_security = off SET lock_timeout = '100ms'
 SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET IntervalStyle = 'postgres'
 SET extra_float_digits = 1 SET bytea_output = 'hex' SET array_nulls = on AS $$
     -- Emits the next chunk of a captured table's rows as Created events. Call it, in a transaction of

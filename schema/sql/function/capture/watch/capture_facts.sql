@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_facts(capture pgcrier.capture) RETURNS jsonb
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
     -- All that can change a captured table's rows, or hide changes, without firing a trigger. Each
     -- member's name is a fact that holds now. Its value is the cause of the gap that opens when the
     -- fact ends, or null if none does. A catalog row's xmin also shows a change that has been undone.

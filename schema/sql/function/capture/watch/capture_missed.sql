@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_missed(capture pgcrier.capture, facts jsonb) RETURNS SETOF text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     -- The causes of the gaps that have opened since the capture was last watched, given today's facts.
 DECLARE
     before jsonb := (SELECT w.facts FROM pgcrier.watched w WHERE w.capture = capture_missed.capture.spec ->> 'name');

@@ -35,12 +35,14 @@ BEGIN
     TABLE missed;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_watch(outbox regclass, OUT cause text, OUT is_due boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- What a sidecar calls for each capture, every few seconds: records its gaps, and tells what is
     -- wrong and whether a migration is due.
+DECLARE
+    capture pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.outbox = capture_watch.outbox);
 BEGIN
     PERFORM pgcrier.capture_review(outbox);
-    cause := pgcrier.capture_cause(outbox);
-    is_due := coalesce((SELECT pgcrier.capture_trouble(c) IS NOT NULL OR pgcrier.capture_is_outgrown(c)
-                        FROM pgcrier.capture c WHERE c.outbox = capture_watch.outbox), true);
+    cause := pgcrier.capture_cause(outbox, reviewed => true);
+    is_due := capture.source IS NULL OR starts_with(cause, 'its capture is broken') IS TRUE
+        OR pgcrier.capture_is_outgrown(capture);
 END $$;

@@ -6,7 +6,7 @@ LANGUAGE sql STABLE AS $$
         OR pg_catalog.has_table_privilege(session_user, source, 'DELETE')
 $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_caller_writes(source regclass) RETURNS boolean
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- Whether the session is writing to the table, as its locks show.
 BEGIN
     RETURN EXISTS (SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'

@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_event(spec jsonb, layout jsonb, change text, r anyelement, before anyelement)
-RETURNS pgcrier.captured LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off
+RETURNS pgcrier.captured LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET row_security = off
 SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET IntervalStyle = 'postgres'
 SET extra_float_digits = 1 SET bytea_output = 'hex' SET array_nulls = on AS $$
     -- The event for a change that a capture's function has no statement for: the table has been

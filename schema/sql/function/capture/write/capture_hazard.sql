@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.outbox_hazard(outbox regclass) RETURNS text
-LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     -- What stands in the way of inserting an event into a capture's outbox:
     --   null          nothing; the table is as pgcrier makes it
     --   'may refuse'  a constraint, trigger or the like could raise an error
@@ -44,18 +44,20 @@ BEGIN
                 WHEN is_plain IS NOT TRUE OR pgcrier.is_outdated(ARRAY[outbox]) THEN 'may refuse' END;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.outbox_sequence(outbox regclass) RETURNS regclass
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The sequence that belongs to an outbox's id.
-    SELECT objid FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
-    WHERE refclassid = 'pg_class'::regclass AND refobjid = outbox AND attname = 'id' AND classid = 'pg_class'::regclass
-      AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S' LIMIT 1
-$$;
+BEGIN
+    RETURN (SELECT objid FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = outbox AND attname = 'id' AND classid = 'pg_class'::regclass
+          AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S' LIMIT 1);
+END $$;
 CREATE OR REPLACE FUNCTION pgcrier.outbox_behind(view regclass) RETURNS regclass
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The outbox that a capture's view shows.
-    SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
-    WHERE r.ev_class = view AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> view LIMIT 1
-$$;
+BEGIN
+    RETURN (SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
+        WHERE r.ev_class = view AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> view LIMIT 1);
+END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_planned_hazard(view regclass, outbox regclass, sequence regclass)
 RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
     -- The hazard of an outbox, kept in the caller's plan as pgcrier.capture_hash() is. The sequence
