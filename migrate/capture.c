@@ -233,9 +233,10 @@ static bool add_step(struct plan *plan, struct pg_session *session, const struct
              PG_PARAMETERS(source->sql, queue->sql, spec)));
     const char *due = asked ? pg_text(asked, 0, "due") : "required";
     if (valid && due)
-        plan_add_locking(
+        plan_add_prepared(
             plan, source, memory_format("capture %s into %s", source->display, queue->display),
-            plan_call("pgcrier.capture_install", PG_PARAMETERS(source->sql, queue->sql, spec)))
+            plan_call("pgcrier.capture_prepare", PG_PARAMETERS(source->sql, queue->sql, spec)),
+            plan_call("pgcrier.capture_arm", PG_PARAMETERS(queue->sql)))
             ->optional = strcmp(due, "optional") == 0;
     if (!valid && error_is(capture->error, REFUSED))
         capture->error->class = ERROR_SETTINGS;

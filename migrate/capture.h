@@ -1,5 +1,5 @@
 /* The triggers that fill an outbox from another table: a business table's changes, or the inserts
- * into a Debezium outbox. This plans the call of pgcrier.capture_install(), which makes them. */
+ * into a Debezium outbox. This plans the calls of pgcrier.capture_prepare() and capture_arm(). */
 #pragma once
 
 #include "migrate/plan.h"

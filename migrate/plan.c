@@ -29,7 +29,7 @@ static void begin(struct step *step)
 }
 
 /* A DO block makes several statements one, which is all that a pipeline takes. */
-static void finish(struct step *step, char *sql)
+static void add_block(struct step *step, char *sql)
 {
     size_t length = strlen(sql);
     while (length && strchr(";\n", sql[length - 1]))
@@ -39,9 +39,14 @@ static void finish(struct step *step, char *sql)
     buffer_add_text(&statement, "DO ");
     quote_add_dollars(&statement, block);
     add_owned(step, buffer_take(&statement));
-    list_add(&step->statements, "COMMIT");
     free(block);
     free(sql);
+}
+
+static void finish(struct step *step, char *sql)
+{
+    add_block(step, sql);
+    list_add(&step->statements, "COMMIT");
 }
 
 struct step *plan_add(struct plan *plan, char *what, char *sql)
@@ -55,10 +60,18 @@ struct step *plan_add(struct plan *plan, char *what, char *sql)
 struct step *plan_add_locking(struct plan *plan, const struct table_name *table, char *what,
                               char *sql)
 {
+    return plan_add_prepared(plan, table, what, NULL, sql);
+}
+
+struct step *plan_add_prepared(struct plan *plan, const struct table_name *table, char *what,
+                               char *preparation, char *sql)
+{
     struct step *step = add_step(plan, table->sql, what);
     begin(step);
     /* Writers do not queue behind this lock, so it can wait until autovacuum has made way. */
     add_owned(step, memory_format("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE", table->sql));
+    if (preparation)
+        add_block(step, preparation);
     list_add(&step->statements, "SET LOCAL lock_timeout = '200ms'");
     list_add(&step->statements, "SET LOCAL statement_timeout = '700ms'");
     finish(step, sql);

@@ -26,6 +26,9 @@ struct step *plan_add(struct plan *plan, char *what, char *sql);
 /* A transaction that locks a table's writers out, and gives up before they would notice. */
 struct step *plan_add_locking(struct plan *plan, const struct table_name *table, char *what,
                               char *sql);
+/* The same, after SQL that keeps no writer waiting and so may take its time. */
+struct step *plan_add_prepared(struct plan *plan, const struct table_name *table, char *what,
+                               char *preparation, char *sql);
 /* One statement outside any transaction, which may take long but lets writers write. */
 struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql);
 

@@ -88,6 +88,9 @@ void check_delivered(struct bench *b, const char *topics, long rows);
 void measure_delay(struct bench *b, const char *measure, const char *contender, const char *into,
                    int rate);
 
+/* costs.c: the commits a second of 32 writers, for a statement in which :n is from 1 to 100,000. */
+double commit_rate(struct bench *b, const char *statement);
+
 /* plain.c: the loops that pgcrier is compared with. Each returns the seconds that it took. */
 double plain_publish(struct bench *b);
 double plain_read_and_delete(struct bench *b);

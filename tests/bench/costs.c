@@ -7,7 +7,7 @@
 
 #define IDLE_S 10
 
-static double commit_rate(struct bench *b, const char *statement)
+double commit_rate(struct bench *b, const char *statement)
 {
     const char *script = text("%s/script.sql", b->folder);
     file_write(script, text("\\set n random(1, 100000)\n%s;\n", statement));
@@ -93,24 +93,6 @@ MEASURE(idle)
         figure_add(b, "Idle memory", "MiB", "pgcrier",
                    (double)process_memory(&sidecar, "VmRSS") / 1024);
         process_end(&sidecar, SIGTERM);
-    }
-}
-
-MEASURE(capture)
-{
-    for (int i = 0; i < 2 * b->runs; i++) {
-        const char *name = i % 2 ? "captured" : "not captured";
-        stage_outbox(b, "--entity-capture orders", 1);
-        run_sql(b, "ALTER TABLE orders DISABLE TRIGGER USER; INSERT INTO orders SELECT n, n, "
-                   "md5(n::text), n / 7.0, now(), repeat(md5(n::text), 4) FROM generate_series(1, "
-                   "100000) n");
-        if (i % 2)
-            run_sql(b, "ALTER TABLE orders ENABLE TRIGGER USER");
-        double began = seconds_now();
-        run_sql(b, "UPDATE orders SET total = total + 1");
-        figure_add(b, "One UPDATE of 100,000 rows", "ms", name, 1000 * (seconds_now() - began));
-        figure_add(b, "32 writers, one UPDATE a commit", "commits/s", name,
-                   commit_rate(b, "UPDATE orders SET total = total + 1 WHERE id = :n"));
     }
 }
 

@@ -4,9 +4,9 @@ CREATE SCHEMA test;
 CREATE EXTENSION ltree;
 CREATE EXTENSION citext;
 
-CREATE FUNCTION test.upto(n integer) RETURNS integer LANGUAGE sql AS 'SELECT 1 + floor(random() * n)';
-CREATE FUNCTION test.pick(VARIADIC choices text[]) RETURNS text LANGUAGE sql AS
-    'SELECT choices[test.upto(cardinality(choices))]';
+CREATE FUNCTION test.upto(n integer) RETURNS integer LANGUAGE sql AS 'SELECT 1 + floor(random() * n)::integer';
+CREATE FUNCTION test.pick(VARIADIC choices text[]) RETURNS text LANGUAGE plpgsql AS
+    'BEGIN RETURN choices[test.upto(cardinality(choices))]; END';
 CREATE FUNCTION test.maybe(chance float8, choice text) RETURNS text LANGUAGE sql AS
     $$ SELECT CASE WHEN random() < chance THEN choice ELSE '' END $$;
 CREATE FUNCTION test.version() RETURNS integer LANGUAGE sql AS
@@ -32,6 +32,11 @@ CREATE FUNCTION test.any_type() RETURNS text LANGUAGE sql AS $$
     SELECT test.pick('int4', 'text', 'numeric(6,2)', 'varchar(9)', 'float8', 'timestamptz', 'interval', 'bytea', 'mood',
                      'mood[]', 'pair', 'pair[]', 'int4[]', 'jsonb', 'positive')
 $$;
+-- Whether t is plain, partitioned or inherited.
+CREATE FUNCTION test.form(home text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT description FROM pg_description WHERE objoid = (home || '.u')::regclass);
+END $$;
 -- Each of three partitions or children takes four of the keys.
 CREATE FUNCTION test.share(type name, part integer) RETURNS text LANGUAGE sql AS
     $$ SELECT string_agg(test.value(type, n), ', ') FROM generate_series(4 * part - 3, 4 * part) n $$;
@@ -53,7 +58,7 @@ BEGIN
         format('CREATE TYPE mood AS ENUM (%s);', (SELECT string_agg(test.value('mood', n), ', ') FROM generate_series(1, 12) n)),
         'CREATE TYPE pair AS (x int, y mood); CREATE DOMAIN positive AS int CHECK (VALUE > 0);'
         'CREATE TABLE u (id int PRIMARY KEY);',
-        format('CREATE TABLE t (k1 %s NOT NULL, k2 int NOT NULL DEFAULT 1, w int DEFAULT 0, secret text', type),
+        format('CREATE TABLE t (k1 %s NOT NULL, k2 int NOT NULL DEFAULT 1, w int DEFAULT 0, secret text DEFAULT ''SECRET''', type),
         (SELECT string_agg(format(', %s int DEFAULT 1 REFERENCES u ON DELETE %s ON UPDATE %s', name,
                                   test.pick(VARIADIC actions), test.pick(VARIADIC actions)), '') FROM unnest('{a, b}'::text[]) name),
         (SELECT string_agg(format(', c%s %s', n, test.any_type()), '') FROM generate_series(1, test.upto(3)) n),
@@ -67,7 +72,7 @@ BEGIN
             'ALTER TABLE t ADD CHECK (k1 IN (%s)) NO INHERIT; CREATE TABLE p2 (own text, CHECK (k1 IN (%s)), PRIMARY KEY (%s)) INHERITS (t);',
             test.share(type, 1), test.share(type, 2), key) END,
         test.maybe(0.2, test.app_trigger('amend', 'BEFORE INSERT OR UPDATE ON t FOR EACH ROW',
-                                         'NEW.w := NEW.w + 1; RETURN CASE WHEN NEW.w % 7 <> 0 THEN NEW END')),
+                                         'NEW.w := NEW.w + 1; RETURN CASE WHEN NEW.w % 7 <> 0 OR pg_trigger_depth() > 1 THEN NEW END')),
         test.maybe(0.25, test.app_trigger(test.pick('a_again', 'z_again'), 'AFTER INSERT OR UPDATE ON t FOR EACH ROW',
                                           format(shallow, 'UPDATE t SET w = w + 1'))),
         test.maybe(0.2, test.app_trigger('revive', 'AFTER DELETE ON t FOR EACH ROW',
@@ -77,17 +82,17 @@ END $$;
 
 -- The columns of t that can be written, in the schema whose statements are being made.
 CREATE FUNCTION test.columns(t regclass) RETURNS TABLE (name text, type name, is_key boolean, is_secret boolean)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY SELECT quote_ident(attname), (SELECT typname FROM pg_type WHERE oid = atttypid), attnotnull,
                         EXISTS (SELECT FROM pg_description WHERE objoid = t AND classoid = 'pg_class'::regclass AND objsubid = attnum)
     FROM pg_attribute WHERE attrelid = t AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum;
 END $$;
 
-CREATE FUNCTION test.write(home text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION test.write(home text) RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     part integer := CASE WHEN to_regclass(home || '.p3') IS NULL THEN test.upto(2) ELSE test.upto(3) END;
-    form text := obj_description((home || '.u')::regclass, 'pg_class');
+    form text := test.form(home);
     target text := CASE WHEN form = 'inherited' AND part > 1 OR form = 'partitioned' AND random() < 0.3 THEN 'p' || part ELSE 't' END;
     c record;
 BEGIN
@@ -96,7 +101,7 @@ BEGIN
            (array_agg(name || ' = ' || test.value(type, test.upto(9))) FILTER (WHERE is_key))[1] AS other,
            (array_agg(name || ' = ' || value ORDER BY random()) FILTER (WHERE NOT is_key))[1] AS change
     INTO c FROM (
-        SELECT *, CASE WHEN is_secret THEN '''SECRET''' WHEN name = 'k2' THEN test.upto(2)::text
+        SELECT *, CASE WHEN is_secret THEN 'DEFAULT' WHEN name = 'k2' THEN test.upto(2)::text
                        WHEN is_key THEN test.value(type, 4 * (part - 1) + test.upto(4))
                        WHEN random() < 0.2 THEN 'NULL' ELSE test.value(type, test.upto(3)) END AS value
         FROM test.columns((home || '.t')::regclass)) x;
@@ -105,7 +110,7 @@ BEGIN
         'INSERT INTO %1$s (%2$s) VALUES (%3$s) ON CONFLICT ON CONSTRAINT %1$s_pkey DO UPDATE SET %6$s',
         'INSERT INTO %1$s (%2$s) VALUES (%3$s) ON CONFLICT DO NOTHING',
         'UPDATE %1$s SET %6$s WHERE %4$s', 'UPDATE t SET %6$s', 'UPDATE t SET %5$s WHERE %4$s', 'DELETE FROM t WHERE %4$s',
-        'WITH d AS (DELETE FROM t WHERE %4$s RETURNING 1) INSERT INTO %1$s (%2$s) SELECT %3$s FROM (SELECT count(*) FROM d) x',
+        'WITH d AS (DELETE FROM t WHERE %4$s RETURNING 1) INSERT INTO %1$s (%2$s) VALUES (%8$s)',
         'WITH d AS (DELETE FROM u WHERE id = %7$s) UPDATE t SET %6$s WHERE %4$s',
         'SET LOCAL session_replication_role = replica; UPDATE t SET w = 4 WHERE %4$s; RESET session_replication_role',
         'SAVEPOINT undone; UPDATE t SET %6$s; ROLLBACK TO undone; DELETE FROM %1$s WHERE %5$s',
@@ -115,14 +120,15 @@ BEGIN
         CASE WHEN test.version() < 15 THEN 'UPDATE t SET w = w + 1' ELSE
             'MERGE INTO %1$s USING (SELECT) s ON %4$s WHEN MATCHED AND w > 2 THEN DELETE WHEN MATCHED THEN UPDATE SET %6$s '
             'WHEN NOT MATCHED THEN INSERT (%2$s) VALUES (%3$s)' END),
-        target, c.names, c.values, c.one, c.other, c.change, test.upto(3));
+        target, c.names, c.values, c.one, c.other, c.change, test.upto(3),
+        regexp_replace(c.values, ', [12], ', ', (SELECT 1 + count(*) % 2 FROM d), '));
 END $$;
 
 -- DDL. With "harmless" it changes no row, so no gap may be reported.
 CREATE FUNCTION test.ddl(home text, harmless boolean) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     t regclass := home || '.t';
-    form text := obj_description((home || '.u')::regclass, 'pg_class');
+    form text := test.form(home);
     plain text[] := ARRAY(SELECT name FROM test.columns(t) WHERE name ~ '^c' AND NOT is_secret ORDER BY random());
     secret text := (SELECT name FROM test.columns(t) WHERE is_secret);
     key record;
@@ -134,7 +140,8 @@ BEGIN
     third := test.share(key.type, 3);
     IF harmless THEN
         RETURN test.pick(
-            format('ALTER TABLE t ADD %s %s', fresh, test.any_type()),
+            -- A domain with a check rewrites the table, as a volatile default does.
+            format('ALTER TABLE t ADD %s %s', fresh, replace(test.any_type(), 'positive', 'int8')),
             format('ALTER TABLE t ADD %s varchar(1); %s; ALTER TABLE t ALTER %1$s TYPE varchar(5)', fresh, between),
             'CREATE INDEX ON t (w)', 'ALTER TABLE t ALTER w SET DEFAULT 2', 'ANALYZE t',
             'ALTER TABLE t RENAME TO away; UPDATE away SET w = 3; ALTER TABLE away RENAME TO t',
@@ -156,8 +163,8 @@ BEGIN
         format('ALTER TABLE t RENAME %s TO k%s', key.name, fresh),
         format('ALTER TYPE mood RENAME VALUE ''m1'' TO %L; %s', fresh, between || test.maybe(0.5, format('; ALTER TYPE mood RENAME VALUE %L TO ''m1''', fresh))),
         format('ALTER TYPE pair RENAME ATTRIBUTE x TO %s', fresh),
-        format('ALTER TABLE %s DISABLE TRIGGER USER', test.pick('t', 't', 'p2')), 'ALTER TABLE t ENABLE TRIGGER USER',
-        format('ALTER TABLE t DISABLE TRIGGER USER; %s; ALTER TABLE t ENABLE TRIGGER USER', between),
+        format('LOCK t; ALTER TABLE %s DISABLE TRIGGER USER', test.pick('t', 't', 'p2')), 'LOCK t; ALTER TABLE t ENABLE TRIGGER USER',
+        format('LOCK t; ALTER TABLE t DISABLE TRIGGER USER; %s; ALTER TABLE t ENABLE TRIGGER USER', between),
         'LOCK t; CALL test.drop_a_trigger()', 'TRUNCATE ' || test.pick('t', 'ONLY t', 'p2', 'p3', 'u CASCADE'),
         CASE form WHEN 'plain' THEN test.pick(
             format('ALTER TABLE t ADD k%s int; UPDATE t SET k%1$s = abs(hashtext(%s::text || k2)); ALTER TABLE t DROP %2$s; %s; ALTER TABLE t ADD PRIMARY KEY (k%1$s)',

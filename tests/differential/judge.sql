@@ -9,7 +9,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION test.secret(t regclass) RETURNS text LANGUAGE sql AS
-    'SELECT name FROM test.columns(t) WHERE is_secret';
+    'SELECT coalesce(min(name), '''') FROM test.columns(t) WHERE is_secret';
 
 -- Null unless pgcrier reports that the capture is broken or has a gap.
 CREATE FUNCTION test.reported(home text) RETURNS text LANGUAGE plpgsql AS $$

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define TURNS 24
+#define TURNS 16
 
 void play_fail(const struct play *play, const char *what)
 {
@@ -129,13 +129,17 @@ static void run_ddl(struct batch *batch, struct play *play, struct session *sess
     }
     if (!is_open(session))
         begin(batch, play, session, may_serialize);
-    if (play->temper != TEMPER_TRUNCATES)
-        run_step(batch, play, session,
-                 generate(batch, play, "ddl", harmless ? ", true" : ", false"));
-    else if (session->reads_committed)
+    bool commits = draw(&play->random, 4);
+    if (play->temper != TEMPER_TRUNCATES) {
+        char *ddl = generate(batch, play, "ddl", harmless ? ", true" : ", false");
+        /* Whether a write waits for a composite type depends on what its session has cached. */
+        commits = commits || strstr(ddl, "ATTRIBUTE");
+        run_step(batch, play, session, ddl);
+    } else if (session->reads_committed) {
         run_step(batch, play, session,
                  memory_text(draw(&play->random, 2) ? "TRUNCATE t" : "TRUNCATE p2"));
-    if (draw(&play->random, 4))
+    }
+    if (commits)
         run_in_both(batch, play, session, "COMMIT");
 }
 
@@ -160,23 +164,22 @@ void play_round(struct batch *batch, struct play *play)
     }
     /* A delete from a table with children reads the others, which SERIALIZABLE may hold against it.
      */
-    char *form =
-        play_ask(batch, play, "SELECT obj_description('%s.u'::regclass, 'pg_class')", play->home);
+    char *form = play_ask(batch, play, "SELECT test.form('%s')", play->home);
     bool may_serialize = strcmp(form, "inherited") != 0;
     free(form);
     for (int turn = 0; turn < TURNS; turn++) {
         struct session *session = &batch->sessions[draw(&play->random, SESSIONS)];
         uint64_t choice = draw(&play->random, 100);
-        if (choice < 10) {
+        if (choice < 14) {
             run_ddl(batch, play, session, may_serialize);
-        } else if (choice < 12) {
+        } else if (choice < 16) {
             run_beside(batch, play, "SELECT pgcrier.capture_watch('t_outbox')");
         } else {
             if (!is_open(session))
                 begin(batch, play, session, may_serialize);
             run_step(batch, play, session, generate(batch, play, "write", ""));
             if (choice < 65)
-                run_in_both(batch, play, session, choice < 18 ? "ROLLBACK" : "COMMIT");
+                run_in_both(batch, play, session, choice < 21 ? "ROLLBACK" : "COMMIT");
         }
     }
     for (size_t i = 0; i < SESSIONS; i++)

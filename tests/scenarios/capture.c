@@ -1,19 +1,5 @@
 /* Getting changes in: capture, snapshot and source tables. */
-#include "scenarios/world.h"
-
-/* The events since the last call. */
-static const char *changes(struct world *w)
-{
-    return sql(w, "WITH taken AS (DELETE FROM outbox RETURNING *) "
-                  "SELECT coalesce(string_agg(concat_ws(' ', change_type, entity_id, state), '; ' "
-                  "ORDER BY id), '') FROM taken");
-}
-
-static void expect_changes(struct world *w, const char *statements, const char *expected)
-{
-    sql(w, statements);
-    assert_string_equal(changes(w), replace_all(expected, "'", "\""));
-}
+#include "scenarios/capturing.h"
 
 static void capture(struct world *w, const char *table, const char *entity)
 {
@@ -89,7 +75,7 @@ static void change_shape(struct world *w)
            "TABLE orders ADD note text");
     db_run(old, "INSERT INTO orders VALUES (2, 2, 'secret', 'old snapshot'); COMMIT");
     PQfinish(old);
-    assert_string_equal(changes(w),
+    assert_string_equal(take_changes(w),
                         "Created 2 {\"number\":2,\"total\":2,\"note\":\"old snapshot\"}");
     expect_changes(w,
                    "ALTER TABLE orders ALTER total TYPE numeric; UPDATE orders SET total = 1.25 "
@@ -129,16 +115,23 @@ SCENARIO(a_partitioned_table_is_captured_through_partitions_old_and_new)
     change_shape(w);
 }
 
-SCENARIO(a_trigger_that_changes_the_row_again_leaves_no_older_state_last)
+SCENARIO(any_column_name_is_only_a_name)
 {
     capture(w,
-            "CREATE TABLE orders (id int PRIMARY KEY, total int);"
-            "CREATE FUNCTION amend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE orders "
-            "SET total = 2 WHERE id = NEW.id; RETURN NULL; END $$;"
-            "CREATE TRIGGER amend AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION amend()",
-            "");
-    expect_changes(w, "INSERT INTO orders VALUES (1, 1)",
-                   "Created 1 {'id':1,'total':1}; Updated 1 {'id':1,'total':2}");
+            "CREATE TABLE orders (\"%s'\"\"$body$\" int PRIMARY KEY, loop int, event int, "
+            "\"{name}\" int[], pin int)",
+            "exclude: pin");
+    sql(w, "INSERT INTO orders VALUES (1, 2, 3, '[0:0]={4}')");
+    assert_string_equal(
+        sql(w, "SELECT concat(pgcrier_types, state, pgcrier_text) FROM outbox"),
+        "{\"%s'\\\"$body$\":1,\"loop\":2,\"event\":3,\"{name}\":[4]}{\"{name}\":\"[0:0]={4}\"}");
+    command(w, 0, "snapshot");
+    assert_has(output_of(command(w, 0, "verify --repair")), "0 Created, 0 Updated and 0 Deleted");
+}
+
+SCENARIO(a_table_without_a_key_is_refused)
+{
+    configure(w, "table: outbox");
     sql(w, "CREATE TABLE keyless (id int, name text)");
     assert_has(log_of(command(w, 2, "migrate --entity-capture keyless")),
                "has no key that identifies its rows");

@@ -47,6 +47,8 @@ CREATE TYPE pgcrier.captured AS (
     topic text, key text, payload bytea, headers jsonb, created_at timestamptz
 );
 
+DROP FUNCTION IF EXISTS pgcrier.capture_install;
+
 -- The trigger functions of version 6 call these. They stay until the last one has been replaced.
 CREATE FUNCTION pgcrier.capture_retire_version_6() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
@@ -56,7 +58,7 @@ BEGIN
         AND prorettype = 'trigger'::regtype AND strpos(prosrc, 'pgcrier.capture_sql(') > 0)
     THEN
         DROP FUNCTION IF EXISTS pgcrier.capture_sql, pgcrier.capture_columns,
-            pgcrier.as_bytea(bytea), pgcrier.as_bytea(anyelement),
+            pgcrier.column_hash, pgcrier.as_bytea(bytea), pgcrier.as_bytea(anyelement),
             pgcrier.as_time(bigint), pgcrier.as_time(anyelement);
     END IF;
 END $$;

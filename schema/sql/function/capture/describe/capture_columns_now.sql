@@ -11,7 +11,7 @@ BEGIN
            bool_or(e.number IS NULL AND spec -> 'numbers' ? e.name)
     INTO secrets, untraced FROM pgcrier.capture_exclusions(spec, source) e;
     RETURN QUERY
-    SELECT c.*, format('r.%I', c.name),
+    SELECT c.*, pgcrier.field_sql('r', c.name),
            (spec -> 'exclude' ? c.name OR c.number = ANY (secrets)
             OR untraced AND NOT spec -> 'columns' ? c.name) IS NOT TRUE
     FROM pgcrier.live_columns(source) c;

@@ -5,7 +5,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ELSE $s$'[' || $s$ || string_agg(format('to_json(%s)::text', pgcrier.json_sql(value, type)),
                                          $s$ || ',' || $s$ ORDER BY place) || $s$ || ']'$s$ END
     FROM jsonb_array_elements(key) WITH ORDINALITY AS k(part, place),
-         format('%s.%I', alias, part ->> 'name') value, CAST(part ->> 'type' AS oid) type
+         pgcrier.field_sql(alias, part ->> 'name') value, CAST(part ->> 'type' AS oid) type
 $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_entity_sql(spec jsonb, source regclass, key jsonb, columns jsonb)
 RETURNS jsonb LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
@@ -15,7 +15,7 @@ DECLARE
     made record;
 BEGIN
     SELECT format(state, string_agg(format('%s AS %I', safe, name), ', ' ORDER BY number)) AS state,
-           format(state, string_agg(format('%s AS %I', pgcrier.json_sql(format('before.%I', name), type), name),
+           format(state, string_agg(format('%s AS %I', pgcrier.json_sql(pgcrier.field_sql('before', name), type), name),
                                     ', ' ORDER BY number)) AS old_state,
            count(*) FILTER (WHERE safe = value) = jsonb_array_length(columns) AS whole,
            'CASE WHEN ' || string_agg(lossy, ' OR ' ORDER BY number) || ' THEN json_strip_nulls(json_object(ARRAY['

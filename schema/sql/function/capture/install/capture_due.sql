@@ -43,7 +43,7 @@ BEGIN
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_due(source regclass, outbox regclass, settings jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    -- Whether a migration should call pgcrier.capture_install(): 'required', 'optional' or null.
+    -- Whether a migration should set the capture up or mend it: 'required', 'optional' or null.
 DECLARE
     spec jsonb := pgcrier.capture_succeed(source, outbox, settings);
     found pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.outbox = capture_due.outbox);

@@ -74,11 +74,12 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- Gives a capture the triggers of pgcrier.capture_triggers(), all enabled, and no others.
 DECLARE
     partitioned boolean := (SELECT relkind = 'p' FROM pg_class WHERE oid = source);
-    deadline timestamptz := statement_timestamp() + interval '400ms';
+    deadline timestamptz := statement_timestamp() + interval '300ms';
+    runs regproc := format('pgcrier.%I', spec ->> 'name')::regproc;
     t record;
 BEGIN
     FOR t IN SELECT tgname, tgrelid::regclass AS member FROM pg_trigger
-             WHERE tgfoid = format('pgcrier.%I', spec ->> 'name')::regproc AND tgparentid = 0
+             WHERE tgfoid = runs AND tgparentid = 0
                AND oid NOT IN (SELECT trigger FROM pgcrier.capture_triggers(spec, source) WHERE trigger IS NOT NULL AND NOT is_clone)
     LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', t.tgname, t.member);

@@ -80,7 +80,7 @@ DECLARE
     closed bigint;
 BEGIN
     SELECT * INTO STRICT job FROM pg_temp.repair;
-    capture := pgcrier.capture_of(job.outbox);
+    SELECT * INTO STRICT capture FROM pgcrier.capture WHERE outbox = job.outbox;
     IF job.files <> pgcrier.repair_files(capture.source) THEN
         RAISE EXCEPTION '% was rewritten, or its partitions changed, during the repair', capture.source
             USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'run it again';

@@ -35,6 +35,8 @@ BEGIN
                                                           FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0)),
                              format('type %s changed', oid::regtype) FROM type WHERE typtype = 'c'
             UNION ALL SELECT format('member %s', oid), NULL FROM member
+            UNION ALL SELECT format('logged %s', oid), format('%s was made unlogged', oid::regclass)
+                      FROM member WHERE relpersistence = 'p' AND entities
             UNION ALL SELECT format('child %s %s %s', inhrelid, i.xmin, inhdetachpending),
                              CASE WHEN entities THEN format('%s was detached or dropped', inhrelid::regclass) END
                       FROM member m, LATERAL (SELECT xmin, * FROM pg_inherits WHERE inhparent = m.oid OFFSET 0) i

@@ -1,6 +1,7 @@
-CREATE OR REPLACE FUNCTION pgcrier.capture_install(source regclass, outbox regclass, spec jsonb)
+CREATE OR REPLACE FUNCTION pgcrier.capture_prepare(source regclass, outbox regclass, spec jsonb)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET client_min_messages = warning AS $$
-    -- Sets a capture up, or mends it, and records a gap if changes may have been missed. In the spec:
+    -- Sets a capture up, or mends it, as far as that keeps no writer waiting, and records a gap if
+    -- changes may have been missed. pgcrier.capture_arm() follows in the same transaction. In the spec:
     --   name       of its functions and its view and, with a suffix, of its triggers
     --   table      the source, as the settings name it
     --   tracked    the columns of entity.key, or with "copy" those that it refers to
@@ -27,20 +28,27 @@ BEGIN
     PERFORM pgcrier.capture_hand_over(installed);
 
     PERFORM pgcrier.capture_make_schema();
-    PERFORM pgcrier.capture_make_view(spec, outbox);
     PERFORM pgcrier.capture_make_markers(spec, source);
     layout := pgcrier.capture_layout(spec, source);
     INSERT INTO pgcrier.shape SELECT pgcrier.shape_id(layout ->> 'types'), layout ->> 'types'
     WHERE layout ? 'types' ON CONFLICT DO NOTHING;
     EXECUTE pgcrier.capture_function_sql(spec, source, outbox, layout);
     EXECUTE format('GRANT EXECUTE ON FUNCTION pgcrier_capture.%I TO PUBLIC', spec ->> 'name');
-    PERFORM pgcrier.capture_make_triggers(spec, source);
-    PERFORM pgcrier.capture_retire_version_6();
 
     installed.spec := spec || jsonb_build_object('stamp', pgcrier.capture_stamp(spec, source, outbox));
     INSERT INTO pgcrier.capture SELECT installed.*
     ON CONFLICT ON CONSTRAINT capture_pkey DO UPDATE SET source = excluded.source, spec = excluded.spec;
-    INSERT INTO pgcrier.watched VALUES (spec ->> 'name', pgcrier.capture_facts(installed))
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_arm(outbox regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET client_min_messages = warning AS $$
+    -- Gives a prepared capture its view and its triggers, and starts to watch it as it is then.
+DECLARE
+    prepared pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.outbox = capture_arm.outbox);
+BEGIN
+    PERFORM pgcrier.capture_make_view(prepared.spec, outbox);
+    PERFORM pgcrier.capture_make_triggers(prepared.spec, prepared.source);
+    PERFORM pgcrier.capture_retire_version_6();
+    INSERT INTO pgcrier.watched VALUES (prepared.spec ->> 'name', pgcrier.capture_facts(prepared))
     ON CONFLICT (capture) DO UPDATE SET facts = excluded.facts;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_hand_over(new pgcrier.capture) RETURNS void
