@@ -108,13 +108,14 @@ static bool send_opening(struct pg_exchange *exchange, bool wrapped)
     return sent;
 }
 
-static bool send_lock_wait(struct pg_exchange *exchange)
+static bool send_limit(struct pg_exchange *exchange, const char *setting, uint64_t ms)
 {
-    if (!exchange->request->lock_wait_ms)
+    if (!ms)
         return true;
     struct pg_request *limit = pg_request_new(NULL, NULL);
-    pg_request_add(limit, "SELECT pg_catalog.set_config('lock_timeout', $1, true)", PG_PREPARED);
-    pg_bind_integer(limit, (int64_t)exchange->request->lock_wait_ms);
+    pg_request_add(limit, "SELECT pg_catalog.set_config($1, $2, true)", PG_PREPARED);
+    pg_bind_text(limit, setting);
+    pg_bind_integer(limit, (int64_t)ms);
     bool sent = send_statement(exchange, limit->statements, NULL);
     pg_request_free(limit);
     return sent;
@@ -125,7 +126,9 @@ bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request)
     exchange->request = request;
     exchange->step = exchange->step_count = 0;
     bool wrapped = exchange->session == PG_SESSION_POOLED && !request->bare;
-    bool sent = send_opening(exchange, wrapped) && send_lock_wait(exchange);
+    bool sent = send_opening(exchange, wrapped) &&
+                send_limit(exchange, "lock_timeout", request->lock_wait_ms) &&
+                send_limit(exchange, "statement_timeout", request->statement_ms);
     for (size_t i = 0; sent && i < request->count; i++)
         sent = send_statement(exchange, &request->statements[i], &request->statements[i].result);
     if (sent && wrapped)

@@ -8,11 +8,15 @@
 
 #define MAX_RECONNECT_DELAY_MS 2000
 #define LOCK_NOT_AVAILABLE "55P03"
+#define QUERY_CANCELED "57014"
 /* How long a request waits for a lock on the last free connection, and how long any new request
  * does while locks are known to be in the way. */
 #define LAST_CONNECTION_WAIT_MS 100
 #define CONTENDED_WAIT_MS 5
 #define CONTENDED_FOR_MS 10000
+/* The same for the time that a statement takes, and while other requests are known to be slow. */
+#define LAST_CONNECTION_STATEMENT_MS 1000
+#define CROWDED_STATEMENT_MS 250
 #define RESEND_DELAY_MS 50
 #define MAX_YIELD_MS 2000
 
@@ -28,9 +32,16 @@ struct slot {
     struct pg_pool *pool;
     struct pg_connection *connection;
     enum slot_state state;
+    bool may_be_slow; /* Its request's statements may take the usual time. */
 };
 
-enum queue { QUEUE_URGENT, QUEUE_NEW, QUEUE_RESEND, QUEUE_COUNT };
+enum queue {
+    QUEUE_URGENT,
+    QUEUE_NEW,
+    QUEUE_RESEND, /* They gave up on a lock. */
+    QUEUE_SLOW,   /* They took too long for the last connection. */
+    QUEUE_COUNT
+};
 
 struct pg_pool {
     uv_loop_t *loop;
@@ -65,7 +76,7 @@ static void on_idle(struct pg_connection *connection, void *data)
     serve(pool);
 }
 
-/* A request that has failed for a lock has changed nothing, so it is safe to send it again. */
+/* A request that has given up has changed nothing, so it is safe to send it again. */
 static void on_answered(struct pg_request *request, void *data)
 {
     struct slot *slot = data;
@@ -79,6 +90,11 @@ static void on_answered(struct pg_request *request, void *data)
         pg_request_reset(request);
         request->resend_at = timer_now() + RESEND_DELAY_MS;
         DL_APPEND(pool->queues[QUEUE_RESEND], request);
+        return;
+    }
+    if (request->statement_ms && error_is(&request->error, QUERY_CANCELED)) {
+        pg_request_reset(request);
+        DL_APPEND(pool->queues[QUEUE_SLOW], request);
         return;
     }
     /* Its `done` may send the next request, which should find this connection free. */
@@ -154,26 +170,55 @@ static struct slot *find_slot(const struct pg_pool *pool, enum slot_state state,
     return NULL;
 }
 
-/* How long the request may wait for a lock; 0 for the usual time. A server that has refused a
- * connection may leave the pool smaller than its size. */
-static uint64_t choose_lock_wait(const struct pg_pool *pool, const struct pg_request *request)
+struct usage {
+    size_t usable; /* A server that has refused a connection may leave the pool below its size. */
+    size_t patient;
+    size_t may_be_slow;
+};
+
+static struct usage measure_usage(const struct pg_pool *pool, uint64_t now)
 {
-    if (request->urgent)
-        return 0;
-    uint64_t now = timer_now();
-    size_t patient = 0;
-    size_t usable = 0;
-    for (size_t i = 0; i < pool->size; i++) {
-        patient += pool->slots[i].state == SLOT_PATIENT;
-        usable += is_connected(&pool->slots[i]) || now >= pool->connect_at;
+    struct usage usage = {0};
+    for (const struct slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        usage.usable += is_connected(slot) || now >= pool->connect_at;
+        usage.patient += slot->state == SLOT_PATIENT;
+        usage.may_be_slow += slot->state > SLOT_IDLE && slot->may_be_slow;
     }
+    return usage;
+}
+
+/* How long the request may wait for a lock; 0 for the usual time. */
+static uint64_t choose_lock_wait(const struct pg_pool *pool, const struct pg_request *request,
+                                 struct usage usage, uint64_t now)
+{
     if (now >= pool->contended_until)
-        return patient + 1 < usable ? 0 : LAST_CONNECTION_WAIT_MS;
-    if (!request->resend_at || patient > 0)
+        return usage.patient + 1 < usage.usable ? 0 : LAST_CONNECTION_WAIT_MS;
+    if (!request->resend_at || usage.patient > 0)
         return CONTENDED_WAIT_MS;
-    if (usable > 1)
+    if (usage.usable > 1)
         return 0;
     return pool->queues[QUEUE_RESEND] ? CONTENDED_WAIT_MS : LAST_CONNECTION_WAIT_MS;
+}
+
+/* Whether one more slow request would leave a connection for the others, or there is only one. */
+static bool has_room_for_slow(struct usage usage)
+{
+    return usage.may_be_slow + 1 < usage.usable || usage.usable <= 1;
+}
+
+static void send_on(struct slot *slot, struct pg_request *request, enum queue queue,
+                    struct usage usage, uint64_t now)
+{
+    struct pg_pool *pool = slot->pool;
+    request->statement_ms = 0;
+    if (queue != QUEUE_URGENT)
+        request->lock_wait_ms = choose_lock_wait(pool, request, usage, now);
+    if (queue != QUEUE_URGENT && !has_room_for_slow(usage))
+        request->statement_ms =
+            pool->queues[QUEUE_SLOW] ? CROWDED_STATEMENT_MS : LAST_CONNECTION_STATEMENT_MS;
+    slot->state = request->lock_wait_ms ? SLOT_IMPATIENT : SLOT_PATIENT;
+    slot->may_be_slow = !request->statement_ms;
+    pg_connection_send(slot->connection, request);
 }
 
 static void connect_one(struct pg_pool *pool, size_t count)
@@ -196,7 +241,11 @@ static void serve_queue(struct pg_pool *pool, enum queue queue)
     struct slot *reserved = &pool->slots[pool->size];
     size_t count = pool->size + (queue == QUEUE_URGENT);
     for (struct pg_request *request; (request = pool->queues[queue]);) {
-        if (request->resend_at && timer_now() < request->resend_at) {
+        uint64_t now = timer_now();
+        struct usage usage = measure_usage(pool, now);
+        if (queue == QUEUE_SLOW && !has_room_for_slow(usage))
+            return;
+        if (now < request->resend_at) {
             timer_by(pool->timer, request->resend_at);
             return;
         }
@@ -208,9 +257,7 @@ static void serve_queue(struct pg_pool *pool, enum queue queue)
             return;
         }
         DL_DELETE(pool->queues[queue], request);
-        request->lock_wait_ms = choose_lock_wait(pool, request);
-        slot->state = request->lock_wait_ms ? SLOT_IMPATIENT : SLOT_PATIENT;
-        pg_connection_send(slot->connection, request);
+        send_on(slot, request, queue, usage, now);
     }
 }
 
@@ -221,6 +268,7 @@ static void serve(void *data)
     serve_queue(pool, QUEUE_URGENT);
     if (pg_guard_is_starting(pool->guard))
         return;
+    serve_queue(pool, QUEUE_SLOW);
     /* New work goes first, but a queue that is never empty must not starve the rest. */
     if (resend && resend->resend_at + MAX_YIELD_MS < timer_now())
         serve_queue(pool, QUEUE_RESEND);

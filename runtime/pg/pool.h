@@ -5,6 +5,9 @@
  * pool sends it once more a little later, behind all new work. So requests may be answered out of
  * order, and the caller sees SQLSTATE 55P03 only for a lock that lasts. It should then back off.
  *
+ * Nor can slow requests. One that is slow on the last connection is cut short, and sent again when
+ * another is free as well.
+ *
  * An `urgent` request takes any idle connection, or else one more that is kept for such requests.
  * It must not touch a table that the application can lock.
  *

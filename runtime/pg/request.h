@@ -36,9 +36,10 @@ struct pg_request {
     bool bare;           /* sent as it is, even through a pooler: no BEGIN, no settings */
     bool vital;          /* any error ends the connection */
     uint64_t timeout_ms; /* 0: the target's */
-    /* The pool sets these: how long it may wait for a lock (0: as long as usual), and when it is to
-     * be sent for the second time (0: this is the first). */
+    /* The pool sets these: how long it may wait for a lock, and each statement take (0: as long as
+     * usual), and when it is to be sent for the second time (0: this is the first). */
     uint64_t lock_wait_ms;
+    uint64_t statement_ms;
     uint64_t resend_at;
     /* Without an error the transaction has committed. After ERROR_CONNECTION nobody knows. */
     struct error error;

@@ -1,4 +1,4 @@
-/* Locks that the application holds on some outboxes leave the others alone. */
+/* Outboxes that the application has locked, or made slow, leave the others alone. */
 #include "scenarios/world.h"
 
 #define LOCKED_OUTBOXES 20
@@ -48,4 +48,33 @@ SCENARIO(locked_outboxes_hold_up_no_other_and_no_lease)
 SCENARIO(locked_outboxes_hold_up_no_other_on_a_single_connection)
 {
     lock_the_others(w, "pool_size: 1");
+}
+
+SCENARIO(outboxes_with_slow_triggers_hold_up_no_other)
+{
+    const char *others = "";
+    const char *slow_down = "CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS "
+                            "'BEGIN PERFORM pg_sleep(20); RETURN NULL; END';";
+    for (int i = 0; i < 6; i++) {
+        others = text("%s  - {table: other%d}\n", others, i);
+        slow_down = text("%s CREATE TRIGGER nap AFTER UPDATE ON other%d EXECUTE FUNCTION nap();"
+                         "INSERT INTO other%d (payload) VALUES ('1');",
+                         slow_down, i, i);
+    }
+    create_topic(w, "@T", 3, "");
+    configure(w, text("layout: events\ntopic: '@T'\noutboxes:\n  - {table: outbox}\n%s", others));
+    command(w, 0, "migrate");
+    sql(w, slow_down);
+    struct process *sidecar = start(w, "run");
+    await(number(w, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") >= 3);
+    for (int i = 0; i < 5; i++, uv_sleep(100)) {
+        insert(w, 1, 1);
+        await_within(HEALTHY_ROW_MS, pending(w) == 0);
+    }
+    sql(w, "CREATE OR REPLACE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN "
+           "NULL; END';"
+           "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+    for (int i = 0; i < 6; i++)
+        await(holds(w, text("SELECT published FROM other%d", i)));
+    stop(sidecar);
 }
