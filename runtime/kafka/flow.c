@@ -117,7 +117,10 @@ bool kafka_flow_report(struct kafka_flow *flow, const rd_kafka_message_t *messag
     uint64_t now = timer_loop_now(flow->topics->timer);
     partition_queue_delivered(queue, record, now);
     queue->uncommitted += transactional;
-    kafka_topics_delivered(flow->topics, topic, now);
+    flow->topics->reachable = true;
+    flow->topics->heard_at = now;
+    if (!transactional)
+        kafka_topics_succeeded(topic);
     resolve(record, RECORD_DELIVERED, NULL);
     /* The library sends one request a partition at a time, so it gets them whole. */
     if (queue->in_flight == 0)

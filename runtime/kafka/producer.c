@@ -385,7 +385,10 @@ uint64_t kafka_producer_throttled_ms(const struct kafka_producer *producer)
 
 void kafka_producer_committed(struct kafka_producer *producer)
 {
-    for (struct kafka_topic *topic = producer->topics.all; topic; topic = topic->hh.next)
-        for (size_t i = 0; i < topic->queue_count; i++)
-            topic->queues[i].uncommitted = 0;
+    kafka_topics_committed(&producer->topics);
+}
+
+void kafka_producer_blame_topics(struct kafka_producer *producer, const char *reason)
+{
+    kafka_topics_block_suspects(&producer->topics, reason);
 }

@@ -56,3 +56,6 @@ void kafka_producer_send(struct kafka_producer *producer, struct record *record,
                          kafka_partitioner_fn *partitioner);
 /* Tells a transactional producer that what it has delivered so far will not be sent again. */
 void kafka_producer_committed(struct kafka_producer *producer);
+/* Tells it that the commit was refused because of one of the transaction's topics, which it then
+ * finds out and blocks. */
+void kafka_producer_blame_topics(struct kafka_producer *producer, const char *reason);

@@ -11,6 +11,7 @@
 /* This bounds memory. A further name stays unknown, without an entry, until it is asked again. */
 #define MAX_URGENT 1000
 #define SUSPECT_TURN_MS 500
+#define SOLE_SUSPECT_FAILURES 5
 #define SAMPLE_SIZE 100
 #define KAFKA_DEFAULT_MAX_BATCH 1048588
 
@@ -82,19 +83,41 @@ void kafka_topics_block(struct kafka_topics *topics, struct kafka_topic *topic,
     kafka_topics_describe_by(topics, topic, cause ? recheck_at(++topic->failures) : 0);
 }
 
+static bool is_in_transaction(const struct kafka_topic *topic)
+{
+    bool used = topic->unresolved > 0;
+    for (size_t i = 0; i < topic->queue_count; i++)
+        used = used || topic->queues[i].uncommitted;
+    return used;
+}
+
+void kafka_topics_committed(struct kafka_topics *topics)
+{
+    for (struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next) {
+        if (is_in_transaction(topic))
+            kafka_topics_succeeded(topic);
+        for (size_t i = 0; i < topic->queue_count; i++)
+            topic->queues[i].uncommitted = 0;
+    }
+}
+
 void kafka_topics_block_suspects(struct kafka_topics *topics, const char *reason)
 {
-    bool all_proven = true;
+    size_t unproven = 0;
     for (const struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next)
-        all_proven = all_proven && (!topic->unresolved || topic->proven);
+        unproven += is_in_transaction(topic) && !topic->proven;
     uint64_t turn_at = 0;
     for (struct kafka_topic *topic = topics->all; topic; topic = topic->hh.next) {
-        if (!topic->unresolved || topic->state == TOPIC_BLOCKED || (topic->proven && !all_proven))
+        if (!is_in_transaction(topic) || topic->state == TOPIC_BLOCKED ||
+            (topic->proven && unproven))
             continue;
         struct error cause;
         error_set(&cause, ERROR_TRANSIENT,
                   "a transaction with topic %s has failed, and its rows wait: %s", topic->name,
                   reason);
+        /* A sole suspect stays away for longer than it takes to recover from the failure. */
+        if (unproven == 1 && topic->failures < SOLE_SUSPECT_FAILURES)
+            topic->failures = SOLE_SUSPECT_FAILURES;
         kafka_topics_block(topics, topic, &cause);
         topic->describe_at = topic->describe_at > turn_at ? topic->describe_at : turn_at;
         turn_at =
@@ -122,10 +145,8 @@ void kafka_topics_learn(struct kafka_topics *topics, struct kafka_topic *topic,
               "the brokers have described it");
 }
 
-void kafka_topics_delivered(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t now)
+void kafka_topics_succeeded(struct kafka_topic *topic)
 {
-    topics->reachable = true;
-    topics->heard_at = now;
     if (!topic_state_is_ready(topic->state))
         return;
     topic->failures = 0;

@@ -99,13 +99,15 @@ void kafka_topics_set_inquiry(struct kafka_topics *topics, struct kafka_topic *t
  * to answer: that is not logged yet, and is looked into at once. */
 void kafka_topics_block(struct kafka_topics *topics, struct kafka_topic *topic,
                         const struct error *cause);
-/* A transaction has failed for one of the topics that have unresolved records, and the library does
+void kafka_topics_committed(struct kafka_topics *topics);
+/* A transaction has failed for one of the topics in it, and the library does
  * not say which. This blocks the likely ones, and lets them come back one at a time. */
 void kafka_topics_block_suspects(struct kafka_topics *topics, const char *reason);
 /* Takes a description without an error, which makes the topic ready. */
 void kafka_topics_learn(struct kafka_topics *topics, struct kafka_topic *topic,
                         const struct kafka_description *described);
-void kafka_topics_delivered(struct kafka_topics *topics, struct kafka_topic *topic, uint64_t now);
+/* One of its records has been delivered, and committed if it was in a transaction. */
+void kafka_topics_succeeded(struct kafka_topic *topic);
 /* Drops the entry of a topic that the listing, which is then kept, does not have. */
 void kafka_topics_drop_missing(struct kafka_topics *topics, struct kafka_topic *topic);
 /* Takes the names of all topics of the cluster, if a listing is kept. */
