@@ -1,6 +1,7 @@
 #include "migrate/migrate.h"
 
 #include "migrate/applier.h"
+#include "migrate/capture.h"
 #include "migrate/inspect.h"
 #include "migrate/registration.h"
 #include "migrate/versions.h"
@@ -179,11 +180,22 @@ static bool plan_item(struct attempt *attempt, struct plan *plan, size_t index, 
     return valid;
 }
 
+/* A sidecar that replaced a renamed table by itself would leave that table's rows behind unnoticed.
+ * A capture looks after its own outbox. */
+static bool check_name(struct attempt *attempt, size_t index, struct error *error)
+{
+    const struct declared *declared = attempt->migration->declared;
+    bool captures = index < declared->outbox_count && capture_source(&declared->outboxes[index]);
+    return !attempt->migration->to_publish || captures ||
+           registration_check_name(session_of(attempt), declared_table(declared, index), error);
+}
+
 static bool survey_item(struct attempt *attempt, size_t index, struct error *error)
 {
     struct migration_item *item = &attempt->migration->items[index];
     struct plan plan = {0};
-    bool fine = plan_item(attempt, &plan, index, error);
+    bool fine = plan_item(attempt, &plan, index, error) &&
+                (plan.count == 0 || check_name(attempt, index, error));
     if (fine && plan.count && attempt->migration->apply) {
         item->stage = MIGRATION_DUE;
         for (size_t i = 0; i < plan.count; i++)

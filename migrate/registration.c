@@ -72,3 +72,20 @@ bool registration_review(struct plan *plan, struct pg_session *session,
     catalog_free(&table);
     return valid;
 }
+
+bool registration_check_name(struct pg_session *session, const struct table_name *table,
+                             struct error *error)
+{
+    PGresult *renamed =
+        pg_session_query(session, error, sql_catalog_renamed, PG_PARAMETERS(table->sql));
+    bool fine = renamed && PQntuples(renamed) == 0;
+    if (renamed && !fine) {
+        error_set(error, ERROR_FATAL, "table %s has been renamed to %s", table->display,
+                  pg_text(renamed, 0, "name"));
+        error_hint(
+            error,
+            "declare it by that name, or rename it back; pgcrier migrate would make a new one");
+    }
+    PQclear(renamed);
+    return fine;
+}

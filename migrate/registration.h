@@ -14,3 +14,6 @@ bool registration_plan(struct plan *plan, struct pg_session *session,
 /* The same, for the table as it is. */
 bool registration_review(struct plan *plan, struct pg_session *session,
                          const struct outbox_settings *outbox, struct error *error);
+/* Fails if the table, an outbox's or a feed's, has been renamed. */
+bool registration_check_name(struct pg_session *session, const struct table_name *table,
+                             struct error *error);

@@ -44,6 +44,8 @@ bool versions_inspect(struct schema_state *state, struct pg_session *session, st
 
 static void write_upgrade(struct buffer *sql, int found)
 {
+    /* The application's calls read tables that a step may alter, and would queue behind it. */
+    buffer_add_text(sql, "SET LOCAL lock_timeout = '200ms';\n");
     if (found == 0) {
         plan_write_schema(sql, "pgcrier");
         buffer_add_text(sql,

@@ -4,17 +4,21 @@
 #include "cli/settings/values.h"
 #include "cli/sql.h"
 
+/* An outbox without failures is not read, so it does not matter if it is missing or locked. */
+#define FAILURES                                                                                   \
+    " FROM (SELECT DISTINCT outbox, outbox::text AS t FROM pgcrier.failure WHERE CASE WHEN "       \
+    "outbox::text !~ '^[0-9]' THEN parse_ident(outbox::text) END IN "                              \
+    "(SELECT parse_ident(unnest($1::text[]))) ORDER BY t) o, pgcrier.failures(outbox) f"
+
 static bool list_rows(struct invocation *invocation, const struct list *tables, struct error *error)
 {
     bool json = invocation->settings->arguments.json;
     struct pg_request *request = pg_request_new(NULL, NULL);
-    pg_request_add(
-        request,
-        json ? "SELECT t AS \"table\", f.* FROM unnest($1::text[]) t, "
-               "pgcrier.failures(t::regclass) f"
-             : "SELECT t AS \"table\", id, state, topic, key, waiting, attempts, failed_at, tag, "
-               "error FROM unnest($1::text[]) t, pgcrier.failures(t::regclass) f",
-        PG_PLAIN);
+    pg_request_add(request,
+                   json ? "SELECT t AS \"table\", f.*" FAILURES
+                        : "SELECT t AS \"table\", id, state, topic, key, waiting, attempts, "
+                          "failed_at, tag, error" FAILURES,
+                   PG_PLAIN);
     pg_bind_list(request, tables);
     bool fine = pg_session_run(invocation->session, request, error);
     if (fine)
@@ -68,12 +72,12 @@ static bool quarantine(struct invocation *invocation, struct error *error)
     const char *verb = arguments->words.items[0];
     struct list tables = {0};
     struct buffer ids = {0};
-    bool fine = strcmp(verb, "list") == 0 ? choice_outboxes(invocation, false, &tables, error) &&
-                                                list_rows(invocation, &tables, error)
-                                          : read_ids(arguments, &ids, error) &&
-                                                choice_outboxes(invocation, true, &tables, error) &&
-                                                act(invocation, &tables, buffer_text(&ids),
-                                                    strcmp(verb, "discard") == 0, error);
+    bool fine =
+        strcmp(verb, "list") == 0
+            ? choice_reported(invocation, &tables, error) && list_rows(invocation, &tables, error)
+            : read_ids(arguments, &ids, error) &&
+                  choice_outboxes(invocation, true, &tables, error) &&
+                  act(invocation, &tables, buffer_text(&ids), strcmp(verb, "discard") == 0, error);
     buffer_free(&ids);
     list_free(&tables);
     return fine;

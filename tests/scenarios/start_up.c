@@ -50,6 +50,7 @@ SCENARIO(bad_declarations_stall_alone_and_recover_once_mended)
     assert_null(cause_of(w, "", "outbox"));
     assert_has(output_of(command(w, 1, "status --check")), "has no column payload");
     assert_has(output_of(command(w, 1, "check")), "ok       public.outbox");
+    assert_has(output_of(command(w, 0, "quarantine list")), "No row is quarantined");
     await(strstr(http_get(port, "/metrics").body, "pgcrier_stalled{table=\"public.dropped\"} 1"));
     await(strstr(http_get(port, "/metrics").body, "pgcrier_stalled{table=\"public.outbox\"} 0"));
     assert_int_equal(count_of(log_of(sidecar), "public.dropped does not exist"), 1);
@@ -64,6 +65,21 @@ SCENARIO(bad_declarations_stall_alone_and_recover_once_mended)
     await(has_cause(w, "dropped", NULL) && has_cause(w, "columns", NULL));
     await(has_cause(w, "renamed_outbox", NULL));
     command(w, 0, "status --check");
+}
+
+SCENARIO(a_renamed_table_is_not_replaced_by_a_sidecar)
+{
+    create_topic(w, "@T", 1, "");
+    configure(w, "layout: events\ntopic: '@T'\noutboxes: [moved, outbox]\ninboxes: [{table: inbox, "
+                 "topics: ['@T']}]");
+    command(w, 0, "migrate");
+    sql(w, "INSERT INTO moved (payload) VALUES ('1'); ALTER TABLE moved RENAME TO away; ALTER "
+           "TABLE inbox RENAME TO gone");
+    start(w, "run");
+    await(has_cause(w, "moved", "renamed to public.away") && has_cause(w, "outbox", NULL));
+    assert_has(output_of(command(w, 1, "status --check")), "renamed to public.gone");
+    sql(w, "ALTER TABLE away RENAME TO moved; ALTER TABLE gone RENAME TO inbox");
+    await(number(w, "SELECT count(*) FROM inbox") == 1);
 }
 
 SCENARIO(a_drain_sends_the_rest_and_names_the_table_that_was_left_out)

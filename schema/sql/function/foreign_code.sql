@@ -1,10 +1,13 @@
 CREATE OR REPLACE FUNCTION pgcrier.foreign_code(target regclass, action text, OUT what text, OUT author regrole)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off
-SET plan_cache_mode = force_generic_plan AS $$
+SET enable_hashjoin = off SET enable_mergejoin = off SET plan_cache_mode = force_generic_plan
+SET work_mem = '64kB' AS $$
     -- Finds code that a statement on the table would run with the caller's rights, and whose author
     -- the caller outranks. The action is INSERT; UPDATE, which stands for DELETE too; SELECT; or SCAN,
     -- which is a SELECT that casts no column.
     -- A SECURITY DEFINER function does not count, since it runs with its owner's rights.
+    --
+    -- The planner expects millions of rows, and would make its hash tables as large as work_mem allows.
 DECLARE
     first_user_oid constant oid := 16384;
     writes constant boolean := action IN ('INSERT', 'UPDATE');
@@ -20,7 +23,7 @@ BEGIN
     ), relation AS (
         SELECT c.oid, c.relkind, c.relowner FROM reached JOIN pg_class c USING (oid)
     ), fired AS (
-        SELECT t.tgrelid, t.tgname, t.tgfoid, t.tgqual FROM relation r JOIN pg_trigger t ON t.tgrelid = r.oid
+        SELECT r.relowner, t.tgname, t.tgfoid, t.tgqual FROM relation r JOIN pg_trigger t ON t.tgrelid = r.oid
         WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & trigger_events <> 0
     ), own_expression(author, tree) AS (
         SELECT r.relowner, e.tree::text FROM relation r, LATERAL (
@@ -32,7 +35,7 @@ BEGIN
             UNION ALL SELECT adbin FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
                       WHERE adrelid = r.oid AND (action = 'INSERT' OR attgenerated <> '')) AS e(tree)
         WHERE e.tree IS NOT NULL
-        UNION SELECT relowner, tgqual::text FROM fired JOIN relation r ON r.oid = tgrelid
+        UNION SELECT relowner, tgqual::text FROM fired
     ), used_type(oid) AS (
         SELECT * FROM (
             SELECT atttypid FROM relation r JOIN pg_attribute ON attrelid = r.oid WHERE atttypid >= first_user_oid

@@ -26,7 +26,7 @@ DROP FUNCTION IF EXISTS pgcrier.register(regclass, jsonb);
 UPDATE pgcrier.outbox o SET mapping = (
     SELECT coalesce(jsonb_object_agg(key, value), '{}')
     FROM jsonb_each(CASE jsonb_typeof(mapping) WHEN 'object' THEN mapping END)
-    WHERE key IN ('layout', 'encoding', 'source_key') OR key = 'source_table' AND EXISTS (
+    WHERE key IN ('table', 'layout', 'encoding', 'source_key') OR key = 'source_table' AND EXISTS (
         SELECT FROM pg_class s JOIN pg_namespace n ON n.oid = s.relnamespace
         WHERE s.relkind IN ('r', 'p') AND s.relowner = (SELECT relowner FROM pg_class WHERE oid = o.outbox)
           AND value #>> '{}' = format('"%s"."%s"', replace(nspname, '"', '""'), replace(relname, '"', '""'))));
