@@ -54,7 +54,7 @@ struct batch {
     int64_t finished_at; /* By the database's clock. */
 
     unsigned failed_settles;
-    unsigned rejected_settles; /* Those that were not for a lost connection. */
+    bool rejected; /* One of those was not for a lost connection. */
     const void *settling;      /* The request that it is in. */
 
     size_t cost; /* In the window. */

@@ -9,14 +9,15 @@
 /* Small batches share a transaction, up to about this many rows. */
 #define ROWS_PER_REQUEST 1024
 #define SMALL_EVERY_MS 10
-/* A batch that has been rejected this often is stranded, unless waiting or a grant can help. */
-#define MOST_REJECTIONS 4
+/* After so many rejections in a row batches are stranded, unless waiting or a grant can help. */
+#define MOST_REJECTIONS 3
 /* So many failed rows of a batch get a line in the log each. */
 #define MOST_LOGGED 100
 
 struct settler {
     struct crew *crew;
     unsigned open;
+    unsigned rejections; /* Since rows were last finished. */
     uint64_t small_at;
     uint64_t failures;
 };
@@ -103,6 +104,8 @@ static void take_settlement(struct settler *settler, const struct batch *batch,
     /* Other rows may have their ids by now, and the scan has passed those. */
     if (item->gone && batch->kind != BATCH_RECOVERED)
         pipeline_end(crew->pipeline, "delivered rows are no longer in the table");
+    if (batch->delivered)
+        settler->rejections = 0;
     if (batch->delivered || item->failure_count)
         health_progressed(crew->health);
 }
@@ -112,8 +115,8 @@ static void take_fault(struct settler *settler, struct batch *batch, const struc
     struct crew *crew = settler->crew;
     bool may_pass = error_passes(call->error) || call->fault == STORE_DENIED;
     batch->failed_settles++;
-    batch->rejected_settles += call->fault != STORE_AWAY;
-    if (call->fault != STORE_FENCED && (may_pass || batch->rejected_settles < MOST_REJECTIONS)) {
+    batch->rejected = batch->rejected || call->fault != STORE_AWAY;
+    if (call->fault != STORE_FENCED && (may_pass || settler->rejections < MOST_REJECTIONS)) {
         pipeline_move(crew->pipeline, batch, BATCH_FINISHED, "its settling has failed");
         return;
     }
@@ -129,6 +132,7 @@ static void on_settled(struct store_call *call)
     struct crew *crew = settler->crew;
     struct store_settlement *item = request->settle.items;
     settler->open--;
+    settler->rejections += call->fault && request->settle.row_by_row;
     /* A first rejection is no news, since going row by row may get round it at once. */
     if (call->fault == STORE_AWAY ||
         (call->fault && call->fault != STORE_FENCED && request->settle.row_by_row))
@@ -176,7 +180,7 @@ static struct batch *send_request(struct settler *settler, struct batch *batch, 
     struct request *request = memory_zeroed(1, sizeof *request);
     *request = (struct request){.settle = {.call = {.done = on_settled, .owner = request},
                                            .durable = durable,
-                                           .row_by_row = batch->rejected_settles > 0},
+                                           .row_by_row = batch->rejected},
                                 .settler = settler};
     size_t rows = 0;
     do {
@@ -184,7 +188,7 @@ static struct batch *send_request(struct settler *settler, struct batch *batch, 
         add_batch(request, batch);
         batch = next_finished(batch);
     } while (batch && rows < ROWS_PER_REQUEST && !request->settle.row_by_row &&
-             !batch->rejected_settles);
+             !batch->rejected);
     settler->open++;
     store->type->settle(store, &request->settle);
     return batch;
