@@ -40,6 +40,18 @@ pgcrier_test_program(torture)
 pgcrier_test_program(differential)
 pgcrier_test_program(unit cli)
 
+# The simulator is linked with none of the libraries that do I/O, so a core that called one would not
+# link. It has its own log and clock.
+file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.c)
+add_executable(sim ${sim_sources})
+target_include_directories(sim PRIVATE . $<TARGET_PROPERTY:publisher,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(sim PRIVATE $<TARGET_FILE:publisher> $<TARGET_FILE:schema>
+                                  $<TARGET_FILE:runtime> m)
+target_link_options(sim PRIVATE
+  "LINKER:--wrap=log_write,--wrap=log_error,--wrap=timer_now,--wrap=random_fraction"
+  "LINKER:--wrap=invariant_failed")
+add_dependencies(sim publisher)
+
 if(PGCRIER_SANITIZE MATCHES fuzzer)
   file(GLOB targets CONFIGURE_DEPENDS fuzz/targets/*.c)
   add_custom_target(fuzzers)

@@ -187,8 +187,7 @@ static struct batch *send_request(struct settler *settler, struct batch *batch, 
         rows += batch->rows.count;
         add_batch(request, batch);
         batch = next_finished(batch);
-    } while (batch && rows < ROWS_PER_REQUEST && !request->settle.row_by_row &&
-             !batch->rejected);
+    } while (batch && rows < ROWS_PER_REQUEST && !request->settle.row_by_row && !batch->rejected);
     settler->open++;
     store->type->settle(store, &request->settle);
     return batch;

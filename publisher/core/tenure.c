@@ -9,6 +9,9 @@
 
 #include <inttypes.h>
 
+/* An ending tenure waits this long for what its chores have sent to a sink. */
+#define CHORE_PATIENCE_MS 1000
+
 enum phase { STARTING, PUBLISHING, ENDING, OVER };
 
 static const struct state_rule PHASES[] = {
@@ -25,6 +28,7 @@ struct tenure {
     struct crew crew;
     struct heritage *heritage;
     enum phase phase;
+    uint64_t moved_at;
     struct takeover *takeover;
     struct settler *settler;
     /* These are made when publishing begins. */
@@ -41,6 +45,7 @@ static void move(struct tenure *tenure, enum phase phase, const char *reason)
 {
     const struct context *context = tenure->crew.context;
     tenure->phase = state_move(PHASES, tenure->phase, phase, context->log, context->name, reason);
+    tenure->moved_at = context_now(context);
 }
 
 struct tenure *tenure_begin(struct crew crew, struct heritage *heritage)
@@ -159,8 +164,17 @@ static void leave_transactions(struct tenure *tenure)
         sink->type->leave(sink);
 }
 
+static void abort_chores(struct tenure *tenure)
+{
+    for (size_t i = 0; i < COUNT_OF(CHORES); i++)
+        if (tenure->chores[i] && tenure->chores[i]->abort)
+            tenure->chores[i]->abort(tenure->chores[i]);
+}
+
 static void advance_ending(struct tenure *tenure)
 {
+    if (context_is_due(tenure->crew.context, tenure->moved_at + CHORE_PATIENCE_MS))
+        abort_chores(tenure);
     if (tenure->transaction && !transaction_is_closed(tenure->transaction))
         return;
     leave_transactions(tenure);
@@ -200,9 +214,7 @@ void tenure_abort(struct tenure *tenure)
         leave_transactions(tenure);
     else if (pipeline_find(tenure->crew.pipeline, BATCH_SENT))
         context->sink->type->abort(context->sink);
-    for (size_t i = 0; i < COUNT_OF(CHORES); i++)
-        if (tenure->chores[i] && tenure->chores[i]->abort)
-            tenure->chores[i]->abort(tenure->chores[i]);
+    abort_chores(tenure);
 }
 
 struct tenure_view tenure_view(const struct tenure *tenure)

@@ -8,6 +8,8 @@
 /* Each review may take one part in this many of a connection's time. */
 #define PRUNE_SHARE 20
 #define FINISH_SHARE 4
+/* One slow answer must not put the next review off for long. */
+#define MOST_REST_MS 30000
 
 struct failures {
     struct chore chore;
@@ -24,8 +26,8 @@ static void on_reviewed(struct store_call *call)
     bool prunes = failures->review == STORE_PRUNE;
     uint64_t pause = prunes ? context->settings->poll_interval_ms : FINISH_EVERY_MS;
     uint64_t rest = (prunes ? PRUNE_SHARE : FINISH_SHARE) * call->took_us / 1000;
-    failures->at[failures->review] =
-        context_after(context, rest > pause && !call->fault ? rest : pause);
+    rest = call->fault ? 0 : rest < MOST_REST_MS ? rest : MOST_REST_MS;
+    failures->at[failures->review] = context_after(context, rest > pause ? rest : pause);
     failures->chore.busy = false;
     failures->chore.wants_read = true;
     context_wake(context);
