@@ -159,12 +159,12 @@ static struct kafka_client *open_call(struct kafka_sink *sink, struct sink_call 
     return client;
 }
 
-static void on_fenced(void *data, const struct error *error, const struct pairs *markers)
+static void on_fenced(void *data, struct kafka_outcome outcome)
 {
     struct kafka_sink *sink = data;
-    if (sink->call && !error)
-        pairs_add_all(&((struct sink_fence *)sink->call)->markers, markers);
-    answer(sink, error);
+    if (sink->call && !outcome.error)
+        pairs_add_all(&((struct sink_fence *)sink->call)->markers, outcome.markers);
+    answer(sink, outcome.error);
 }
 
 static void fence(struct sink *base, struct sink_fence *fence)
@@ -219,14 +219,16 @@ static bool begin(struct sink *sink, struct error *error)
                : error_set(error, ERROR_TRANSIENT, "Kafka transaction: its producer was given up");
 }
 
-static void on_committed(void *data, const struct error *error, const struct pairs *markers)
+static void on_committed(void *data, struct kafka_outcome outcome)
 {
     struct kafka_sink *sink = data;
-    const struct error *trouble = kafka_producer_trouble(sink->transactional);
     struct error explained;
-    (void)markers;
+    const struct error *error = outcome.error;
+    if (outcome.topic_denied)
+        kafka_producer_blame_topics(sink->transactional, error->message);
     if (!error)
         kafka_producer_committed(sink->transactional);
+    const struct error *trouble = kafka_producer_trouble(sink->transactional);
     if (error && trouble && error_passes(error)) {
         error_set(&explained, error->class, "%.300s: %.300s", error->message, trouble->message);
         error = &explained;

@@ -16,6 +16,7 @@ struct task {
     struct log *log;
     struct pairs markers;
     struct error error;
+    bool topic_denied;
     kafka_transaction_fn *done;
     void *data;
 };
@@ -124,8 +125,11 @@ static void commit_blocking(rd_kafka_t *handle, void *data)
         offset->metadata = memory_text(task->marker);
     }
     rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata_new(task->id);
-    if (succeeded(rd_kafka_send_offsets_to_transaction(handle, offsets, group, task->timeout_ms),
-                  task->id, &task->error))
+    rd_kafka_error_t *refusal =
+        rd_kafka_send_offsets_to_transaction(handle, offsets, group, task->timeout_ms);
+    task->topic_denied =
+        rd_kafka_error_code(refusal) == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+    if (succeeded(refusal, task->id, &task->error))
         succeeded(rd_kafka_commit_transaction(handle, task->timeout_ms), task->id, &task->error);
     rd_kafka_consumer_group_metadata_destroy(group);
     rd_kafka_topic_partition_list_destroy(offsets);
@@ -135,7 +139,8 @@ static void on_done(void *data, bool wanted)
 {
     struct task *task = data;
     if (wanted)
-        task->done(task->data, task->error.class ? &task->error : NULL, &task->markers);
+        task->done(task->data, (struct kafka_outcome){task->error.class ? &task->error : NULL,
+                                                      task->topic_denied, &task->markers});
     pairs_free(&task->markers);
     list_free(&task->topics);
     free(task->marker);

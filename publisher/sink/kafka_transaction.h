@@ -5,10 +5,14 @@
 
 #include "runtime/kafka/client.h"
 
-/* `error` is NULL on success. `markers` holds the latest marker of each topic that has one. Not
- * called if the client is closed first. */
-typedef void kafka_transaction_fn(void *data, const struct error *error,
-                                  const struct pairs *markers);
+struct kafka_outcome {
+    const struct error *error;   /* NULL on success */
+    bool topic_denied;           /* a marker may not be kept with one of the topics */
+    const struct pairs *markers; /* the latest of each topic that has one */
+};
+
+/* Not called if the client is closed first. */
+typedef void kafka_transaction_fn(void *data, struct kafka_outcome outcome);
 
 /* Fences every earlier producer with this id, ends its open transaction, and reads the markers. */
 void kafka_transaction_init(struct kafka_client *client, const struct kafka_settings *settings,

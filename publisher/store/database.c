@@ -23,7 +23,7 @@ static enum store_fault classify(const struct error *error)
     } KNOWN[] = {
         {"CR001", STORE_FENCED},     /* pgcrier.fence() */
         {"CR002", STORE_UNMIGRATED}, /* the table is not registered */
-        {"CR004", STORE_BARRED},     /* pgcrier.acquire() */
+        {"CR006", STORE_BARRED},     /* pgcrier.acquire() */
         {"3F000", STORE_UNMIGRATED}, /* no such schema */
         {"42501", STORE_DENIED},     /* insufficient privilege */
         {"42703", STORE_CHANGED},    /* no such column */

@@ -106,7 +106,7 @@ static void break_connection(struct sim_sink *sink, const char *why)
 
 static void write_record(struct sim_sink *sink, const struct record *record)
 {
-    struct coordinator *coordinator = &model.coordinators[sink->table];
+    struct coordinator *coordinator = sink->coordinator;
     if (topic_number(record->topic) == LETTER_TOPIC)
         return;
     if (sink->mode == SINK_PLAIN)
@@ -128,7 +128,7 @@ static bool deliver_first(struct sim_sink *sink)
 {
     struct record *record = sink->queue.first;
     int topic = topic_number(record->topic);
-    if (sink->mode != SINK_PLAIN && sink->epoch != model.coordinators[sink->table].epoch) {
+    if (sink->mode != SINK_PLAIN && sink->epoch != sink->coordinator->epoch) {
         break_connection(sink, "it has been fenced");
     } else if (model.topics[topic].blocked) {
         sink->topics[topic] = TOPIC_BLOCKED;
@@ -291,17 +291,31 @@ static struct errand *make_call(struct sim_sink *sink, struct sink_call *call,
 static bool execute_fence(struct errand *errand, struct sink_call *results)
 {
     struct sim_sink *sink = errand->sink;
-    struct coordinator *coordinator = &model.coordinators[sink->table];
+    struct coordinator *coordinator = sink->coordinator;
     coordinator->epoch++;
     coordinator->open_count = 0;
     trace("%s fences the senders of table %d", sink->sidecar->actor.name, sink->table);
     for (int i = 0; results && i < LETTER_TOPIC; i++)
-        if (model.topics[i].markers[sink->table])
+        if (coordinator->markers[i])
             pairs_set(&((struct sink_fence *)results)->markers, TOPIC_NAMES[i],
-                      model.topics[i].markers[sink->table]);
+                      coordinator->markers[i]);
     if (results)
         sink->epoch = coordinator->epoch;
     return true;
+}
+
+static struct coordinator *find_coordinator(int table, const char *identity)
+{
+    struct coordinator *found = model.coordinators;
+    while (found && (found->table != table || strcmp(found->identity, identity) != 0))
+        found = found->next;
+    if (found)
+        return found;
+    found = world_allocate(sizeof *found);
+    found->table = table;
+    snprintf(found->identity, sizeof found->identity, "%s", identity);
+    found->next = model.coordinators;
+    return model.coordinators = found;
 }
 
 static void fence(struct sink *base, struct sink_fence *fence)
@@ -309,6 +323,7 @@ static void fence(struct sink *base, struct sink_fence *fence)
     struct sim_sink *sink = (struct sim_sink *)base;
     if (sink->mode != SINK_PLAIN || sink->queue.first)
         fail("a sink is fenced in the wrong state");
+    sink->coordinator = find_coordinator(sink->table, fence->identity);
     sink->mode = SINK_TRANSACTIONAL;
     connect_afresh(sink);
     make_call(sink, &fence->call, execute_fence);
@@ -344,7 +359,7 @@ static bool begin(struct sink *base, struct error *error)
 static bool execute_commit(struct errand *errand, struct sink_call *results)
 {
     struct sim_sink *sink = errand->sink;
-    struct coordinator *coordinator = &model.coordinators[sink->table];
+    struct coordinator *coordinator = sink->coordinator;
     (void)results;
     if (errand->epoch != coordinator->epoch)
         return false;
@@ -354,7 +369,7 @@ static bool execute_commit(struct errand *errand, struct sink_call *results)
     coordinator->open_count = 0;
     for (int i = 0; i < LETTER_TOPIC; i++)
         if (errand->topics & 1U << i)
-            model.topics[i].markers[sink->table] = errand->marker;
+            coordinator->markers[i] = errand->marker;
     return true;
 }
 
@@ -397,7 +412,8 @@ void broker_changed(void)
 
 void broker_recreate_topic(int topic)
 {
-    memset(model.topics[topic].markers, 0, sizeof model.topics[topic].markers);
+    for (struct coordinator *each = model.coordinators; each; each = each->next)
+        each->markers[topic] = NULL;
     for (int i = 0; i < model.event_count; i++)
         if (model.events[i].topic == topic)
             model.events[i].on_topic = false;
@@ -405,6 +421,6 @@ void broker_recreate_topic(int topic)
 
 void broker_expire_markers(void)
 {
-    for (int i = 0; i < LETTER_TOPIC; i++)
-        memset(model.topics[i].markers, 0, sizeof model.topics[i].markers);
+    for (struct coordinator *each = model.coordinators; each; each = each->next)
+        memset(each->markers, 0, sizeof each->markers);
 }

@@ -94,11 +94,14 @@ struct affliction {
 struct model_topic {
     bool blocked;
     bool compacted;
-    char *markers[TABLES];
 };
 
-/* The broker's side of one outbox's transactions. */
+/* The broker's side of the transactions of one identity. */
 struct coordinator {
+    int table;
+    char identity[40];
+    const char *markers[LETTER_TOPIC]; /* By topic. */
+    struct coordinator *next;
     uint64_t epoch;
     int open[4 * MAX_ROWS];
     size_t open_count;
@@ -127,7 +130,7 @@ struct model {
     bool may_crash;
     int shapes[TABLES]; /* Each changes with its table's columns. */
     struct model_topic topics[LETTER_TOPIC + 1];
-    struct coordinator coordinators[TABLES];
+    struct coordinator *coordinators;
 
     struct sidecar *sidecars[MAX_SIDECARS];
     size_t sidecar_count;

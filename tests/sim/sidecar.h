@@ -24,6 +24,7 @@ struct sim_sink {
     enum topic_state topics[LETTER_TOPIC + 1];
     bool describing;
     struct record_queue queue;
+    struct coordinator *coordinator;
     uint64_t epoch; /* At the coordinator. */
     bool in_transaction;
     struct sink_call *call;

@@ -15,7 +15,7 @@ DECLARE
 BEGIN
     IF NOT lasting AND (SELECT reached_kafka FROM pgcrier.outbox WHERE outbox = target) THEN
         RAISE EXCEPTION 'it has been published to Kafka, which would miss the rows sent to stdout'
-            USING ERRCODE = 'CR004', HINT = 'use a table of its own';
+            USING ERRCODE = 'CR006', HINT = 'use a table of its own';
     END IF;
     SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target;
     IF NOT pgcrier.is_vacant(old.owner, old.watched, old.expires_at, me) THEN

@@ -40,7 +40,7 @@ BEGIN
         END IF;
         BEGIN
             EXECUTE finishing INTO finished USING ids, event_ids, some_ids;
-            PERFORM pgcrier.refuse('CR003', 'still pending') WHERE finished < cardinality(some_ids);
+            PERFORM pgcrier.refuse('CR005', 'still pending') WHERE finished < cardinality(some_ids);
         EXCEPTION WHEN OTHERS THEN
             IF cardinality(some_ids) > 1 THEN
                 -- The halves go in any order, so that no row is always the last to be tried.
@@ -54,7 +54,7 @@ BEGIN
             id := some_ids[1];
             outcome := CASE WHEN SQLSTATE IN ('55P03', '40P01') THEN 'delayed' ELSE 'rejected' END;
             problem := CASE WHEN outcome = 'delayed' THEN 'another transaction has it locked'
-                            WHEN SQLSTATE = 'CR003' THEN 'it stays pending; look for a trigger that undoes the change, and at custom.mark'
+                            WHEN SQLSTATE = 'CR005' THEN 'it stays pending; look for a trigger that undoes the change, and at custom.mark'
                             ELSE format('PostgreSQL rejected the change (SQLSTATE %s%s)', SQLSTATE,
                                         ', constraint ' || nullif(culprit, '')) END;
             RETURN NEXT;

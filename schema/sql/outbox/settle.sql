@@ -11,4 +11,4 @@ WITH claim AS (
 )
 SELECT CASE WHEN NOT EXISTS (TABLE claim) THEN false
             WHEN (SELECT count(*) FROM finished WHERE done) = cardinality($2::int8[]) THEN true
-            ELSE pgcrier.refuse('CR003', 'delivered rows are gone, or still pending') END AS held
+            ELSE pgcrier.refuse('CR005', 'delivered rows are gone, or still pending') END AS held
