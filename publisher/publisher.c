@@ -232,8 +232,8 @@ struct publisher_health publisher_health(const struct publisher *publisher)
 {
     const struct destination *destination = publisher->destination;
     return (struct publisher_health){
-        .uses_kafka = destination->is_reachable != NULL,
-        .kafka_ready = !destination->is_reachable || destination->is_reachable(destination),
+        .has_broker = destination->is_reachable != NULL,
+        .broker_ready = !destination->is_reachable || destination->is_reachable(destination),
         .listens = publisher->listener != NULL,
         .hears = listener_hears(publisher->listener),
         .listen_reconnects = listener_reconnects(publisher->listener),

@@ -31,7 +31,7 @@ void publisher_stop(struct publisher *publisher, uint64_t grace_ms);
 void publisher_free(struct publisher *publisher);
 
 struct publisher_health {
-    bool uses_kafka, kafka_ready;
+    bool has_broker, broker_ready;
     bool listens, hears;
     uint64_t listen_reconnects;
     size_t window_used;

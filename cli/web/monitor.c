@@ -53,9 +53,9 @@ struct publisher_health monitor_health(const struct monitor *monitor)
 {
     struct publisher_health health =
         monitor->publisher ? publisher_health(monitor->publisher) : (struct publisher_health){0};
-    if (!health.uses_kafka && monitor->surroundings->declared->feed_count) {
-        health.uses_kafka = true;
-        health.kafka_ready = monitor->migrated && !outage_is_on(monitor->surroundings->brokers);
+    if (!health.has_broker && monitor->surroundings->declared->feed_count) {
+        health.has_broker = true;
+        health.broker_ready = monitor->migrated && !outage_is_on(monitor->surroundings->brokers);
     }
     return health;
 }
@@ -146,7 +146,7 @@ static void answer_readiness(void *data, struct http_response *response)
     const struct monitor *monitor = data;
     struct publisher_health health = monitor_health(monitor);
     bool database = monitor_database_is_up(monitor);
-    bool kafka = health.kafka_ready || !health.uses_kafka;
+    bool kafka = health.broker_ready || !health.has_broker;
     bool away = outage_is_on(pg_pool_outage(monitor->surroundings->pool));
     response->status = database && kafka ? 200 : 503;
     response->type = "application/json";
@@ -156,7 +156,7 @@ static void answer_readiness(void *data, struct http_response *response)
                   database ? "up"
                   : away   ? "down"
                            : "migrating",
-                  !health.uses_kafka ? "off"
+                  !health.has_broker ? "off"
                   : kafka            ? "up"
                                      : "down",
                   !health.listens ? "off"

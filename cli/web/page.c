@@ -160,8 +160,8 @@ void page_answer(void *data, struct http_response *response)
     buffer_add_text(&content, "</span>");
     bool database = monitor_database_is_up(monitor);
     add_badge(&content, database, database ? "database up" : "database down");
-    if (health.uses_kafka)
-        add_badge(&content, health.kafka_ready, health.kafka_ready ? "Kafka up" : "Kafka down");
+    if (health.has_broker)
+        add_badge(&content, health.broker_ready, health.broker_ready ? "Kafka up" : "Kafka down");
     if (health.listens)
         add_badge(&content, health.hears, health.hears ? "listening" : "polling");
     buffer_add_text(&content, "</header>");
