@@ -35,17 +35,17 @@ struct arrival *arrival_new(rd_kafka_message_t *message, size_t max_size)
     *arrival = (struct arrival){.message = message,
                                 .value = {message->payload, message->len},
                                 .unreadable = message->len > max_size,
-                                .size = message->key_len + message->len};
+                                .envelope = message->key_len};
     struct slice encoding = {0};
     struct slice name;
     struct slice value;
     for (size_t i = 0; get_header(message, i, &name, &value); i++) {
-        arrival->size += name.size + value.size + 1;
+        arrival->envelope += name.size + value.size + 1;
         encoding = slice_is(name, "content-encoding") ? value : encoding;
     }
     if (arrival->value.data && codec_is_known(encoding))
         expand(arrival, encoding, max_size);
-    arrival->size += arrival->expanded.size;
+    arrival->size = arrival->envelope + message->len + arrival->expanded.size;
     return arrival;
 }
 

@@ -11,7 +11,8 @@ struct arrival {
     struct slice value;     /* With pgcrier's compression undone; as it came if that failed. */
     struct buffer expanded; /* It holds the value, if that was compressed. */
     bool unreadable;        /* The value is damaged, or larger than max_size. */
-    size_t size;            /* Of its key, value and headers. */
+    size_t envelope;        /* The size of its key and headers. */
+    size_t size;            /* Of all that it holds. */
     struct arrival *next;
 };
 

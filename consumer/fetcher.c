@@ -4,6 +4,7 @@
 #define NUDGE_TIMEOUT_MS 1000
 /* A batch also fails if others have used up the response's allowance, and then works next time. */
 #define BATCH_TRIES 3
+#define LARGE_ENVELOPE 8192
 
 struct fetch {
     struct partition *partition;
@@ -21,6 +22,7 @@ struct fetcher {
     struct fetch *fetches; /* By the partition's index. */
     size_t count;
     size_t last_found;
+    size_t envelope; /* The size of the key and headers of recent records, on average. */
     bool nudging;
     bool pressed;
 };
@@ -111,8 +113,9 @@ static void take(struct fetcher *fetcher, rd_kafka_message_t *message, uint64_t 
         return;
     }
     if (!message->err && message->offset >= partition_fetched(fetch->partition)) {
-        partition_hold(fetch->partition,
-                       arrival_new(message, fetcher->partitions->settings->max_size));
+        struct arrival *arrival = arrival_new(message, fetcher->partitions->settings->max_size);
+        fetcher->envelope = (15 * fetcher->envelope + arrival->envelope) / 16;
+        partition_hold(fetch->partition, arrival);
         fetch->touched = true;
         return;
     }
@@ -178,7 +181,24 @@ static void nudge(struct fetcher *fetcher)
                       memory_copy(&nudge, sizeof nudge));
 }
 
-void fetcher_advance(struct fetcher *fetcher, uint64_t now)
+static bool is_full(const struct fetcher *fetcher)
+{
+    const struct holding_sums *held = &fetcher->partitions->context.held;
+    return held->records >= FETCHER_MOST_RECORDS || held->bytes >= FETCHER_MOST_BYTES;
+}
+
+/* librdkafka limits its queue by the size of values alone. While records have large keys or headers
+ * it must not fetch ahead, so what it has is thrown away, and fetched again when there is room. */
+static void stop_fetching_ahead(struct fetcher *fetcher)
+{
+    for (size_t i = 0; i < fetcher->count; i++)
+        stop_fetch(&fetcher->fetches[i]);
+    for (rd_kafka_message_t *message;
+         (message = rd_kafka_consume_queue(kafka_client_records(fetcher->client), 0));)
+        rd_kafka_message_destroy(message);
+}
+
+static void follow_partitions(struct fetcher *fetcher, uint64_t now)
 {
     while (fetcher->count < fetcher->partitions->count) {
         struct fetch fetch = {fetcher->partitions->items[fetcher->count], .failed_at = -1};
@@ -189,23 +209,28 @@ void fetcher_advance(struct fetcher *fetcher, uint64_t now)
         bool wanted = partition_is_reading(fetch->partition);
         if (!wanted || fetch->epoch != partition_epoch(fetch->partition))
             stop_fetch(fetch);
-        if (wanted && !fetch->running)
+        if (wanted && !fetch->running && !is_full(fetcher))
             start_fetch(fetcher, fetch, now);
     }
+}
 
-    const struct partition_context *sums = &fetcher->partitions->context;
+void fetcher_advance(struct fetcher *fetcher, uint64_t now)
+{
+    follow_partitions(fetcher, now);
     size_t count = 0;
     size_t bytes = 0;
-    for (rd_kafka_message_t *message;; count++) {
-        bool full = sums->held >= FETCHER_MOST_RECORDS || sums->held_bytes >= FETCHER_MOST_BYTES;
-        fetcher->pressed = fetcher->pressed || full;
-        if (full || !(message = rd_kafka_consume_queue(kafka_client_records(fetcher->client), 0)))
-            break;
+    for (rd_kafka_message_t *message;
+         !is_full(fetcher) &&
+         (message = rd_kafka_consume_queue(kafka_client_records(fetcher->client), 0));
+         count++) {
         bytes += message->len;
         take(fetcher, message, now);
     }
     pass_markers(fetcher, now);
-    if (count > FETCHER_MOST_RECORDS / 32 || bytes > FETCHER_MOST_BYTES / 32)
+    fetcher->pressed = fetcher->pressed || is_full(fetcher);
+    if (is_full(fetcher) && count && fetcher->envelope > LARGE_ENVELOPE)
+        stop_fetching_ahead(fetcher);
+    else if (count > FETCHER_MOST_RECORDS / 32 || bytes > FETCHER_MOST_BYTES / 32)
         nudge(fetcher);
 }
 

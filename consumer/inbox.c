@@ -19,8 +19,10 @@
 
 /* Of a key and headers together, unless max_size is more. */
 #define LARGEST_ENVELOPE (16 << 20)
-/* How much longer a value may get by having its exponents written out, as jsonb does. */
-#define MOST_GROWTH (1 << 20)
+/* jsonb writes exponents out in full, and the JSON parsers of workers have limits too. */
+#define LARGEST_EXPONENT 1000
+#define LARGEST_EXPONENT_SUM (1 << 20)
+#define DEEPEST 500
 
 enum { ID, KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, OPAQUE, HASH, TIME, COLUMN_COUNT };
 
@@ -111,6 +113,13 @@ static void add_ids(struct pg_array *ids, size_t count)
                                     UUID_SIZE});
 }
 
+static bool is_unwieldy(struct slice value)
+{
+    struct json_extent extent = json_measure(value);
+    return extent.largest_exponent > LARGEST_EXPONENT ||
+           extent.exponent_sum > LARGEST_EXPONENT_SUM || extent.depth > DEEPEST;
+}
+
 static void add_record(struct pg_array *columns, const struct target *target,
                        const struct arrival *arrival, struct buffer *json, struct buffer *scratch)
 {
@@ -126,7 +135,7 @@ static void add_record(struct pg_array *columns, const struct target *target,
                  as_text(first_header(message, CORRELATIONS, COUNT_OF(CORRELATIONS)), scratch));
     add_headers(&columns[HEADERS], arrival, json, scratch);
     pg_array_add(&columns[VALUE], arrival->value);
-    char opaque = (char)(arrival->unreadable || json_exponent_sum(arrival->value) > MOST_GROWTH);
+    char opaque = (char)(arrival->unreadable || is_unwieldy(arrival->value));
     pg_array_add(&columns[OPAQUE], (struct slice){&opaque, 1});
 }
 
@@ -146,8 +155,7 @@ static void add_insert(struct target *target, bool careful, struct pg_request *r
 
 static bool has_room_for_envelope(const struct target *target, const struct arrival *arrival)
 {
-    size_t size = arrival->size - arrival->message->len - arrival->expanded.size;
-    return size <= LARGEST_ENVELOPE || size <= target->settings->max_size;
+    return arrival->envelope <= LARGEST_ENVELOPE || arrival->envelope <= target->settings->max_size;
 }
 
 static size_t write_inbox(struct target *target, struct batch batch, struct pg_request *request,

@@ -28,20 +28,22 @@ static void load_one(struct partition *partition, const PGresult *result, uint64
 {
     struct position position = {OFFSET_NONE, {OFFSET_NONE}};
     struct mark highest = {0};
+    struct mark foreign = {0}; /* Of the topics that the mirror had before this one. */
     int64_t counted = 0;
     for (int row = 0; row < PQntuples(result); row++) {
-        if (strcmp(pg_text(result, row, "topic"), partition_topic(partition)) != 0)
-            continue;
         struct position other = read_position(result, row);
-        if (pg_integer(result, row, "partition") == partition_number(partition))
+        bool ours = strcmp(pg_text(result, row, "topic"), partition_topic(partition)) == 0;
+        struct mark *mark = ours ? &highest : &foreign;
+        *mark = other.marks.highest.sequence > mark->sequence ? other.marks.highest : *mark;
+        if (ours && pg_integer(result, row, "partition") == partition_number(partition))
             position = other;
-        if (other.marks.highest.sequence > highest.sequence)
-            highest = other.marks.highest;
-        int64_t count = pg_integer(result, row, "partitions");
-        counted = count > counted ? count : counted;
+        if (ours && pg_integer(result, row, "partitions") > counted)
+            counted = pg_integer(result, row, "partitions");
     }
     /* A partition that has been added since we began must be read from its very first record. */
     bool added = position.next < 0 && counted && partition_number(partition) >= counted;
+    if (position.next < 0)
+        marks_inherit(&position.marks, foreign);
     if (added || position.next == 0)
         marks_inherit(&position.marks, highest);
     partition_loaded(partition, position, added ? 0 : OFFSET_NONE, now);

@@ -1,15 +1,14 @@
 #include "consumer/partition.h"
 
+#include "consumer/look.h"
 #include "runtime/invariant.h"
 #include "runtime/state.h"
-#include "runtime/text.h"
 
 #include <inttypes.h>
 
 /* A stopped partition notices a skip within the first, and tries again after the second. */
 #define RELOAD_MS 1000
 #define RETRY_MS 5000
-#define LONGEST_KEY 200
 
 enum state { WAITING, LOADING, READING, FAULTED, REWINDING, STOPPED };
 
@@ -21,17 +20,6 @@ static const struct state_rule STATES[] = {
     [FAULTED] = {"faulted", STATE_TO(REWINDING) | STATE_TO(STOPPED) | STATE_TO(WAITING)},
     [REWINDING] = {"rewinding", STATE_TO(WAITING)},
     [STOPPED] = {"stopped", STATE_TO(LOADING) | STATE_TO(WAITING)},
-};
-
-enum look { LOOK_NONE, LOOK_ANCHOR_DUE, LOOK_AT_ANCHOR, LOOK_START_DUE, LOOK_AT_START };
-
-/* Every look may end early, because the partition is halted. */
-static const struct state_rule LOOKS[] = {
-    [LOOK_NONE] = {"no look", STATE_TO(LOOK_ANCHOR_DUE) | STATE_TO(LOOK_NONE)},
-    [LOOK_ANCHOR_DUE] = {"anchor due", STATE_TO(LOOK_AT_ANCHOR) | STATE_TO(LOOK_NONE)},
-    [LOOK_AT_ANCHOR] = {"at the anchor", STATE_TO(LOOK_START_DUE) | STATE_TO(LOOK_NONE)},
-    [LOOK_START_DUE] = {"start due", STATE_TO(LOOK_AT_START) | STATE_TO(LOOK_NONE)},
-    [LOOK_AT_START] = {"at the start", STATE_TO(LOOK_NONE)},
 };
 
 /* How far it has come since it was loaded. */
@@ -50,20 +38,16 @@ struct partition {
     bool tried;
     bool audited; /* Its position is to be written even if it is unchanged. */
 
-    /* Of the `held` records, the first `vouched` may be written, and the first `writing` are. */
-    struct arrival *oldest, *newest;
-    size_t held, vouched, writing;
+    struct holding held;
+    size_t writing; /* How many of them the open write has. */
     int64_t fetched;
     bool at_end;
     enum fetch_fault fault;
     int64_t fault_offset;
-    struct error fault_reason;
+    char *fault_reason;
 
     struct anchor anchor;
-    enum look look;
-    enum anchor_verdict verdict; /* While the start is looked at. */
-    size_t vouching;             /* The open look speaks for this many beyond `vouched`. */
-    struct anchor vouching_anchor;
+    struct look look;
     enum pace pace;
 
     bool write_is_open;
@@ -80,31 +64,12 @@ static void move(struct partition *p, enum state to, const char *reason)
     p->state = state_move(STATES, p->state, to, p->context->log, p->name, reason);
 }
 
-/* There is a look for each write, which is too many to log. */
-static void move_look(struct partition *p, enum look to)
-{
-    p->look = state_move(LOOKS, p->look, to, NULL, p->name, "");
-}
-
-static void release_oldest(struct partition *p, size_t count)
-{
-    INVARIANT(count <= p->held);
-    for (size_t i = 0; i < count; i++) {
-        struct arrival *arrival = p->oldest;
-        p->oldest = arrival->next;
-        p->context->held_bytes -= arrival->size;
-        arrival_free(arrival);
-    }
-    p->held -= count;
-    p->context->held -= count;
-}
-
 static void drop_all(struct partition *p, enum state to, const char *reason)
 {
-    release_oldest(p, p->held);
-    p->vouched = p->writing = p->vouching = 0;
+    holding_clear(&p->held);
+    look_cancel(&p->look);
+    p->writing = 0;
     p->at_end = false;
-    move_look(p, LOOK_NONE);
     move(p, to, reason);
 }
 
@@ -115,15 +80,8 @@ static bool lacks_history(const struct partition *p)
 
 static void doubt(struct partition *p)
 {
-    if (p->state == READING && p->look == LOOK_NONE && !lacks_history(p))
-        move_look(p, LOOK_ANCHOR_DUE);
-}
-
-static void clear_stop(struct partition *p)
-{
-    free(p->stop.key);
-    free(p->stop.reason);
-    p->stop = (struct stop){0};
+    if (p->state == READING && !lacks_history(p))
+        look_request(&p->look);
 }
 
 static void end_stop(struct partition *p, uint64_t now)
@@ -133,26 +91,19 @@ static void end_stop(struct partition *p, uint64_t now)
     p->moved_at = now;
     log_write(p->context->log, LOG_LEVEL_INFO, p->context->subject,
               "partition %d of topic %s goes on", p->number, p->topic);
-    clear_stop(p);
+    stop_free(&p->stop);
     p->context->stops_changed = true;
 }
 
 /* Takes the stop's strings. */
 static void stop_at(struct partition *p, struct stop stop, uint64_t now)
 {
-    if (!p->stop.reason || p->stop.first != stop.first ||
-        strcmp(p->stop.reason, stop.reason) != 0) {
-        char *skip = memory_format(", or pass over it: %s %d:%" PRId64, p->context->skip_command,
-                                   p->number, stop.first);
-        log_write(p->context->log, LOG_LEVEL_ERROR, p->context->subject,
-                  "partition %d of topic %s is stopped at offset %" PRId64
-                  "%s%s: %s; hint: mend the cause%s",
-                  p->number, p->topic, stop.first, stop.key ? ", key " : "",
-                  stop.key ? stop.key : "", stop.reason, stop.last < stop.first ? "" : skip);
-        free(skip);
+    if (!stop_is_same(&p->stop, &stop)) {
+        stop_log(&stop, p->context->log, p->context->subject, p->topic, p->number,
+                 p->context->skip_command);
         p->context->stops_changed = true;
     }
-    clear_stop(p);
+    stop_free(&p->stop);
     p->stop = stop;
     p->tried = true;
     p->load_at = now + RELOAD_MS;
@@ -169,6 +120,7 @@ struct partition *partition_new(struct partition_context *context, const char *t
                             .number = number,
                             .name = memory_format("%s, %s:%d", context->subject, topic, number),
                             .stored.next = OFFSET_NONE,
+                            .held.sums = &context->held,
                             .moved_at = now,
                             .end = OFFSET_NONE,
                             .may_be_compacted = true};
@@ -178,8 +130,9 @@ struct partition *partition_new(struct partition_context *context, const char *t
 void partition_free(struct partition *partition)
 {
     INVARIANT(!partition->write_is_open);
-    release_oldest(partition, partition->held);
-    clear_stop(partition);
+    holding_clear(&partition->held);
+    stop_free(&partition->stop);
+    free(partition->fault_reason);
     free(partition->name);
     free(partition);
 }
@@ -224,7 +177,7 @@ void partition_loaded(struct partition *partition, struct position position, int
                       uint64_t now)
 {
     struct partition *p = partition;
-    INVARIANT(p->state == LOADING && !p->held && !p->write_is_open);
+    INVARIANT(p->state == LOADING && !p->held.count && !p->write_is_open);
     if (p->stop.reason && position.next == p->stored.next && now < p->retry_at) {
         p->load_at = now + RELOAD_MS;
         move(p, STOPPED, "nobody has skipped the record");
@@ -270,11 +223,7 @@ void partition_hold(struct partition *partition, struct arrival *arrival)
     INVARIANT(p->state == READING && arrival->message->offset >= p->fetched);
     if (lacks_history(p))
         p->anchor = arrival_anchor(arrival->message);
-    *(p->held ? &p->newest->next : &p->oldest) = arrival;
-    p->newest = arrival;
-    p->held++;
-    p->context->held++;
-    p->context->held_bytes += arrival->size;
+    holding_add(&p->held, arrival);
     p->fetched = arrival->message->offset + 1;
     p->at_end = false;
     doubt(p);
@@ -289,7 +238,7 @@ void partition_reach(struct partition *partition, int64_t offset, bool is_end, u
     p->at_end = p->at_end || is_end;
     if (is_end && p->pace == PACE_CATCHING_UP)
         p->pace = PACE_FOLLOWING;
-    if (is_end && !p->held) {
+    if (is_end && !p->held.count) {
         p->tried = true;
         end_stop(p, now);
     }
@@ -298,10 +247,10 @@ void partition_reach(struct partition *partition, int64_t offset, bool is_end, u
 /* Once all that came before the fault has been written. */
 static void face_fault(struct partition *p, uint64_t now)
 {
-    if (p->state != FAULTED || p->held || p->write_is_open || p->look != LOOK_NONE)
+    if (p->state != FAULTED || p->held.count || p->write_is_open || p->look.state != LOOK_NONE)
         return;
     if (p->fault == FETCH_OUT_OF_RANGE) {
-        move_look(p, LOOK_ANCHOR_DUE);
+        look_request(&p->look);
         return;
     }
     /* A batch is reported by its first offset, which a skip may have passed already. */
@@ -309,7 +258,7 @@ static void face_fault(struct partition *p, uint64_t now)
     offset = offset > 0 ? offset : 0;
     stop_at(p,
             (struct stop){offset, p->fault == FETCH_BAD_BATCH ? offset : offset - 1, NULL,
-                          memory_text(p->fault_reason.message)},
+                          memory_text(p->fault_reason)},
             now);
 }
 
@@ -318,7 +267,8 @@ void partition_fault(struct partition *partition, enum fetch_fault fault, int64_
 {
     partition->fault = fault;
     partition->fault_offset = offset;
-    error_set(&partition->fault_reason, ERROR_ROW, "%s", reason);
+    free(partition->fault_reason);
+    partition->fault_reason = memory_text(reason);
     move(partition, FAULTED, reason);
     face_fault(partition, now);
 }
@@ -332,32 +282,20 @@ void partition_audit(struct partition *partition)
 bool partition_begin_look(struct partition *partition, int64_t *offset)
 {
     struct partition *p = partition;
-    if (p->look == LOOK_ANCHOR_DUE) {
-        p->vouching = p->held - p->vouched;
-        p->vouching_anchor = p->vouching ? arrival_anchor(p->newest->message) : p->anchor;
-        p->verdict = ANCHOR_HOLDS;
-        move_look(p, LOOK_AT_ANCHOR);
-        if (!lacks_history(p)) {
-            *offset = p->anchor.offset < 0 ? p->stored.next - 1 : p->anchor.offset;
-            return true;
-        }
-        move_look(p, LOOK_START_DUE);
-    }
-    if (p->look != LOOK_START_DUE)
-        return false;
-    move_look(p, LOOK_AT_START);
-    *offset = OFFSET_NONE;
-    return true;
+    if (p->look.state == LOOK_ANCHOR_DUE)
+        holding_begin_vouching(&p->held);
+    return look_begin(&p->look, p->anchor.offset < 0 ? p->stored.next - 1 : p->anchor.offset,
+                      offset);
 }
 
 bool partition_is_looking(const struct partition *partition)
 {
-    return partition->look == LOOK_AT_ANCHOR || partition->look == LOOK_AT_START;
+    return look_is_open(&partition->look);
 }
 
 bool partition_is_adopting(const struct partition *partition)
 {
-    return partition->look == LOOK_AT_ANCHOR && partition->anchor.offset < 0;
+    return partition->look.state == LOOK_AT_ANCHOR && partition->anchor.offset < 0;
 }
 
 static void rewind_to(struct partition *p, int64_t offset, struct anchor anchor, const char *reason,
@@ -375,12 +313,7 @@ static void rewind_to(struct partition *p, int64_t offset, struct anchor anchor,
 static void explain_range(struct partition *p, int64_t start, uint64_t now)
 {
     if (p->fetched >= 0 && start > p->fetched)
-        stop_at(p,
-                (struct stop){p->fetched, start - 1, NULL,
-                              memory_format("offsets %" PRId64 " to %" PRId64
-                                            " were removed from the topic before they were read",
-                                            p->fetched, start - 1)},
-                now);
+        stop_at(p, stop_at_gap(p->fetched, start - 1), now);
     else if (p->anchor.offset >= 0 && p->anchor.offset + 1 < p->stored.next)
         rewind_to(p, p->anchor.offset + 1, p->anchor, "ends before its stored offset", now);
     else
@@ -389,61 +322,39 @@ static void explain_range(struct partition *p, int64_t start, uint64_t now)
 
 static void vouch(struct partition *p, uint64_t now)
 {
-    p->vouched += p->vouching;
-    p->anchor = p->vouching ? p->vouching_anchor : p->anchor;
-    p->vouching = 0;
+    holding_vouch(&p->held, &p->anchor);
     if (p->pace == PACE_UNCONFIRMED)
         p->pace = p->at_end ? PACE_FOLLOWING : PACE_CATCHING_UP;
-    move_look(p, LOOK_NONE);
-    if (p->held > p->vouched)
-        move_look(p, LOOK_ANCHOR_DUE);
+    if (p->held.count > p->held.vouched)
+        look_request(&p->look);
     face_fault(p, now);
-}
-
-static void conclude(struct partition *p, enum anchor_verdict verdict, int64_t start, uint64_t now)
-{
-    static const struct anchor NONE = {OFFSET_NONE};
-    if (verdict == ANCHOR_HOLDS)
-        vouch(p, now);
-    else if (verdict == ANCHOR_PASSED_OVER && p->may_be_compacted)
-        rewind_to(p, start, NONE, "lacks the last record that was read, perhaps by compaction",
-                  now);
-    else
-        rewind_to(p, 0, NONE, "has been created anew or cut back", now);
 }
 
 void partition_sighted(struct partition *partition, struct sighting sighting,
                        const struct marks *marks, uint64_t now)
 {
+    static const struct anchor NONE = {OFFSET_NONE};
     struct partition *p = partition;
-    INVARIANT(partition_is_looking(p));
-    bool lost = p->state == FAULTED && p->fault == FETCH_OUT_OF_RANGE && !p->held;
     if (partition_is_adopting(p)) {
         bool found = sighting.kind == SIGHTED_RECORD && sighting.at.offset == p->stored.next - 1;
         p->anchor = found ? sighting.at : (struct anchor){p->stored.next - 1, ANCHOR_NO_RECORD};
-        if (marks && !p->stored.marks.highest.time)
-            p->stored.marks = *marks;
+        p->stored.marks = p->stored.marks.highest.time ? p->stored.marks : *marks;
     }
-    if (p->look == LOOK_AT_ANCHOR) {
-        p->verdict = anchor_judge(p->anchor, sighting);
-        if (p->verdict == ANCHOR_CONTRADICTED || (p->verdict == ANCHOR_HOLDS && !lost))
-            conclude(p, p->verdict, 0, now);
-        else
-            move_look(p, LOOK_START_DUE);
-    } else if (sighting.kind == SIGHTED_OUT_OF_RANGE) {
-        partition_halt(p, "the start of the log has just moved");
-    } else {
-        /* Reading again is the safe answer to doubt, unless it could repeat messages or go on for
-         * ever, as it would behind a cleaner that keeps overtaking a long backlog. */
-        bool suspected =
-            p->may_be_compacted && (p->context->forgets || p->pace == PACE_CATCHING_UP);
-        enum anchor_verdict verdict =
-            anchor_judge_start(p->anchor, p->verdict, sighting, suspected);
-        if (verdict == ANCHOR_HOLDS && lost)
-            explain_range(p, sighting.at.offset, now);
-        else
-            conclude(p, verdict, sighting.at.offset, now);
-    }
+    bool lost = p->state == FAULTED && p->fault == FETCH_OUT_OF_RANGE && !p->held.count;
+    /* Reading again is the safe answer to doubt, unless it could repeat messages or go on for ever,
+     * as it would behind a cleaner that keeps overtaking a long backlog. */
+    bool suspected = p->may_be_compacted && (p->context->forgets || p->pace == PACE_CATCHING_UP);
+    if (!look_take(&p->look, p->anchor, sighting, lost, suspected))
+        return;
+    if (p->look.verdict == ANCHOR_HOLDS && lost)
+        explain_range(p, sighting.at.offset, now);
+    else if (p->look.verdict == ANCHOR_HOLDS)
+        vouch(p, now);
+    else if (p->look.verdict == ANCHOR_PASSED_OVER && p->may_be_compacted)
+        rewind_to(p, sighting.at.offset, NONE,
+                  "lacks the last record that was read, perhaps by compaction", now);
+    else
+        rewind_to(p, 0, NONE, "has been created anew or cut back", now);
 }
 
 bool partition_has_news(const struct partition *partition)
@@ -451,35 +362,32 @@ bool partition_has_news(const struct partition *partition)
     const struct partition *p = partition;
     if (p->write_is_open || (p->state != READING && p->state != FAULTED))
         return !p->write_is_open && p->state == REWINDING;
-    return p->vouched ||
-           (p->state == READING && !p->held && p->look == LOOK_NONE && p->fetched >= 0 &&
-            (p->audited || p->fetched > p->stored.next ||
-             p->anchor.offset != p->stored.anchor.offset));
+    return p->held.vouched || (p->state == READING && !p->held.count &&
+                               p->look.state == LOOK_NONE && p->fetched >= 0 &&
+                               (p->audited || p->fetched > p->stored.next ||
+                                p->anchor.offset != p->stored.anchor.offset));
 }
 
 const struct arrival *partition_writable(const struct partition *partition, size_t *count)
 {
-    *count = partition->vouched;
-    return partition->oldest;
+    *count = partition->held.vouched;
+    return partition->held.oldest;
 }
 
 const struct position *partition_begin_write(struct partition *partition, size_t count,
                                              const struct marks *marks)
 {
     struct partition *p = partition;
-    INVARIANT(partition_has_news(p) && count <= p->vouched && (count || !p->held));
-    const struct arrival *last = p->oldest;
-    for (size_t i = 1; i < count; i++)
-        last = last->next;
+    INVARIANT(partition_has_news(p) && count <= p->held.vouched && (count || !p->held.count));
+    const struct arrival *last = count ? holding_at(&p->held, count - 1) : NULL;
     p->write_is_open = true;
     p->audited = false;
     p->write_rewinds = p->state == REWINDING;
     p->writing = count;
     /* With the last record go the markers behind it, or retention could seem to take records. */
-    p->draft = p->write_rewinds
-                   ? p->rewind
-                   : (struct position){count == p->held ? p->fetched : last->next->message->offset,
-                                       count ? arrival_anchor(last->message) : p->anchor, *marks};
+    int64_t next = last && count < p->held.count ? last->next->message->offset : p->fetched;
+    struct anchor anchor = last ? arrival_anchor(last->message) : p->anchor;
+    p->draft = p->write_rewinds ? p->rewind : (struct position){next, anchor, *marks};
     return &p->draft;
 }
 
@@ -489,8 +397,7 @@ void partition_end_write(struct partition *partition, bool committed, uint64_t n
     INVARIANT(p->write_is_open);
     p->write_is_open = false;
     if (committed) {
-        release_oldest(p, p->writing);
-        p->vouched -= p->writing;
+        holding_release(&p->held, p->writing);
         p->moved_at = p->draft.next != p->stored.next ? now : p->moved_at;
         p->stored = p->draft;
         p->tried = p->tried || p->writing;
@@ -505,18 +412,8 @@ void partition_end_write(struct partition *partition, bool committed, uint64_t n
 
 void partition_refuse(struct partition *partition, const char *reason, uint64_t now)
 {
-    if (!partition->held)
-        return;
-    const rd_kafka_message_t *message = partition->oldest->message;
-    struct buffer key = {0};
-    text_add_printable(&key, (struct slice){message->key, message->key_len < LONGEST_KEY
-                                                              ? message->key_len
-                                                              : LONGEST_KEY});
-    stop_at(partition,
-            (struct stop){message->offset, message->offset, message->key ? buffer_take(&key) : NULL,
-                          memory_text(reason)},
-            now);
-    buffer_free(&key);
+    if (partition->held.count)
+        stop_at(partition, stop_at_record(partition->held.oldest->message, reason), now);
 }
 
 void partition_surveyed(struct partition *partition, int64_t end, bool may_be_compacted,
@@ -542,13 +439,14 @@ uint64_t partition_idle_ms(const struct partition *partition, uint64_t now)
 
 bool partition_is_starved(const struct partition *partition)
 {
-    return partition->state == READING && !partition->held && partition->end > partition->fetched;
+    return partition->state == READING && !partition->held.count &&
+           partition->end > partition->fetched;
 }
 
 bool partition_is_caught_up(const struct partition *partition)
 {
     const struct partition *p = partition;
-    return p->state == READING && p->at_end && !p->held && p->look == LOOK_NONE &&
+    return p->state == READING && p->at_end && !p->held.count && p->look.state == LOOK_NONE &&
            !p->write_is_open && !partition_has_news(p);
 }
 
@@ -562,8 +460,10 @@ int64_t partition_lag(const struct partition *partition, int64_t fetched_end)
     const struct partition *p = partition;
     /* An open transaction's records have offsets, but cannot be read yet. */
     if (p->state == READING && p->at_end && (p->end <= p->fetched))
-        return (int64_t)p->held;
+        return (int64_t)p->held.count;
     int64_t end = fetched_end > p->end ? fetched_end : p->end;
-    int64_t next = p->stored.next >= 0 ? p->stored.next : p->held ? p->oldest->message->offset : 0;
+    int64_t next = p->stored.next >= 0 ? p->stored.next
+                   : p->held.count     ? p->held.oldest->message->offset
+                                       : 0;
     return end < 0 ? -1 : end > next ? end - next : 0;
 }

@@ -8,9 +8,9 @@
  * A record is held, then vouched for by a look at the anchor, then written. Times are in ms. */
 #pragma once
 
-#include "consumer/arrival.h"
+#include "consumer/holding.h"
 #include "consumer/marks.h"
-#include "runtime/log.h"
+#include "consumer/stop.h"
 
 #define OFFSET_NONE (-1)
 
@@ -21,21 +21,14 @@ struct position {
     struct marks marks;
 };
 
-/* What keeps a partition from going on. */
-struct stop {
-    int64_t first, last; /* The offsets to skip; `last` is below `first` if that would not help. */
-    char *key;           /* The record's, made printable; may be NULL. */
-    char *reason;        /* NULL if it is not stopped. */
-};
-
 /* What a subscription's partitions share. It outlives them. */
 struct partition_context {
     struct log *log;
     const char *subject;
     const char *skip_command; /* What to type before PARTITION:OFFSET. */
     bool forgets;             /* Its table forgets messages, so reading again could repeat them. */
-    size_t held, held_bytes;  /* The partitions keep these sums. */
-    bool stops_changed;       /* They set it, and the reader of their stops clears it. */
+    struct holding_sums held;
+    bool stops_changed; /* They set it, and the reader of their stops clears it. */
 };
 
 struct partition;
@@ -86,7 +79,7 @@ bool partition_begin_look(struct partition *partition, int64_t *offset);
 bool partition_is_looking(const struct partition *partition);
 /* Whether the open look is to find an anchor, for a position that was stored without one. */
 bool partition_is_adopting(const struct partition *partition);
-/* `marks` is for a record that it adopts, and may be NULL. */
+/* `marks` is for a record that it adopts. */
 void partition_sighted(struct partition *partition, struct sighting sighting,
                        const struct marks *marks, uint64_t now);
 /* Asks for a look and a write although no record waits. They fail if the topic has been replaced,

@@ -60,29 +60,37 @@ static void set_number(struct pairs *defaults, const char *name, size_t number)
     pairs_set(defaults, name, text);
 }
 
-/* Frees `defaults`. */
-static struct kafka_client *open_client(struct reader *reader, struct pairs *defaults)
+static void configure_asking(rd_kafka_conf_t *conf, void *data)
 {
-    static const struct kafka_events EVENTS = {
-        .troubled = on_troubled, .served = on_served, .configure = kafka_expansion_bound};
+    kafka_expansion_bound(conf, data);
+    witness_configure(conf);
+}
+
+static struct kafka_client *open_client(struct reader *reader, const struct kafka_events *events)
+{
+    struct pairs defaults = {0};
+    fetcher_add_defaults(&defaults);
     const struct surroundings *surroundings = reader->surroundings;
     size_t record = kafka_settings_max_record(surroundings->kafka);
     size_t largest = reader->partitions->settings->max_size;
-    largest = 2 * (largest > record ? largest : record);
-    pairs_set(defaults, "enable.auto.commit", "false");
-    pairs_set(defaults, "enable.partition.eof", "true");
-    pairs_set(defaults, "auto.offset.reset", "error");
-    pairs_set(defaults, "fetch.error.backoff.ms", "100");
-    set_number(defaults, "fetch.max.bytes", record);
-    set_number(defaults, "receive.message.max.bytes",
+    const char *asked = pairs_get(&surroundings->kafka->properties, "fetch.max.bytes");
+    size_t fetch = asked ? strtoul(asked, NULL, 0) : record;
+    largest = 2 * (largest > fetch ? largest : fetch);
+    largest = largest < INT32_MAX ? largest : INT32_MAX;
+    pairs_set(&defaults, "enable.auto.commit", "false");
+    pairs_set(&defaults, "enable.partition.eof", "true");
+    pairs_set(&defaults, "auto.offset.reset", "error");
+    pairs_set(&defaults, "fetch.error.backoff.ms", "100");
+    set_number(&defaults, "fetch.max.bytes", record);
+    set_number(&defaults, "receive.message.max.bytes",
                largest > LEAST_EXPANSION ? largest : LEAST_EXPANSION);
     struct error error;
     struct kafka_client *client =
-        kafka_client_open(surroundings->loop, RD_KAFKA_CONSUMER, surroundings->kafka, defaults,
-                          surroundings->log, &EVENTS, reader, &error);
+        kafka_client_open(surroundings->loop, RD_KAFKA_CONSUMER, surroundings->kafka, &defaults,
+                          surroundings->log, events, reader, &error);
     if (!client)
         outage_begin(surroundings->brokers, &error);
-    pairs_free(defaults);
+    pairs_free(&defaults);
     return client;
 }
 
@@ -95,14 +103,12 @@ struct reader *reader_open(const struct surroundings *surroundings, struct parti
                               .topics = topics,
                               .timer = timer,
                               .opened_at = timer_now()};
-    struct pairs defaults = {0};
-    fetcher_add_defaults(&defaults);
-    reader->fetching = open_client(reader, &defaults);
-    if (reader->fetching) {
-        fetcher_add_defaults(&defaults);
-        witness_add_defaults(&defaults);
-        reader->asking = open_client(reader, &defaults);
-    }
+    static const struct kafka_events FETCHING = {
+        .troubled = on_troubled, .served = on_served, .configure = kafka_expansion_bound};
+    static const struct kafka_events ASKING = {
+        .troubled = on_troubled, .served = on_served, .configure = configure_asking};
+    reader->fetching = open_client(reader, &FETCHING);
+    reader->asking = reader->fetching ? open_client(reader, &ASKING) : NULL;
     if (!reader->asking) {
         if (reader->fetching)
             kafka_client_close(reader->fetching);
@@ -210,8 +216,8 @@ static const char *find_standstill(const struct reader *reader, uint64_t now)
         return NULL;
     if (witness_waiting_ms(reader->witness, now) > PATIENCE_MS / 2)
         return "a look at an anchor gets no answer";
-    const struct partition_context *sums = &reader->partitions->context;
-    for (size_t i = 0; !sums->held && i < reader->partitions->count; i++)
+    const struct holding_sums *sums = &reader->partitions->context.held;
+    for (size_t i = 0; !sums->records && i < reader->partitions->count; i++)
         if (partition_is_starved(reader->partitions->items[i]) &&
             partition_idle_ms(reader->partitions->items[i], now) > PATIENCE_MS)
             return "records wait, and none is fetched";

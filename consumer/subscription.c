@@ -47,6 +47,7 @@ struct subscription {
 
     struct lease lease;
     bool beating;
+    bool troubled; /* The last beat said so. */
     uint64_t beat_at;
     uint64_t owned_at;
 
@@ -84,7 +85,6 @@ static void on_failed(void *data, const struct error *error)
     report_failure(s, &s->database, error);
     s->rest_until =
         timer_now() + backoff_brief(++s->failures, error_passes(error) ? 1000 : LONGEST_REST_MS);
-    s->beat_at = error->class == ERROR_CONNECTION ? s->beat_at : 0;
     halt(s, error->message);
 }
 
@@ -99,7 +99,7 @@ static void on_committed(void *data, size_t records)
     reader_progressed(s->reader);
 }
 
-/* Promise 9: it judges by what has moved, and needs no error to go by. */
+/* It judges by what has moved, and needs no error to go by. */
 static void watch_progress(struct subscription *s, uint64_t now)
 {
     const struct partition *idlest = partitions_idlest(&s->partitions, now);
@@ -182,6 +182,7 @@ static void send_beat(struct subscription *s, uint64_t lease_ms, pg_done_fn *don
     bool stopped = partitions_have_stop(&s->partitions);
     if (held)
         s->stats.lag = s->reader ? reader_lag(s->reader) : -1;
+    s->troubled = trouble != NULL;
     s->stats.stalled = trouble || stopped;
     struct pg_request *request = pg_request_new(done, s);
     request->urgent = true;
@@ -207,7 +208,8 @@ static void beat(struct subscription *s)
 {
     if (s->beating)
         return;
-    if (timer_now() < s->beat_at && !s->partitions.context.stops_changed) {
+    bool news = s->partitions.context.stops_changed || s->troubled != (find_trouble(s) != NULL);
+    if (timer_now() < s->beat_at && !news) {
         timer_by(s->timer, s->beat_at);
         return;
     }

@@ -4,7 +4,7 @@
 
 /* Each look has a queue of its own: once that has some records, librdkafka fetches no more for it.
  */
-struct look {
+struct errand {
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *queue; /* NULL unless the look is open. */
     uint64_t began;
@@ -16,7 +16,7 @@ struct witness {
     struct partitions *partitions;
     const struct target *target;
     struct timer *timer;
-    struct look *looks; /* By the partition's index. */
+    struct errand *looks; /* By the partition's index. */
     size_t count;
 };
 
@@ -32,15 +32,16 @@ static void on_queue_filled(rd_kafka_t *handle, void *wake)
     uv_async_send(wake);
 }
 
-void witness_add_defaults(struct pairs *defaults)
+void witness_configure(rd_kafka_conf_t *conf)
 {
-    /* Starting puts an entry of librdkafka's own in the queue, which must not count as filling it.
-     */
-    pairs_set(defaults, "queued.min.messages", "3");
-    pairs_set(defaults, "max.partition.fetch.bytes", "16384");
-    pairs_set(defaults, "fetch.wait.max.ms", "1");
-    if (pairs_get(defaults, "fetch.queue.backoff.ms"))
-        pairs_set(defaults, "fetch.queue.backoff.ms", "0");
+    static const char *const SETTINGS[][2] = {
+        /* Starting puts an entry of librdkafka's own in the queue, which must not fill it. */
+        {"queued.min.messages", "3"},    {"max.partition.fetch.bytes", "16384"},
+        {"fetch.wait.max.ms", "1"},      {"fetch.min.bytes", "1"},
+        {"fetch.queue.backoff.ms", "0"}, /* librdkafka before 2.2 refuses it, and needs none. */
+    };
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+        rd_kafka_conf_set(conf, SETTINGS[i][0], SETTINGS[i][1], NULL, 0);
 }
 
 struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitions *partitions,
@@ -56,7 +57,7 @@ struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitio
 }
 
 /* A look that cannot start stays open, and is noticed as one that takes too long. */
-static void begin_look(struct witness *witness, struct look *look,
+static void begin_look(struct witness *witness, struct errand *look,
                        const struct partition *partition, int64_t offset, uint64_t now)
 {
     if (!look->topic)
@@ -69,7 +70,7 @@ static void begin_look(struct witness *witness, struct look *look,
                                      offset < 0 ? RD_KAFKA_OFFSET_BEGINNING : offset, look->queue);
 }
 
-static void end_look(struct look *look, const struct partition *partition)
+static void end_look(struct errand *look, const struct partition *partition)
 {
     rd_kafka_queue_cb_event_enable(look->queue, NULL, NULL);
     if (look->topic)
@@ -93,7 +94,7 @@ static bool read_sighting(const rd_kafka_message_t *message, struct sighting *si
     return true;
 }
 
-static void collect(struct witness *witness, struct look *look, struct partition *partition,
+static void collect(struct witness *witness, struct errand *look, struct partition *partition,
                     uint64_t now)
 {
     struct sighting sighting;
@@ -117,10 +118,10 @@ static void collect(struct witness *witness, struct look *look, struct partition
 void witness_advance(struct witness *witness, uint64_t now)
 {
     while (witness->count < witness->partitions->count)
-        *APPEND(witness->looks, witness->count) = (struct look){0};
+        *APPEND(witness->looks, witness->count) = (struct errand){0};
     for (size_t i = 0; i < witness->count; i++) {
         struct partition *partition = witness->partitions->items[i];
-        struct look *look = &witness->looks[i];
+        struct errand *look = &witness->looks[i];
         if (look->queue && partition_is_looking(partition))
             collect(witness, look, partition, now);
         else if (look->queue)
@@ -134,7 +135,7 @@ void witness_advance(struct witness *witness, uint64_t now)
 uint64_t witness_waiting_ms(const struct witness *witness, uint64_t now)
 {
     uint64_t oldest = now;
-    for (const struct look *look = witness->looks; look < witness->looks + witness->count; look++)
+    for (const struct errand *look = witness->looks; look < witness->looks + witness->count; look++)
         oldest = look->queue && look->began < oldest ? look->began : oldest;
     return now - oldest;
 }

@@ -17,5 +17,5 @@ void witness_advance(struct witness *witness, uint64_t now);
 uint64_t witness_waiting_ms(const struct witness *witness, uint64_t now);
 void witness_free(struct witness *witness);
 
-/* Replaces those of a fetcher's settings that would make a look slow or large. */
-void witness_add_defaults(struct pairs *defaults);
+/* Overrides the settings, the user's too, that would make a look slow or large. */
+void witness_configure(rd_kafka_conf_t *conf);

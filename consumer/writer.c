@@ -291,7 +291,8 @@ void writer_advance(struct writer *writer, bool hurry)
             write_batch(channel, careful))
             writer->next_channel = index + 1;
     }
-    if (writer->target->type->tidy && writer_is_idle(writer) && !writer->partitions->context.held &&
+    if (writer->target->type->tidy && writer_is_idle(writer) &&
+        !writer->partitions->context.held.records &&
         (now >= writer->tidy_at || (hurry && partitions_are_drained(writer->partitions))))
         tidy(writer);
 }

@@ -148,21 +148,36 @@ static const char *skip_string(const char *at, const char *end)
     return end;
 }
 
-uint64_t json_exponent_sum(struct slice text)
+/* `at` is at the E, and moves to the last digit. */
+static uint64_t take_exponent(struct slice text, size_t *at)
 {
-    uint64_t sum = 0;
+    uint64_t exponent = 0;
+    *at += *at + 1 < text.size && is_one_of(text.data[*at + 1], "+-");
+    for (; *at + 1 < text.size && isdigit((unsigned char)text.data[*at + 1]); ++*at)
+        if (exponent < UINT32_MAX)
+            exponent = 10 * exponent + (uint64_t)(text.data[*at + 1] - '0');
+    return exponent;
+}
+
+struct json_extent json_measure(struct slice text)
+{
+    struct json_extent extent = {0};
+    size_t depth = 0;
     for (size_t at = 0; at < text.size; at++) {
-        if (text.data[at] == '"') {
+        char c = text.data[at];
+        if (c == '"') {
             at = (size_t)(skip_string(text.data + at + 1, text.data + text.size) - text.data);
-        } else if ((text.data[at] | 0x20) == 'e') {
-            uint64_t exponent = 0;
-            at += at + 1 < text.size && is_one_of(text.data[at + 1], "+-");
-            for (; at + 1 < text.size && isdigit((unsigned char)text.data[at + 1]); at++)
-                exponent = exponent < UINT32_MAX
-                               ? 10 * exponent + (uint64_t)(text.data[at + 1] - '0')
-                               : exponent;
-            sum += exponent;
+        } else if (c == '[' || c == '{') {
+            depth++;
+            extent.depth = depth > extent.depth ? depth : extent.depth;
+        } else if (c == ']' || c == '}') {
+            depth -= depth > 0;
+        } else if (c == 'e' || c == 'E') {
+            uint64_t exponent = take_exponent(text, &at);
+            extent.exponent_sum += exponent;
+            extent.largest_exponent =
+                exponent > extent.largest_exponent ? exponent : extent.largest_exponent;
         }
     }
-    return sum;
+    return extent;
 }

@@ -15,6 +15,12 @@ struct json_members {
 bool json_next_member(struct json_members *members, struct slice *name, struct slice *value);
 /* Adds what a quoted string stands for. False if an escape in it is malformed. */
 bool json_add_unquoted(struct buffer *out, struct slice quoted);
-/* The sum of the sizes of the exponents of its numbers, which is about how many more digits they
- * take when they are written without. The text need not be well-formed. */
-uint64_t json_exponent_sum(struct slice text);
+
+struct json_extent {
+    size_t depth;              /* Of the deepest nesting. */
+    uint64_t largest_exponent; /* Of any number, without its sign. */
+    uint64_t exponent_sum;     /* About how many digits writing all of them out would add. */
+};
+
+/* The text need not be well-formed. */
+struct json_extent json_measure(struct slice text);

@@ -33,6 +33,13 @@ SCENARIO(a_mirror_follows_an_outbox_whose_ids_start_again)
     /* A new mirror meets all three numberings in one batch. */
     sql(w, "DROP TABLE copy");
     drain_and_compare(w);
+
+    /* Another outbox, through another topic. */
+    create_topic(w, "@T-next", 2, "");
+    configure(w, "outboxes: [{table: outbox, topic: '@T-next', entity: {capture: orders}}]\n"
+                 "mirrors: [{table: copy, topic: '@T-next'}]");
+    sql(w, "TRUNCATE outbox RESTART IDENTITY; UPDATE orders SET n = 5 WHERE id > 18");
+    drain_and_compare(w);
 }
 
 static void produce_version(struct world *w, int sequence, int second, int n)

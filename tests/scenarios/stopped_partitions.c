@@ -75,20 +75,26 @@ SCENARIO(an_inbox_stops_at_a_record_that_a_trigger_refuses)
     command(w, 0, "check");
 }
 
-SCENARIO(a_value_whose_numbers_would_swell_is_kept_as_bytes)
+SCENARIO(a_value_whose_numbers_or_depth_would_break_a_worker_is_kept_as_bytes)
 {
     create_topic(w, "@T", 1, "");
     configure(w, "inboxes: [{table: inbox, topics: ['@T']}]");
     command(w, 0, "migrate");
-    static const char *const ITEMS[] = {"1e131071,", "-0.0E-16000,", "\"\\\"1e131071\",", "1e2,"};
+    static const char *const ITEMS[] = {"1e131071,", "-0.0E-900,", "\"\\\"1e131071\",", "1e2,"};
     for (size_t i = 0; i < COUNT_OF(ITEMS); i++)
         produce_record(w, 0, NULL,
                        slice_of(text("[%s0]", replace_all(text("%10000s", ""), " ", ITEMS[i]))), "",
                        "");
+    produce_record(w, 0, NULL, slice_of("1e5000"), "", "");
+    const char *spaces = text("%3000s", "");
+    produce_record(
+        w, 0, NULL,
+        slice_of(text("%s%s", replace_all(spaces, " ", "["), replace_all(spaces, " ", "]"))), "",
+        "");
     command(w, 0, "run --drain");
     assert_string_equal(sql(w, "SELECT string_agg(payload_kind || length(payload::text), ' ' ORDER "
                                "BY idempotency_key) FROM pgcrier.inbox_claim('inbox')"),
-                        "bytes4 bytes4 json140003 json50003");
+                        "bytes4 bytes4 json140003 json50003 bytes4 bytes4");
 }
 
 SCENARIO(a_batch_that_expands_beyond_the_limit_is_refused_in_bounded_memory)
@@ -118,6 +124,28 @@ SCENARIO(a_batch_that_expands_beyond_the_limit_is_refused_in_bounded_memory)
     await(number(w, "SELECT count(*) FROM inbox WHERE length(raw) = 2 << 20") == 3);
 }
 
+SCENARIO(records_with_large_headers_are_not_fetched_ahead_without_limit)
+{
+    create_topic(w, "@T", 1, "");
+    configure(w, "inboxes: [{table: inbox, topics: ['@T']}]");
+    command(w, 0, "migrate");
+    rd_kafka_t *producer = client_new(RD_KAFKA_PRODUCER, w->brokers, "compression.type=lz4");
+    const char *header = text("large=%s", replace_all(text("%900000s", ""), " ", "x"));
+    for (int i = 0; i < 300; i++)
+        topic_produce(producer, w->topic, "k", slice_of("1"), header);
+    rd_kafka_flush(producer, PATIENCE_MS);
+    rd_kafka_destroy(producer);
+    sql(w, "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM "
+           "pg_sleep(0.3); RETURN NULL; END $$; CREATE TRIGGER slow BEFORE INSERT ON inbox EXECUTE "
+           "FUNCTION slow()");
+    struct process *sidecar = start(w, "run");
+    await(number(w, "SELECT count(*) FROM inbox") >= 20);
+    require(SANITIZED || process_memory(sidecar, "VmHWM") <= MEMORY_LIMIT_KB, "it took %ld kB",
+            process_memory(sidecar, "VmHWM"));
+    assert_true(
+        holds(w, "SELECT count(*) = max(split_part(idempotency_key, ':', 3)::int) + 1 FROM inbox"));
+}
+
 SCENARIO(a_broken_or_missing_table_stalls_only_its_own_subscription)
 {
     create_topic(w, "@T", 1, "");
@@ -131,6 +159,7 @@ SCENARIO(a_broken_or_missing_table_stalls_only_its_own_subscription)
     db_run(locker, "BEGIN; LOCK locked, locked_offsets");
     produce_numbers(w, 0, 0, 10);
     await(number(w, "SELECT count(*) FROM good") == 10);
+    await(*feed_cause(w, "homeless"));
     const char *status = output_of(command(w, 1, "status --check"));
     assert_has(status, expand(w, "public.good from @T  ok"));
     assert_int_equal(count_of(status, "STALLED"), 3);

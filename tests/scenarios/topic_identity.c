@@ -62,7 +62,7 @@ SCENARIO(records_without_an_id_are_told_from_those_that_had_their_offsets)
 {
     stage_inbox(w, 1, "");
     produce_numbers(w, 0, 0, 50);
-    command(w, 0, "run --drain");
+    command(w, 0, "run --drain -X fetch.max.bytes=52428800");
     sql(w, "UPDATE inbox_offsets SET next_offset = 0");
     command(w, 0, "run --drain");
     assert_int_equal(number(w, COUNT), 50);

@@ -86,7 +86,7 @@ BEGIN
         -- jsonb holds 1e131071 in a few bytes, and writes it out in full. The sidecar keeps such a
         -- value as bytes, but a row can come from elsewhere. Returning it would fail the whole claim.
         IF (SELECT sum(scale(n::numeric) + log(greatest(abs(n::numeric), 1))) < 256 * 1024 * 1024
-            FROM (SELECT jsonb_path_query(payload, 'strict $.** ? (@.type() == "number")') AS n) numbers
+            FROM (SELECT jsonb_path_query(payload, 'strict $.**{0 to 500} ? (@.type() == "number")') AS n) numbers
             WHERE scale(n::numeric) > 100 OR abs(n::numeric) > 1e100) IS NOT FALSE THEN
             RETURN NEXT;
         ELSE

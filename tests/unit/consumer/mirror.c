@@ -72,10 +72,13 @@ TEST(a_state_is_split_into_json_and_text)
     buffer_free(&texts);
 }
 
-TEST(exponents_count_only_outside_strings)
+TEST(exponents_and_brackets_count_only_outside_strings)
 {
-    assert_int_equal(
-        json_exponent_sum(slice_of("[1e5,-2.5E-30,true,false,\"1e9\\\"1e9\\\\\",3e+100]")), 135);
-    assert_int_equal(json_exponent_sum(slice_of("\"1e9")), 0);
-    assert_true(json_exponent_sum(slice_of("1e99999999999999999999999")) >= UINT32_MAX);
+    struct json_extent extent =
+        json_measure(slice_of("[[],1e5,{\"a\":[-2.5E-30]},true,\"[[[1e9\\\"1e9\\\\\",3e+100]"));
+    assert_int_equal(extent.exponent_sum, 135);
+    assert_int_equal(extent.largest_exponent, 100);
+    assert_int_equal(extent.depth, 3);
+    assert_int_equal(json_measure(slice_of("]]\"1e9")).exponent_sum, 0);
+    assert_true(json_measure(slice_of("1e99999999999999999999999")).exponent_sum >= UINT32_MAX);
 }

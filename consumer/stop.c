@@ -1,0 +1,50 @@
+#include "consumer/stop.h"
+
+#include "runtime/text.h"
+
+#include <inttypes.h>
+
+#define LONGEST_KEY 200
+
+struct stop stop_at_record(const rd_kafka_message_t *message, const char *reason)
+{
+    struct buffer key = {0};
+    size_t size = message->key_len < LONGEST_KEY ? message->key_len : LONGEST_KEY;
+    if (message->key)
+        text_add_printable(&key, (struct slice){message->key, size});
+    return (struct stop){message->offset, message->offset, message->key ? buffer_take(&key) : NULL,
+                         memory_text(reason)};
+}
+
+struct stop stop_at_gap(int64_t first, int64_t last)
+{
+    return (struct stop){first, last, NULL,
+                         memory_format("offsets %" PRId64 " to %" PRId64
+                                       " were removed from the topic before they were read",
+                                       first, last)};
+}
+
+bool stop_is_same(const struct stop *a, const struct stop *b)
+{
+    return a->reason && b->reason && a->first == b->first && strcmp(a->reason, b->reason) == 0;
+}
+
+void stop_log(const struct stop *stop, struct log *log, const char *subject, const char *topic,
+              int32_t partition, const char *skip_command)
+{
+    char *skip =
+        memory_format(", or pass over it: %s %d:%" PRId64, skip_command, partition, stop->first);
+    log_write(log, LOG_LEVEL_ERROR, subject,
+              "partition %d of topic %s is stopped at offset %" PRId64
+              "%s%s: %s; hint: mend the cause%s",
+              partition, topic, stop->first, stop->key ? ", key " : "", stop->key ? stop->key : "",
+              stop->reason, stop->last < stop->first ? "" : skip);
+    free(skip);
+}
+
+void stop_free(struct stop *stop)
+{
+    free(stop->key);
+    free(stop->reason);
+    *stop = (struct stop){0};
+}

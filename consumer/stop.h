@@ -1,0 +1,22 @@
+/* What keeps a partition from going on until a person acts. It does no I/O but to log. */
+#pragma once
+
+#include "runtime/log.h"
+
+#include <librdkafka/rdkafka.h>
+
+/* A zeroed one is none. It owns its strings. */
+struct stop {
+    int64_t first, last; /* The offsets to skip; `last` is below `first` if that would not help. */
+    char *key;           /* The record's, made printable; may be NULL. */
+    char *reason;
+};
+
+struct stop stop_at_record(const rd_kafka_message_t *message, const char *reason);
+/* At offsets that the topic has lost. */
+struct stop stop_at_gap(int64_t first, int64_t last);
+bool stop_is_same(const struct stop *a, const struct stop *b);
+/* `skip_command` is what to type before PARTITION:OFFSET. */
+void stop_log(const struct stop *stop, struct log *log, const char *subject, const char *topic,
+              int32_t partition, const char *skip_command);
+void stop_free(struct stop *stop);
