@@ -272,10 +272,10 @@ static bool forget_removed(struct plan *plan, struct pg_session *session,
 bool capture_plan(struct plan *plan, struct pg_session *session,
                   const struct outbox_settings *outbox, int version, struct error *error)
 {
-    const struct table_name *name = capture_source(outbox);
-    if (!name)
+    if (!layout_of(outbox)->copy_suffix && !outbox->entity.capture.name)
         return version != LEDGER_VERSION || !layout_of(outbox)->has_entities ||
                forget_removed(plan, session, &outbox->queue, error);
+    const struct table_name *name = capture_source(outbox);
     struct catalog_table source = {0};
     struct capture capture = {.outbox = outbox, .source = &source, .error = error};
     bool valid = catalog_inspect(&source, session, name, error) &&

@@ -129,8 +129,8 @@ CREATE FUNCTION test.ddl(home text, harmless boolean) RETURNS text LANGUAGE plpg
 DECLARE
     t regclass := home || '.t';
     form text := test.form(home);
-    plain text[] := ARRAY(SELECT name FROM test.columns(t) WHERE name ~ '^c' AND NOT is_secret ORDER BY random());
-    secret text := (SELECT name FROM test.columns(t) WHERE is_secret);
+    plain text[] := ARRAY(SELECT name FROM test.columns(t) WHERE name ~ '^c' AND NOT is_secret ORDER BY random()) || '{none, none}';
+    secret text := (SELECT coalesce(min(name), 'none') FROM test.columns(t) WHERE is_secret);
     key record;
     fresh text := 'c' || test.upto(1000000);
     third text;
@@ -148,7 +148,7 @@ BEGIN
             format('ALTER TYPE mood ADD VALUE %L', fresh),
             CASE form WHEN 'partitioned' THEN format('CREATE TABLE p3 PARTITION OF t FOR VALUES IN (%s)', third) ELSE 'ANALYZE u' END);
     END IF;
-    RETURN coalesce(test.pick(
+    RETURN test.pick(
         format('ALTER TABLE t RENAME %s TO %s', plain[1], fresh),
         format('ALTER TABLE t RENAME %s TO %s; %s; ALTER TABLE t RENAME %2$s TO %1$s', plain[1], fresh, between),
         format('ALTER TABLE t RENAME %s TO %s; ALTER TABLE t RENAME %s TO %1$s; ALTER TABLE t RENAME %2$s TO %3$s', plain[1], fresh, plain[2]),
@@ -181,7 +181,7 @@ BEGIN
                    third, key.name, test.value(key.type, 9), test.pick('TRUNCATE', 'DROP TABLE', 'ANALYZE')))
         ELSE test.pick(
             'ALTER TABLE p2 NO INHERIT t', 'ALTER TABLE p2 INHERIT t', 'DROP TABLE p3',
-            format('CREATE TABLE p3 (CHECK (%s IN (%s)), PRIMARY KEY (%1$s)) INHERITS (t)', key.name, third)) END), between);
+            format('CREATE TABLE p3 (CHECK (%s IN (%s)), PRIMARY KEY (%1$s)) INHERITS (t)', key.name, third)) END);
 END $$;
 
 CREATE PROCEDURE test.drop_a_trigger() LANGUAGE plpgsql AS $$
