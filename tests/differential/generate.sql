@@ -163,9 +163,9 @@ BEGIN
         format('ALTER TABLE t RENAME %s TO k%s', key.name, fresh),
         format('ALTER TYPE mood RENAME VALUE ''m1'' TO %L; %s', fresh, between || test.maybe(0.5, format('; ALTER TYPE mood RENAME VALUE %L TO ''m1''', fresh))),
         format('ALTER TYPE pair RENAME ATTRIBUTE x TO %s', fresh),
-        format('LOCK t; ALTER TABLE %s DISABLE TRIGGER USER', test.pick('t', 't', 'p2')), 'LOCK t; ALTER TABLE t ENABLE TRIGGER USER',
-        format('LOCK t; ALTER TABLE t DISABLE TRIGGER USER; %s; ALTER TABLE t ENABLE TRIGGER USER', between),
-        'LOCK t; CALL test.drop_a_trigger()', 'TRUNCATE ' || test.pick('t', 'ONLY t', 'p2', 'p3', 'u CASCADE'),
+        format('ALTER TABLE %s DISABLE TRIGGER USER', test.pick('t', 't', 'p2')), 'ALTER TABLE t ENABLE TRIGGER USER',
+        format('ALTER TABLE t DISABLE TRIGGER USER; %s; ALTER TABLE t ENABLE TRIGGER USER', between),
+        'CALL test.drop_a_trigger()', 'TRUNCATE ' || test.pick('t', 'ONLY t', 'p2', 'p3', 'u CASCADE'),
         CASE form WHEN 'plain' THEN test.pick(
             format('ALTER TABLE t ADD k%s int; UPDATE t SET k%1$s = abs(hashtext(%s::text || k2)); ALTER TABLE t DROP %2$s; %s; ALTER TABLE t ADD PRIMARY KEY (k%1$s)',
                    fresh, key.name, between),

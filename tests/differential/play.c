@@ -123,22 +123,25 @@ static void run_ddl(struct batch *batch, struct play *play, struct session *sess
         free(ddl);
         return;
     }
-    if (play->temper == TEMPER_TRUNCATES && !is_open(session) && draw(&play->random, 2)) {
+    bool is_quiet = true;
+    for (size_t i = 0; i < SESSIONS; i++)
+        is_quiet = is_quiet && !is_open(&batch->sessions[i]);
+    if (play->temper == TEMPER_TRUNCATES && is_quiet && draw(&play->random, 2)) {
         run_in_both(batch, play, session, "VACUUM FULL t");
         return;
     }
     if (!is_open(session))
         begin(batch, play, session, may_serialize);
-    bool commits = draw(&play->random, 4);
-    if (play->temper != TEMPER_TRUNCATES) {
-        char *ddl = generate(batch, play, "ddl", harmless ? ", true" : ", false");
-        /* Whether a write waits for a composite type depends on what its session has cached. */
-        commits = commits || strstr(ddl, "ATTRIBUTE");
-        run_step(batch, play, session, ddl);
-    } else if (session->reads_committed) {
-        run_step(batch, play, session,
-                 memory_text(draw(&play->random, 2) ? "TRUNCATE t" : "TRUNCATE p2"));
-    }
+    if (play->temper == TEMPER_TRUNCATES && !session->reads_committed)
+        return;
+    char *ddl = play->temper != TEMPER_TRUNCATES
+                    ? generate(batch, play, "ddl", harmless ? ", true" : ", false")
+                    : memory_text(draw(&play->random, 2) ? "TRUNCATE t" : "TRUNCATE p2");
+    /* Whether a write waits for a composite type depends on what its session has cached. */
+    bool commits = draw(&play->random, 4) || strstr(ddl, "ATTRIBUTE");
+    /* A captured write to a partition or child may lock its parent too, so DDL locks them all. */
+    run_step(batch, play, session, memory_format("LOCK t; %s", ddl));
+    free(ddl);
     if (commits)
         run_in_both(batch, play, session, "COMMIT");
 }
