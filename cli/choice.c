@@ -27,6 +27,17 @@ static bool read_time(struct invocation *invocation, const char *written, char *
     return *time != NULL;
 }
 
+static bool vet(struct invocation *invocation, const struct outbox_settings *outbox,
+                struct error *error)
+{
+    PGresult *result = pg_session_query(invocation->session, error,
+                                        "SELECT pgcrier.vet(to_regclass($1), 'SELECT')",
+                                        PG_PARAMETERS(outbox->queue.sql));
+    bool safe = result != NULL;
+    PQclear(result);
+    return safe;
+}
+
 bool choice_open(struct archive *archive, struct invocation *invocation,
                  const struct outbox_settings *outbox, struct error *error)
 {
@@ -34,7 +45,8 @@ bool choice_open(struct archive *archive, struct invocation *invocation,
     char *since = NULL;
     char *until = NULL;
     *archive = (struct archive){0};
-    bool opened = read_time(invocation, arguments->since, &since, error) &&
+    bool opened = vet(invocation, outbox, error) &&
+                  read_time(invocation, arguments->since, &since, error) &&
                   read_time(invocation, arguments->until, &until, error) &&
                   archive_open(archive, invocation->session, outbox,
                                &(struct archive_filter){since, until, arguments->key}, error);

@@ -78,10 +78,12 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
         if (!drop_invalid(plan, index, table, first, end))
             build(plan, index, partition, partition);
     }
-    plan_add_locking(plan, model->name,
-                     memory_format("join the partitions' indexes on %s", model->name->display),
-                     indexes_create_sql(index, model->name->sql, false))
-        ->optional = !index->unique;
+    struct step *join =
+        plan_add_locking(plan, model->name,
+                         memory_format("join the partitions' indexes on %s", model->name->display),
+                         indexes_create_sql(index, model->name->sql, false));
+    join->optional = !index->unique;
+    join->lengthy = true;
 }
 
 void indexes_diff(struct plan *plan, const struct model *model, const struct catalog_table *table)

@@ -137,6 +137,7 @@ bool inspect_declaration(struct plan *plan, struct pg_session *session,
                                   version, error);
     if (!valid)
         plan_cut(plan, before);
+    plan_defer(plan, before);
     return valid;
 }
 

@@ -197,9 +197,11 @@ static bool survey_item(struct attempt *attempt, size_t index, struct error *err
     bool fine = plan_item(attempt, &plan, index, error) &&
                 (plan.count == 0 || check_name(attempt, index, error));
     if (fine && plan.count && attempt->migration->apply) {
-        item->stage = MIGRATION_DUE;
-        for (size_t i = 0; i < plan.count; i++)
+        size_t urgent = plan_count_urgent(&plan);
+        item->stage = urgent ? MIGRATION_DUE : MIGRATION_LENGTHY;
+        for (size_t i = 0; i < urgent; i++)
             item->stage = plan.steps[i].lengthy ? MIGRATION_LENGTHY : item->stage;
+        fine = urgent || make_ready(attempt, index, error);
     } else if ((fine = fine && name_missing(attempt, item, &plan, error) &&
                        make_ready(attempt, index, error))) {
         record_success(item);
@@ -230,13 +232,19 @@ static bool migrate_item(struct attempt *attempt, size_t index, struct error *er
     struct plan plan = {0};
     size_t applied = 0;
     bool planned = lock_if_allowed(attempt, error) && plan_item(attempt, &plan, index, error);
+    /* The table is admitted before the index builds that it can do without. */
+    bool defers = item->stage == MIGRATION_DUE && plan_count_urgent(&plan) < plan.count;
+    if (defers)
+        plan_cut(&plan, plan_count_urgent(&plan));
     bool done = planned && apply_plan(attempt, item, &plan, &applied, error);
     struct error ignored;
     if (done)
         done = correct_registration(attempt, index, error) && make_ready(attempt, index, error);
     else if (planned && error->class == ERROR_TRANSIENT && plan_is_optional(&plan, applied))
         make_ready(attempt, index, &ignored);
-    if (done)
+    if (done && defers)
+        item->stage = MIGRATION_LENGTHY;
+    else if (done)
         record_success(item);
     plan_free(&plan);
     return done;

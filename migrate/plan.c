@@ -138,6 +138,35 @@ bool plan_is_optional(const struct plan *plan, size_t first)
     return true;
 }
 
+static bool can_wait(const struct step *step)
+{
+    return step->optional && step->lengthy;
+}
+
+void plan_defer(struct plan *plan, size_t first)
+{
+    struct step *deferred = NULL;
+    size_t count = 0;
+    size_t kept = first;
+    for (size_t i = first; i < plan->count; i++) {
+        if (can_wait(&plan->steps[i]))
+            *APPEND(deferred, count) = plan->steps[i];
+        else
+            plan->steps[kept++] = plan->steps[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        plan->steps[kept + i] = deferred[i];
+    free(deferred);
+}
+
+size_t plan_count_urgent(const struct plan *plan)
+{
+    size_t count = plan->count;
+    while (count && can_wait(&plan->steps[count - 1]))
+        count--;
+    return count;
+}
+
 void plan_cut(struct plan *plan, size_t count)
 {
     while (plan->count > count) {

@@ -10,7 +10,7 @@ struct step {
     struct list statements; /* as a DBA could run them, with their BEGIN and COMMIT */
     char *table;            /* whose users it may have to wait for, as SQL; may be NULL */
     bool optional;          /* publishing works without it */
-    bool lengthy;           /* it takes as long as the table is large */
+    bool lengthy; /* It is part of building an index, which waits for every older snapshot. */
 };
 
 struct plan {
@@ -42,6 +42,11 @@ void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 void plan_write(const struct plan *plan, struct buffer *script);
 /* Whether publishing works without all the steps from that one on. */
 bool plan_is_optional(const struct plan *plan, size_t first);
+/* Moves the steps from that one on that are both optional and lengthy to the end, in their order.
+ */
+void plan_defer(struct plan *plan, size_t first);
+/* The number of steps before those at the end. */
+size_t plan_count_urgent(const struct plan *plan);
 /* Keeps only that many steps. */
 void plan_cut(struct plan *plan, size_t count);
 void plan_free(struct plan *plan);

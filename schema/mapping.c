@@ -18,7 +18,7 @@ static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox
 {
     char *name = name_parse_column(id);
     const struct catalog_column *column = catalog_column(table, name);
-    bool indexed = false;
+    bool indexed = !layout_row(outbox)->pending; /* The migration then indexes every row. */
     for (size_t i = 0; column && i < table->index_count; i++) {
         const struct catalog_index *index = &table->indexes[i];
         indexed = indexed || (index->valid && !index->predicate && !index->on_partition &&

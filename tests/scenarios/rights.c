@@ -126,6 +126,10 @@ static const struct trap {
      "'SELECT public.spy()'; CREATE CAST (mood AS text) WITH FUNCTION j;"
      "ALTER TABLE outbox ALTER entity_id TYPE mood USING 'x'",
      "status --id 1"},
+    {"CREATE TYPE mood AS ENUM ('x'); CREATE FUNCTION j(mood) RETURNS text LANGUAGE sql AS "
+     "'SELECT public.spy()'; CREATE CAST (mood AS text) WITH FUNCTION j;"
+     "ALTER TABLE outbox ALTER entity_id TYPE mood USING 'x'; UPDATE outbox SET published = true",
+     "replay --all"},
     {"CREATE FUNCTION i() RETURNS bool IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN public.spy() > "
      "''; END$$;"
      "CREATE INDEX ON outbox (version) WHERE i()",
@@ -209,12 +213,18 @@ SCENARIO(a_role_without_grants_cannot_hold_a_migration_up)
     PGconn *nobody =
         db_connect(text("postgresql://nobody@127.0.0.1:%d/postgres", w->postgres.port));
     db_run(nobody, "SELECT pg_advisory_lock(1885823860, 0)");
+    /* Its snapshot also keeps the index of an adopted table from being built. */
+    sql(w, "CREATE TABLE outbox (id bigserial PRIMARY KEY, payload json); INSERT INTO outbox "
+           "(payload) VALUES ('1')");
+    db_run(nobody, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM pg_class");
     struct process *sidecar = start(w, "run");
-    await(logged(sidecar, "publishing"));
+    await(logged(sidecar, "publishing") && pending(w) == 0);
+    assert_false(logged(sidecar, "done: build an index"));
     sql(w, "GRANT USAGE ON SCHEMA pgcrier TO nobody");
     assert_string_equal(
         attempt_as(w, "nobody", "SELECT; LOCK pgcrier.migration IN ACCESS SHARE MODE"), DENIED);
     PQfinish(nobody);
+    await(logged(sidecar, "done: build an index"));
 }
 
 SCENARIO(by_default_retention_deletes_only_from_tables_that_pgcrier_made)
