@@ -1,6 +1,7 @@
 DO $$
-    -- pgcrier's guard: it ends this sidecar's other sessions if the sidecar freezes while they send
-    -- it a result. It runs for as long as the sidecar does, and commits every second.
+    -- pgcrier's guard: it ends this sidecar's other sessions if the sidecar freezes in the middle of
+    -- a request or its result. It runs for as long as the sidecar does, and commits
+    -- every second.
 DECLARE
     -- A session and its statement, once for each second in a row that it has waited for its client.
     waits text[] := '{}';
@@ -14,7 +15,8 @@ BEGIN
         waits := ARRAY(
             SELECT wait
             FROM (SELECT concat(pid, ' ', query_start) FROM pg_stat_activity
-                  WHERE wait_event = 'ClientWrite' AND usename = session_user) AS waiting(wait),
+                  WHERE wait_event_type = 'Client' AND state <> 'idle' AND usename = session_user
+                 ) AS waiting(wait),
                  generate_series(0, least(cardinality(array_positions(waits, wait)), 5)));
         IF cardinality(waits) >= 5 THEN
             PERFORM pg_terminate_backend(pid)
