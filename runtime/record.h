@@ -25,8 +25,8 @@ enum record_forecast {
 struct record;
 
 /* Hears of each record exactly once, possibly from inside the call that sent it. `reason` is set
- * for a refusal. Once one record of a topic has not been delivered, none that was sent after it to
- * the same partition is. */
+ * for a refusal, and for a returned record if the cause is known. Once one record of a topic has
+ * not been delivered, none that was sent after it to the same partition is. */
 struct record_sender {
     void (*resolved)(struct record *record, enum record_outcome outcome, const char *reason);
 };

@@ -13,13 +13,22 @@ static void resolve(struct record *record, enum record_outcome outcome, const ch
     record->sender->resolved(record, outcome, reason);
 }
 
-void kafka_flow_stop(struct kafka_flow *flow)
+/* Why a record comes back that has not failed itself. */
+static const char *why_stopped(const struct kafka_flow *flow, const struct kafka_topic *topic)
 {
+    return topic->state == TOPIC_BLOCKED && outage_is_on(&topic->outage)
+               ? topic->outage.cause.message
+               : flow->cause;
+}
+
+void kafka_flow_stop(struct kafka_flow *flow, const char *cause)
+{
+    snprintf(flow->cause, sizeof flow->cause, "%s", cause);
     flow->handle = NULL;
     for (struct kafka_topic *topic = flow->topics->all; topic; topic = topic->hh.next)
         for (size_t i = 0; topic->unresolved && i < topic->queue_count; i++)
             for (struct record *record; (record = record_queue_take(&topic->queues[i].waiting));)
-                resolve(record, RECORD_RETURNED, NULL);
+                resolve(record, RECORD_RETURNED, why_stopped(flow, topic));
 }
 
 static void fail(struct kafka_flow *flow, struct record *record, rd_kafka_resp_err_t code)
@@ -47,7 +56,7 @@ static void fail(struct kafka_flow *flow, struct record *record, rd_kafka_resp_e
     flow->failed(flow->data, blame, reason);
     INVARIANT(!flow->handle);
     resolve(record, at_fault ? RECORD_REFUSED : RECORD_RETURNED,
-            blame == BLAME_UNTOLD ? NULL : reason);
+            blame == BLAME_UNTOLD ? why_stopped(flow, topic) : reason);
 }
 
 static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic, int32_t partition,

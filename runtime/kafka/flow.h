@@ -12,6 +12,7 @@ struct kafka_flow {
     const struct kafka_quota *quota;
     rd_kafka_t *handle; /* while records may be sent */
     size_t in_flight;
+    char cause[320]; /* of the latest stop */
     /* A record has failed, and is about to be resolved. This must call kafka_flow_stop(). */
     void (*failed)(void *data, enum kafka_blame blame, const char *reason);
     void *data;
@@ -24,4 +25,4 @@ void kafka_flow_send(struct kafka_flow *flow, struct kafka_topic *topic, struct 
 bool kafka_flow_report(struct kafka_flow *flow, const rd_kafka_message_t *message,
                        bool transactional);
 /* Sends nothing more, and returns the records that are not in flight. */
-void kafka_flow_stop(struct kafka_flow *flow);
+void kafka_flow_stop(struct kafka_flow *flow, const char *cause);

@@ -21,9 +21,11 @@ static void send_ping(void *data)
     for (int32_t i = 0; i < ping->partition_count; i++)
         rd_kafka_topic_partition_list_add(asked, ping->topic, ping->first_partition + i)->offset =
             RD_KAFKA_OFFSET_END;
-    /* The library's own error codes are the negative ones. */
-    ping->answered = rd_kafka_offsets_for_times(pinger->handle, asked, pinger->timeout_ms) >=
-                     RD_KAFKA_RESP_ERR_UNKNOWN;
+    rd_kafka_resp_err_t code =
+        rd_kafka_offsets_for_times(pinger->handle, asked, pinger->timeout_ms);
+    /* The codes below UNKNOWN are the library's own. It learns what a broker supports from it. */
+    ping->answered =
+        code >= RD_KAFKA_RESP_ERR_UNKNOWN || code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE;
     rd_kafka_topic_partition_list_destroy(asked);
 }
 

@@ -61,7 +61,7 @@ static void give_up(struct kafka_producer *producer, uint64_t grace_ms, const ch
     if (producer->state != HANDLE_OPEN)
         return;
     set_state(producer, HANDLE_GIVEN_UP, cause);
-    kafka_flow_stop(&producer->flow);
+    kafka_flow_stop(&producer->flow, cause);
     if (rd_kafka_fatal_error(kafka_client_handle(producer->client), NULL, 0))
         grace_ms = LAST_REPLIES_MS;
     timer_after(producer->timer, producer->flow.in_flight ? grace_ms : 0);
@@ -192,7 +192,7 @@ static void on_topics_changed(void *data)
         producer->failures = 0; /* The topic backs off, and the others should not. */
     if (stuck)
         give_up(producer, healthy && !producer->options.transactional ? LAST_HEALTHY_REPLIES_MS : 0,
-                "it holds records of a blocked topic");
+                "the producer holds records of a blocked topic");
     if (producer->tls_failed && !producer->topics.reachable)
         give_up(producer, 0, "TLS fails; the next handle reads the certificates again");
     producer->tls_failed = false;
@@ -204,7 +204,7 @@ static void on_wedged(void *data)
     struct kafka_producer *producer = data;
     log_write(producer->options.brokers->log, LOG_LEVEL_WARNING, producer->options.brokers->subject,
               "replacing the producer, because a new one reaches brokers that it does not");
-    give_up(producer, LAST_HEALTHY_REPLIES_MS, "a new one reaches more brokers");
+    give_up(producer, LAST_HEALTHY_REPLIES_MS, "a new producer reaches more brokers");
 }
 
 static void add_defaults(const struct kafka_producer *producer, const char *transactional_id,

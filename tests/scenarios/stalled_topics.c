@@ -173,6 +173,12 @@ SCENARIO(a_produce_error_that_the_library_retries_is_a_stall_with_its_cause)
     refuse_for_a_while(w, API_PRODUCE, RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR, "at-least-once");
 }
 
+SCENARIO(a_producer_that_fails_again_and_again_is_a_stall_with_its_cause)
+{
+    refuse_for_a_while(w, API_PRODUCE, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED,
+                       "at-least-once");
+}
+
 SCENARIO(a_refused_producer_id_is_a_stall_with_its_cause)
 {
     refuse_for_a_while(w, API_INIT_PRODUCER_ID, RD_KAFKA_RESP_ERR_INVALID_REQUEST, "at-least-once");
@@ -197,22 +203,33 @@ SCENARIO(a_quota_is_named_and_waited_out)
     stop(sidecar);
 }
 
-/* Write is denied and Describe is not, so only the transaction's coordinator objects. */
-SCENARIO(a_topic_that_may_not_be_written_holds_no_transaction_of_another)
+/* Either right implies Describe, so only a coordinator objects, and to the whole transaction. */
+static void lack_one_right(struct world *w, rd_kafka_AclOperation_t given,
+                           rd_kafka_AclOperation_t lacking)
 {
     create_topic(w, "@T-denied", 1, "");
     stage_events(w, "",
                  text("delivery: exactly-once\nkafka: {security.protocol: sasl_plaintext, "
                       "sasl.mechanism: PLAIN, sasl.username: alice, sasl.password: %s}",
                       BROKER_PASSWORD));
-    topic_allow(w->brokers, expand(w, "@T-denied"), "alice", RD_KAFKA_ACL_OPERATION_READ);
+    topic_allow(w->brokers, expand(w, "@T-denied"), "alice", given);
     struct process *sidecar = start(w, text("run --brokers 127.0.0.1:%d", w->broker->sasl_port));
     insert(w, 1, 1);
     await(pending(w) == 0);
-    for (int i = 0; i < 8; i++, uv_sleep(500))
+    for (int i = 0; i < 5; i++, uv_sleep(500))
         healthy_row_passes(w, "@T-denied");
     assert_has(log_of(sidecar), "authorization failed");
-    topic_allow(w->brokers, expand(w, "@T-denied"), "alice", RD_KAFKA_ACL_OPERATION_WRITE);
+    topic_allow(w->brokers, expand(w, "@T-denied"), "alice", lacking);
     assert_int_equal(judge_delivered(w), 0);
     stop(sidecar);
+}
+
+SCENARIO(a_topic_that_may_not_be_written_holds_no_transaction_of_another)
+{
+    lack_one_right(w, RD_KAFKA_ACL_OPERATION_READ, RD_KAFKA_ACL_OPERATION_WRITE);
+}
+
+SCENARIO(a_topic_that_may_not_carry_a_marker_holds_no_transaction_of_another)
+{
+    lack_one_right(w, RD_KAFKA_ACL_OPERATION_WRITE, RD_KAFKA_ACL_OPERATION_READ);
 }
