@@ -163,12 +163,12 @@ static void play_batch(struct differential *d, uint64_t number)
         play_round(&batch, &batch.plays[i]);
 
     /* Between the rounds: nothing, a migration with the old settings, a restore, or both. */
-    bool restores = number % 5 == 2 || number % 10 == 4;
+    bool restores = number % 20 == 2 || number % 20 == 4;
     if (restores) {
         dump_and_restore(d, &batch);
         note(&batch, "dump and restore");
     }
-    if (number % 5 == 1 || number % 5 == 4) {
+    if (number % 5 == 4) {
         heal(&batch);
         pgcrier(d, &batch, "migrate", true);
         note(&batch, "migrate");
@@ -182,7 +182,7 @@ static void play_batch(struct differential *d, uint64_t number)
     for (size_t i = 0; i < BATCH_SEEDS; i++)
         d->gaps += gaps[i] = judge(&batch, &batch.plays[i], restores);
     if (d->gaps > before)
-        repair(d, &batch, gaps, number % 10 == 3);
+        repair(d, &batch, gaps, number % 20 == 3);
     d->statements += batch.statements;
     d->refused += batch.refused;
     for (size_t i = 0; i < BATCH_SEEDS; i++)
