@@ -422,5 +422,6 @@ void broker_recreate_topic(int topic)
 void broker_expire_markers(void)
 {
     for (struct coordinator *each = model.coordinators; each; each = each->next)
-        memset(each->markers, 0, sizeof each->markers);
+        for (int topic = 0; topic < LETTER_TOPIC; topic++)
+            each->markers[topic] = once_in(3) ? each->markers[topic] : NULL;
 }

@@ -9,4 +9,5 @@ void sim_sink_init(struct sim_sink *sink, struct sidecar *sidecar, int table);
 void broker_changed(void);
 /* The topic loses its records and its markers. */
 void broker_recreate_topic(int topic);
+/* Most topics lose their markers, and keep their records. */
 void broker_expire_markers(void);

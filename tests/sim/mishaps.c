@@ -176,7 +176,7 @@ static void harm_broker(int table, uint64_t duration)
         trace("topic %s is made anew", TOPIC_NAMES[topic]);
         broker_recreate_topic(topic);
     } else if (harm == 2) {
-        trace("the markers expire");
+        trace("markers expire");
         broker_expire_markers();
     } else if (harm == 3 && once_in(3)) {
         mute_sink(table, duration);

@@ -3,6 +3,8 @@
 #include "publisher/core/chores/chore.h"
 
 #define RETRY_MS 5000
+/* A predecessor's last request can quarantine a row without a word to this tenure. */
+#define LOOK_AGAIN_MS 30000
 /* The sink starts afresh if it has not answered for the letters by then. */
 #define SILENCE_MS 30000
 
@@ -14,6 +16,7 @@ struct dead_letters {
     size_t unresolved;
     size_t delivered;
     uint64_t abort_at;
+    uint64_t looked_at;
     uint64_t at; /* NEVER while none is known to be due. */
 };
 
@@ -93,7 +96,9 @@ static void advance(struct chore *chore, const struct briefing *briefing)
     struct dead_letters *state = (struct dead_letters *)chore;
     struct context *context = chore->context;
     struct sink *sink = context->letter_sink;
-    if (briefing->new_failures && state->at == NEVER)
+    if (state->at == NEVER &&
+        (briefing->new_failures || (briefing->survey->has_failures &&
+                                    context_is_due(context, state->looked_at + LOOK_AGAIN_MS))))
         state->at = 0;
     if (state->unresolved && context_is_due(context, state->abort_at) &&
         !sink->type->status(sink).away) {
@@ -104,6 +109,7 @@ static void advance(struct chore *chore, const struct briefing *briefing)
         return;
     chore->busy = true;
     state->at = NEVER;
+    state->looked_at = context_now(context);
     context->store->type->letters(context->store, &state->letters);
 }
 
