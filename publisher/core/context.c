@@ -74,3 +74,14 @@ bool context_has_turn(const struct context *context)
 {
     return !context->commons->line || context->commons->line == context;
 }
+
+bool context_is_in_line(const struct context *context)
+{
+    return context->prev != NULL;
+}
+
+bool context_is_shut_out(const struct context *context)
+{
+    return context_is_in_line(context) &&
+           context_is_due(context, context->commons->window.shared_at + SIZER_STUCK_MS);
+}

@@ -58,3 +58,6 @@ void context_charge(const struct context *context, size_t before, size_t now);
 /* Joins the line for the window, or leaves it. */
 void context_queue(struct context *context, bool waits);
 bool context_has_turn(const struct context *context);
+bool context_is_in_line(const struct context *context);
+/* Whether it is in a line that does not move, because a stuck outbox holds the window. */
+bool context_is_shut_out(const struct context *context);

@@ -54,8 +54,8 @@ struct batch {
     int64_t finished_at; /* By the database's clock. */
 
     unsigned failed_settles;
-    bool rejected; /* One of those was not for a lost connection. */
-    const void *settling;      /* The request that it is in. */
+    bool rejected;        /* One of those was not for a lost connection. */
+    const void *settling; /* The request that it is in. */
 
     size_t cost; /* In the window. */
     struct batch *prev, *next;

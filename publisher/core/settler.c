@@ -137,6 +137,8 @@ static void on_settled(struct store_call *call)
     if (call->fault == STORE_AWAY ||
         (call->fault && call->fault != STORE_FENCED && request->settle.row_by_row))
         health_store_failed(crew->health, call);
+    if (call->fault == STORE_FENCED)
+        health_stumbled(crew->health, call->error->message);
     for (struct batch *batch = pipeline_first(crew->pipeline), *next; batch; batch = next) {
         next = batch->next;
         if (batch->settling != request)

@@ -72,8 +72,10 @@ struct store_old_claim {
 /* Takes the lease under a new epoch, if it is vacant, and releases the at-least-once claims. */
 struct store_acquire {
     struct store_call call;
-    bool lasting;         /* The sink keeps what it is sent. */
-    bool renews_identity; /* A copy of the database uses the same one. */
+    bool lasting; /* The sink keeps what it is sent. */
+    /* In this epoch a stranger wrote markers. If the lease has had no other since, that was a copy
+     * of the database, and the outbox gets a new identity. 0 for none. */
+    int64_t shared_in_epoch;
 
     bool granted;
     int64_t epoch;

@@ -72,21 +72,18 @@ static void recover(struct takeover *takeover, const char *reason)
     acquire->claim_count = 0;
 }
 
-static bool meets_twin(struct takeover *takeover)
+/* The stranger may be a successor, if this fence was slow. The next grant tells. */
+static bool meets_stranger(struct takeover *takeover)
 {
     struct heritage *heritage = takeover->heritage;
-    const struct context *context = takeover->crew->context;
     const struct pairs *markers = &takeover->fence.markers;
-    heritage->has_twin = heritage->knows_markers &&
-                         markers_show_stranger(markers, &heritage->markers, heritage->sidecar);
+    if (heritage->knows_markers &&
+        markers_show_stranger(markers, &heritage->markers, heritage->sidecar))
+        heritage->shared_in_epoch = heritage->epoch;
     pairs_free(&heritage->markers);
     pairs_add_all(&heritage->markers, markers);
     heritage->knows_markers = true;
-    if (heritage->has_twin)
-        log_write(context->log, LOG_LEVEL_WARNING, context->name,
-                  "a copy of this database publishes under the same identity, so this one takes a "
-                  "new identity");
-    return heritage->has_twin;
+    return heritage->shared_in_epoch != 0;
 }
 
 static void on_fenced(struct sink_call *call, const struct error *error)
@@ -98,8 +95,8 @@ static void on_fenced(struct sink_call *call, const struct error *error)
     } else if (error) {
         health_failed(crew->health, error);
         move(takeover, FAILED, "the sink could not fence the last owner");
-    } else if (meets_twin(takeover)) {
-        move(takeover, FAILED, "the identity is shared");
+    } else if (meets_stranger(takeover)) {
+        move(takeover, FAILED, "somebody else has written markers");
     } else {
         recover(takeover, "earlier owners are fenced");
     }
@@ -126,14 +123,19 @@ static void note_grant(struct takeover *takeover)
 {
     const struct store_acquire *acquire = &takeover->acquire;
     struct heritage *heritage = takeover->heritage;
+    const struct context *context = takeover->crew->context;
     lease_granted(&heritage->lease);
-    if (acquire->epoch != heritage->epoch + 1 || acquire->renews_identity)
-        heritage->knows_markers = false;
-    heritage->has_twin = false;
+    bool unbroken = acquire->epoch == heritage->epoch + 1;
+    if (unbroken && heritage->shared_in_epoch)
+        log_write(context->log, LOG_LEVEL_WARNING, context->name,
+                  "a copy of this database publishes under the same identity, so this one has "
+                  "taken a new identity");
+    heritage->knows_markers = heritage->knows_markers && unbroken && !heritage->shared_in_epoch;
+    heritage->shared_in_epoch = 0;
     heritage->epoch = takeover->inventory.epoch = acquire->epoch;
     takeover->inventory.deaths = acquire->deaths;
     takeover->inventory.suspect_through = acquire->suspect_through;
-    ringing_committed(&takeover->crew->context->commons->ringing, acquire->call.took_us);
+    ringing_committed(&context->commons->ringing, acquire->call.took_us);
 }
 
 static void on_acquired(struct store_call *call)
@@ -171,9 +173,10 @@ static void on_inspected(struct store_call *call)
     takeover->inventory = (struct inventory){.table = takeover->open.table,
                                              .has_floor = takeover->open.has_floor,
                                              .fixed_topic = takeover->open.fixed_topic};
-    takeover->acquire = (struct store_acquire){.call = {.done = on_acquired, .owner = takeover},
-                                               .lasting = context->sink->abilities.lasting,
-                                               .renews_identity = takeover->heritage->has_twin};
+    takeover->acquire =
+        (struct store_acquire){.call = {.done = on_acquired, .owner = takeover},
+                               .lasting = context->sink->abilities.lasting,
+                               .shared_in_epoch = takeover->heritage->shared_in_epoch};
     move(takeover, ACQUIRING, "the table can be published");
     context->store->type->acquire(context->store, &takeover->acquire);
 }

@@ -19,7 +19,7 @@ struct heritage {
      * then have changed them, unless a copy of the database has the same identity. */
     bool knows_markers;
     struct pairs markers;
-    bool has_twin;
+    int64_t shared_in_epoch; /* When they had changed all the same; else 0. */
 };
 
 /* What a takeover has found out. */

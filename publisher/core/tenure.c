@@ -132,7 +132,8 @@ static bool advance_stages(struct tenure *tenure, enum pace_bell bell, bool stop
         intake_flush(intake);
     dispatcher_advance(tenure->dispatcher);
     if (tenure->transaction)
-        transaction_advance(tenure->transaction, intake_is_caught_up(intake));
+        transaction_advance(tenure->transaction, intake_is_caught_up(intake) ||
+                                                     context_is_shut_out(tenure->crew.context));
     intake_follow(intake);
     return pipeline_flow(tenure->crew.pipeline) == FLOW_FORWARD && !intake_is_reading(intake) &&
            dispatcher_takes_rows(tenure->dispatcher,
@@ -250,7 +251,8 @@ bool tenure_is_moving(const struct tenure *tenure, int64_t through)
     const struct batch *oldest = pipeline_first(tenure->crew.pipeline);
     if (oldest && oldest->rows.items[0].id <= through)
         return true;
-    return tenure->intake && (intake_is_reading(tenure->intake) || tenure->crew.context->prev) &&
+    return tenure->intake &&
+           (intake_is_reading(tenure->intake) || context_is_in_line(tenure->crew.context)) &&
            intake_through(tenure->intake) < through;
 }
 

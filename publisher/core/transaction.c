@@ -185,7 +185,7 @@ static void release_acknowledged(struct pipeline *pipeline)
     }
 }
 
-void transaction_advance(struct transaction *transaction, bool caught_up)
+void transaction_advance(struct transaction *transaction, bool hurry)
 {
     struct crew *crew = transaction->crew;
     struct pipeline *pipeline = crew->pipeline;
@@ -200,7 +200,7 @@ void transaction_advance(struct transaction *transaction, bool caught_up)
         release_acknowledged(pipeline);
     if (transaction->state != OPEN || pipeline_find(pipeline, BATCH_SENT))
         return;
-    if (caught_up || pipeline_flow(pipeline) != FLOW_FORWARD ||
+    if (hurry || pipeline_flow(pipeline) != FLOW_FORWARD ||
         pipeline_first(pipeline)->kind != BATCH_ORDINARY || is_full(transaction))
         commit(transaction);
 }

@@ -25,5 +25,5 @@ size_t transaction_room(const struct transaction *transaction);
 bool transaction_admit(struct transaction *transaction, const struct batch *batch);
 /* Every record of the batch has been resolved. */
 void transaction_resolved(struct transaction *transaction, struct batch *batch);
-/* Commits or abandons when that is due. `caught_up` says that no more rows are about to come. */
-void transaction_advance(struct transaction *transaction, bool caught_up);
+/* Commits or abandons when that is due. With `hurry`, no more rows are about to come. */
+void transaction_advance(struct transaction *transaction, bool hurry);

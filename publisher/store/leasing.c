@@ -119,7 +119,7 @@ void table_acquire(struct store *store, struct store_acquire *acquire)
     pg_bind_integer(request, (int64_t)table->settings->lease_ms);
     pg_bind_bool(request, acquire->lasting);
     pg_bind_bool(request, table->settings->after_publish == AFTER_PUBLISH_SCRUB);
-    pg_bind_bool(request, acquire->renews_identity);
+    pg_bind_integer(request, acquire->shared_in_epoch);
     pg_request_add(request, sql_outbox_old_claims, PG_PREPARED | PG_BINARY);
     pg_bind_integer(request, table->oid);
     database_send(table->database, request);

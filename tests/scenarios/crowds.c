@@ -1,16 +1,13 @@
 /* Thousands of bad rows or topics do not keep a healthy row waiting. */
 #include "scenarios/world.h"
 
-/* A sanitizer slows the sidecar down, and the promise is not about that. */
-#define PROMPT_MS (SANITIZED ? 5 * HEALTHY_ROW_MS : HEALTHY_ROW_MS)
-
 static void deliver_healthy_rows(struct world *w)
 {
     for (int i = 0; i < 5; i++) {
         sql(w, "INSERT INTO outbox (key, payload) VALUES ('healthy', '1'), "
                "('healthy', '2')");
         int64_t last = number(w, "SELECT max(id) FROM outbox");
-        await_within(PROMPT_MS,
+        await_within(HEALTHY_ROW_MS,
                      holds(w, text("SELECT published FROM outbox WHERE id = %ld", (long)last)));
     }
 }

@@ -81,6 +81,8 @@ static enum store_fault acquire_lease(struct request *request)
     int number = request->store->table;
     if (!is_vacant(table, request->sidecar))
         return STORE_OK;
+    if (request->number && request->number == table->epoch)
+        fail("a sidecar has taken one of its own kind for a copy of the database");
     model_write_durably();
     /* The last owner's sessions are ended, and its doorbell with them. */
     if (table->owner && table->owner != request->sidecar && !table->owner->actor.dead)
@@ -108,9 +110,7 @@ static enum store_fault acquire_lease(struct request *request)
 
 void sim_acquire(struct store *store, struct store_acquire *acquire)
 {
-    if (acquire->renews_identity)
-        fail("a sidecar has taken one of its own kind for a copy of the database");
-    send_to(store, ACQUIRE, &acquire->call, acquire_lease);
+    send_to(store, ACQUIRE, &acquire->call, acquire_lease)->number = acquire->shared_in_epoch;
 }
 
 static enum store_fault release_lease(struct request *request)

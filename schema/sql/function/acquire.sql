@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION pgcrier.acquire(target regclass, me text, is_watched boolean,
                                            lease_ms bigint, lasting boolean, scrubs boolean,
-                                           renews_identity boolean)
+                                           shared_in_epoch bigint)
 RETURNS TABLE (epoch bigint, identity uuid, deaths integer, suspect_through bigint, culprit bigint)
 LANGUAGE plpgsql AS $$
     -- Takes a vacant lease under a new epoch, and releases the at-least-once claims of earlier
@@ -61,8 +61,9 @@ BEGIN
     WHERE outbox = target
     RETURNING l.epoch, cardinality(l.deaths), l.suspect_through, l.home, l.identity
     INTO epoch, deaths, suspect_through, here, identity;
-    -- Two databases with one identity would fence each other at the sink.
-    IF renews_identity OR here <> old.home THEN
+    -- Two databases with one identity would fence each other at the sink. A physical copy has the
+    -- same home, and shows itself by writing markers while the lease here does not change hands.
+    IF shared_in_epoch > 0 AND shared_in_epoch = old.epoch OR here <> old.home THEN
         identity := gen_random_uuid();
         UPDATE pgcrier.lease SET identity = acquire.identity WHERE outbox = target;
     END IF;
