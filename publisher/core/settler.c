@@ -125,6 +125,17 @@ static void take_fault(struct settler *settler, struct batch *batch, const struc
     pipeline_move(crew->pipeline, batch, BATCH_STRANDED, "it cannot be settled");
 }
 
+/* Once one batch is stranded, trying the other rejected ones in turn would only put off the next
+ * tenure. */
+static void strand_rejected(struct pipeline *pipeline)
+{
+    if (!pipeline_find(pipeline, BATCH_STRANDED))
+        return;
+    for (struct batch *batch = pipeline_first(pipeline); batch; batch = batch->next)
+        if (batch->stage == BATCH_FINISHED && batch->rejected)
+            pipeline_move(pipeline, batch, BATCH_STRANDED, "another batch cannot be settled");
+}
+
 static void on_settled(struct store_call *call)
 {
     struct request *request = call->owner;
@@ -152,6 +163,7 @@ static void on_settled(struct store_call *call)
         }
         free(item++->failures);
     }
+    strand_rejected(crew->pipeline);
     INVARIANT(item == request->settle.items + request->settle.count);
     free(request->settle.items);
     free(request);
