@@ -55,8 +55,7 @@ static bool start_thread(struct link *link, void *(*run)(void *))
     bool started = pthread_create(&link->thread, NULL, run, link) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     link->worker->users += started;
-    if (started)
-        pthread_detach(link->thread);
+    link->started = started;
     return started;
 }
 
@@ -99,6 +98,15 @@ struct pgcrier_worker *pgcrier_worker_start(const struct pgcrier_worker_options 
     return NULL;
 }
 
+/* A thread that is still ending could race with the application's exit(), so it is waited for. */
+static void release_thread(const struct link *link, bool has_left)
+{
+    if (link->started && has_left)
+        pthread_join(link->thread, NULL);
+    else if (link->started)
+        pthread_detach(link->thread);
+}
+
 bool pgcrier_worker_stop(struct pgcrier_worker *worker)
 {
     pthread_mutex_lock(&worker->mutex);
@@ -107,6 +115,9 @@ bool pgcrier_worker_stop(struct pgcrier_worker *worker)
     while (worker->users > 1 && worker_now() < worker->stop_at + LAST_WAIT_MS)
         worker_wait(worker, worker->stop_at + LAST_WAIT_MS);
     bool ended = worker->users == 1;
+    release_thread(&worker->renewer, ended);
+    for (unsigned i = 0; i < worker->options.concurrency; i++)
+        release_thread(&worker->runners[i], ended);
     worker_leave(worker);
     return ended;
 }

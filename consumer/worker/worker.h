@@ -30,6 +30,7 @@ struct task {
 struct link {
     struct pgcrier_worker *worker;
     pthread_t thread;
+    bool started;
     PGconn *db;
     bool failing; /* Its last query failed. */
     /* The worker's mutex guards these two. */
