@@ -82,6 +82,7 @@ SCENARIO(stored_errors_and_logs_are_redacted_by_the_same_rules)
         {"PGPASSWORD = 'x1 ''x2' user=me", "PGPASSWORD = *** user=me"},
         {"sent Bearer x1.y-z_ twice", "sent Bearer *** twice"},
         {"GET /a?api_key=x1&b=2&access_token=x2", "GET /a?api_key=***&b=2&access_token=***"},
+        {"Basic dXNlcjpwYXNz or sk_live_abcdefgh", "Basic *** or ***"},
         {"pwd: x1", "pwd: ***"},
         {"{\"secret\":\"x1 \\\" x2\",\"n\":1}", "{\"secret\":***,\"n\":1}"},
         {"body {\\\"clientSecret\\\": \\\"x1 x2\\\"}", "body {\\\"clientSecret\\\": ***}"},

@@ -33,6 +33,49 @@ SCENARIO(a_mirror_holds_the_values_that_json_cannot)
     assert_differing(w, 0);
 }
 
+SCENARIO(a_mirror_holds_values_of_the_rarer_built_in_types_and_their_arrays)
+{
+    static const char *const VALUES[][2] = {{"interval day to second(3)", "-1 day 2.5 s"},
+                                            {"timetz(2)", "03:04:05.67+09"},
+                                            {"timestamptz", "0044-03-15 12:00+00 BC"},
+                                            {"date", "infinity"},
+                                            {"money", "-1.5"},
+                                            {"numeric", "NaN"},
+                                            {"real", "1e-40"},
+                                            {"bytea", "\\x00ff"},
+                                            {"varbit(9)", "101"},
+                                            {"box", "(1,1),(0,0)"},
+                                            {"point", "(1.5,2)"},
+                                            {"inet", "::1/64"},
+                                            {"tsvector", "a:1 b"},
+                                            {"int4range", "empty"},
+                                            {"nummultirange", "{[1.0,2)}"},
+                                            {"xml", "<a>b</a>"},
+                                            {"txid_snapshot", "1:2:"},
+                                            {"pg_lsn", "0/1"},
+                                            {"jsonpath", "$.a"},
+                                            {"oid", "7"},
+                                            {"name", "a b"},
+                                            {"\"char\"", "x"},
+                                            {"boolean", "t"},
+                                            {"tid", "(1,2)"}};
+    struct buffer definitions = {0};
+    struct buffer names = {0};
+    struct buffer values = {0};
+    for (size_t i = 0; i < COUNT_OF(VALUES); i++) {
+        const char *type = VALUES[i][0];
+        buffer_format(&definitions, ", c%zu %s, a%zu %s[]", i, type, i, type);
+        buffer_format(&names, ", c%zu, a%zu", i, i);
+        buffer_format(&values, ", '%s', ARRAY['%s'::%s, NULL]", VALUES[i][1], VALUES[i][1], type);
+    }
+    stage_orders(w, keep(buffer_take(&definitions)) + 1);
+    sql(w, text("INSERT INTO orders VALUES (1%s); INSERT INTO orders VALUES (2)",
+                keep(buffer_take(&values))));
+    command(w, 0, "run --drain");
+    assert_true(copy_is_equal(w, keep(buffer_take(&names)) + 1));
+    assert_differing(w, 0);
+}
+
 SCENARIO(verify_tells_apart_all_that_differs)
 {
     stage_odd_values(w);
