@@ -178,7 +178,9 @@ BEGIN
             format('CREATE TABLE p3 (LIKE t INCLUDING ALL); INSERT INTO p3 (%s) VALUES (%s); ALTER TABLE t ATTACH PARTITION p3 FOR VALUES IN (%s)',
                    key.name, test.value(key.type, 9), third),
             format('CREATE TABLE p3 PARTITION OF t FOR VALUES IN (%s); INSERT INTO t (%s) VALUES (%s); %s p3',
-                   third, key.name, test.value(key.type, 9), test.pick('TRUNCATE', 'DROP TABLE', 'ANALYZE')))
+                   third, key.name, test.value(key.type, 9), test.pick('TRUNCATE', 'DROP TABLE', 'ANALYZE')),
+            format('CREATE TABLE p3 PARTITION OF t FOR VALUES IN (%s); ALTER TABLE p3 DISABLE TRIGGER USER; '
+                   'INSERT INTO p3 (%s) VALUES (%s); ALTER TABLE p3 ENABLE TRIGGER USER', third, key.name, test.value(key.type, 9)))
         ELSE test.pick(
             'ALTER TABLE p2 NO INHERIT t', 'ALTER TABLE p2 INHERIT t', 'DROP TABLE p3',
             format('CREATE TABLE p3 (CHECK (%s IN (%s)), PRIMARY KEY (%1$s)) INHERITS (t)', key.name, third)) END);

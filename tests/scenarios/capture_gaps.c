@@ -80,6 +80,9 @@ SCENARIO(partitions_come_and_go_with_events_or_a_gap)
     sql(w, "CREATE TABLE p5 PARTITION OF t FOR VALUES IN (5); INSERT INTO t VALUES (5); DROP TABLE "
            "p5");
     repair_gap(w, "a new partition");
+    sql(w, "CREATE TABLE p6 PARTITION OF t FOR VALUES IN (6); ALTER TABLE p6 DISABLE TRIGGER ALL; "
+           "INSERT INTO p6 VALUES (6); ALTER TABLE p6 ENABLE TRIGGER ALL");
+    repair_gap(w, "public.p6 was attached or loaded");
 }
 
 SCENARIO(no_event_has_a_wrong_key_while_the_primary_key_is_replaced)

@@ -47,6 +47,14 @@ SCENARIO(a_column_may_be_excluded_before_it_exists)
     assert_has(log_of(command(w, 2, "migrate")), "has been renamed to tax");
 }
 
+SCENARIO(an_excluded_column_that_is_added_with_other_capitals_is_withheld)
+{
+    stage_capture(w, "CREATE TABLE t (id int PRIMARY KEY)", "exclude: cardNumber");
+    expect_changes(w, "ALTER TABLE t ADD \"cardNumber\" text; INSERT INTO t VALUES (1, 'secret')",
+                   "Created 1 {'id':1}");
+    assert_has(status_of(w), "spells it cardNumber");
+}
+
 static void stage_owner(struct world *w)
 {
     sql(w, "CREATE ROLE app");

@@ -31,12 +31,15 @@ BEGIN
           WHERE own.attname = a.attname AND own.atthasmissing)));
 
     -- CREATE TABLE writes all of a table's columns to the catalog in one command, and attaching it
-    -- later writes the inherited ones again. A table that was created as a partition brought no rows.
+    -- later writes the inherited ones again. A table that was created as a partition brought no rows,
+    -- and has missed none if its triggers have not been touched since.
     RETURN QUERY
-    SELECT format('%s was attached with its rows', m.oid::regclass) FROM pgcrier.members(capture.source) m
+    SELECT format('%s was attached or loaded without triggers', m.oid::regclass) FROM pgcrier.members(capture.source) m
     WHERE CASE WHEN before ? format('member %s', m.oid) OR EXISTS (
             SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
             WHERE attrelid = m.oid AND own.attinhcount > 0 AND system.attnum = -1
-              AND own.xmin = system.xmin AND own.cmin = system.cmin) THEN false
+              AND own.xmin = system.xmin AND own.cmin = system.cmin
+              AND NOT EXISTS (SELECT FROM pg_trigger t WHERE tgrelid = m.oid AND (tgenabled <> 'A' OR NOT t.xmin = system.xmin)
+                              AND starts_with(tgname, 'pgcrier_' || (capture.spec ->> 'name')))) THEN false
         ELSE pg_relation_size(m.oid) > 0 END;
 END $$;

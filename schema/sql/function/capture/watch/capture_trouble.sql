@@ -15,6 +15,10 @@ BEGIN
                     ELSE (e.number IS NOT NULL OR spec -> 'numbers' ? e.name)
                          AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = source AND attname = e.name) END
          LIMIT 1),
+        (SELECT format('entity.exclude names column %s, but %s spells it %s', e.name, source, attname)
+         FROM pgcrier.capture_exclusions(spec, source) e JOIN pg_attribute ON attrelid = source
+         WHERE e.number IS NULL AND lower(attname) = lower(e.name)
+           AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = source AND attname = e.name) LIMIT 1),
         CASE WHEN key IS NULL AND NOT spec ? 'copy' THEN format(
             '%s has no key that identifies its rows after each change; it needs a primary key that is not '
             'DEFERRABLE, or entity.key on NOT NULL columns with such a unique index', source) END,
