@@ -8,6 +8,7 @@
 
 struct bench {
     const char *folder;
+    const char *program; /* The pgcrier that is run. */
     struct postgres postgres;
     PGconn *db;
     struct broker broker;
@@ -90,6 +91,13 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
 
 /* costs.c: the commits a second of 32 writers, for a statement in which :n is from 1 to 100,000. */
 double commit_rate(struct bench *b, const char *statement);
+
+/* features.c: runs pgcrier, which handles that many rows, and adds its rate and its memory. */
+void add_rate(struct bench *b, const char *measure, const char *name, long rows,
+              const char *arguments);
+/* Fills the captured table without events, and makes many.inbox and many.mirror. Returns their
+ * settings file. */
+const char *stage_consumers(struct bench *b, long rows);
 
 /* plain.c: the loops that pgcrier is compared with. Each returns the seconds that it took. */
 double plain_publish(struct bench *b);

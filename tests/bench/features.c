@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static void add_rate(struct bench *b, const char *measure, const char *name, long rows,
-                     const char *arguments)
+void add_rate(struct bench *b, const char *measure, const char *name, long rows,
+              const char *arguments)
 {
     struct usage usage = pgcrier_run(b, arguments, 0);
     figure_add(b, measure, "rows/s", name, (double)rows / usage.seconds);
@@ -79,6 +79,20 @@ static void work_on_inbox(struct bench *b)
     pgcrier_worker_stop(worker);
 }
 
+const char *stage_consumers(struct bench *b, long rows)
+{
+    const char *config = text("%s/feeds.yaml", b->folder);
+    file_write(config, text("inboxes: [{table: many.inbox, topics: [%s]}]\nmirrors: [{table: "
+                            "many.mirror, topic: %s}]",
+                            b->topic, b->topic));
+    run_sql(b, text("ALTER TABLE orders DISABLE TRIGGER USER; INSERT INTO orders SELECT n, n, "
+                    "md5(n::text), n / 7.0, now(), md5(n::text) FROM generate_series(0, %ld) n;"
+                    "ALTER TABLE orders ENABLE TRIGGER USER",
+                    rows - 1));
+    pgcrier_run(b, text("migrate -c %s", config), 0);
+    return config;
+}
+
 MEASURE(feeds)
 {
     const char *claim = "SELECT count(*) FROM pgcrier.inbox_claim('many.inbox'); SELECT "
@@ -86,15 +100,7 @@ MEASURE(feeds)
                         "WHERE state = 'processing'";
     for (int round = 0; round < b->runs; round++) {
         const char *flags = stage_outbox(b, "--entity-capture orders", 6);
-        const char *config = text("%s/feeds.yaml", b->folder);
-        file_write(config, text("inboxes: [{table: many.inbox, topics: [%s]}]\nmirrors: [{table: "
-                                "many.mirror, topic: %s}]",
-                                b->topic, b->topic));
-        run_sql(b, text("ALTER TABLE orders DISABLE TRIGGER USER; INSERT INTO orders SELECT n, n, "
-                        "md5(n::text), n / 7.0, now(), md5(n::text) FROM generate_series(0, %ld) n;"
-                        "ALTER TABLE orders ENABLE TRIGGER USER",
-                        b->rows - 1));
-        pgcrier_run(b, text("migrate -c %s", config), 0);
+        const char *config = stage_consumers(b, b->rows);
         const char *measure = "From table to table";
         add_rate(b, measure, "snapshot", b->rows, "snapshot");
         add_rate(b, measure, "publishing", b->rows, text("run --drain %s", flags));

@@ -16,6 +16,7 @@ int main(int argc, char **argv)
     struct test **measures = test_select(argc - 1, argv + 1, &count);
     signal(SIGPIPE, SIG_IGN);
     b = (struct bench){.folder = folder_temporary(),
+                       .program = BINARY_DIR "/pgcrier",
                        .runs = (int)size_from("BENCH_RUNS", 3),
                        .rows = size_from("BENCH_ROWS", 1000000)};
     b.broker = broker_launch(text("%s/kafka", b.folder), 1, BROKER_PLAIN);

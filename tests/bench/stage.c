@@ -19,10 +19,10 @@ const char *run_sql(struct bench *b, const char *statements)
 
 struct process pgcrier_start(struct bench *b, const char *arguments)
 {
-    return process_start(
-        AS_ME, text("%s/pgcrier", b->folder),
-        text("PGCRIER_DATABASE_URL=%s PGCRIER_BROKERS=%s " BINARY_DIR "/pgcrier %s",
-             b->postgres.url, b->broker.address, replace_all(arguments, "@T", b->topic)));
+    return process_start(AS_ME, text("%s/pgcrier", b->folder),
+                         text("PGCRIER_DATABASE_URL=%s PGCRIER_BROKERS=%s %s %s", b->postgres.url,
+                              b->broker.address, b->program,
+                              replace_all(arguments, "@T", b->topic)));
 }
 
 struct usage pgcrier_run(struct bench *b, const char *arguments, int status)
@@ -53,7 +53,8 @@ void stage_topic(struct bench *b, int partitions)
 const char *stage_outbox(struct bench *b, const char *flags, int partitions)
 {
     stage_topic(b, partitions);
-    run_sql(b, "DROP SCHEMA IF EXISTS pgcrier, many CASCADE; DROP TABLE IF EXISTS outbox, orders, "
+    run_sql(b, "DROP SCHEMA IF EXISTS pgcrier, pgcrier_capture, many CASCADE; DROP TABLE IF EXISTS "
+               "outbox, orders, "
                "orders_pgcrier CASCADE");
     flags = text("%s --topic @T %s", strstr(flags, "--table") ? "" : "--table outbox", flags);
     if (strstr(flags, "debezium"))

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION pgcrier.capture_of(outbox regclass) RETURNS pgcrier.capture
+CREATE OR REPLACE FUNCTION pgcrier.capture_of(outbox regclass, needs_triggers boolean DEFAULT true) RETURNS pgcrier.capture
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- An outbox's capture, for a command that writes events. It fails unless the capture is in order.
 DECLARE
@@ -8,7 +8,7 @@ BEGIN
     IF found.source IS NULL THEN
         RAISE EXCEPTION '% captures no table', outbox
             USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'set entity.capture';
-    ELSIF trouble IS NOT NULL THEN
+    ELSIF trouble IS NOT NULL AND (needs_triggers OR NOT starts_with(trouble, 'trigger ')) THEN
         RAISE EXCEPTION '%', trouble USING ERRCODE = 'object_not_in_prerequisite_state';
     END IF;
     PERFORM pgcrier.vet(found.source, 'SCAN'), pgcrier.vet(outbox, 'INSERT');

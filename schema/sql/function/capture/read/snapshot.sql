@@ -19,7 +19,7 @@ DECLARE
     upto text[];
 BEGIN
     PERFORM FROM pgcrier.capture c WHERE c.outbox = snapshot.outbox FOR UPDATE;
-    job := pgcrier.capture_of(outbox);
+    job := pgcrier.capture_of(outbox, needs_triggers => false);
     EXECUTE format('LOCK TABLE ONLY %s IN ROW SHARE MODE', job.source);
     layout := pgcrier.capture_layout(job.spec, job.source);
     SELECT string_agg(part ->> 'value', ', '), string_agg(format('format(''%%s'', %s)', part ->> 'value'), ', ')

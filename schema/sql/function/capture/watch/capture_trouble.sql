@@ -42,7 +42,7 @@ BEGIN
     RETURN coalesce(
         pgcrier.capture_refusal(capture.spec, capture.source),
         (SELECT format('trigger %I on %s is %s; run pgcrier migrate', name, member,
-                       CASE WHEN trigger IS NULL THEN 'missing' ELSE 'disabled' END)
+                       CASE WHEN trigger IS NULL THEN 'missing' WHEN enabled = 'O' THEN 'not enabled ALWAYS' ELSE 'disabled' END)
          FROM pgcrier.capture_triggers(capture.spec, capture.source) t
          WHERE enabled <> 'A' OR trigger IS NULL AND (operation <> 'TRUNCATE' OR member = capture.source) LIMIT 1));
 END $$;
