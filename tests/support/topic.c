@@ -201,9 +201,25 @@ rd_kafka_t *topic_follow(const char *brokers, const char *name, int64_t offset,
     return consumer;
 }
 
+/* A broker answers a commit before it lets readers see the records. A transaction that a dead
+ * producer has left open does not end so soon, and is not waited for. */
+static void await_commits(const char *brokers, const char *name, rd_kafka_t *reader, int partitions)
+{
+    rd_kafka_t *eager = client_new(RD_KAFKA_CONSUMER, brokers, "isolation.level=read_uncommitted");
+    int64_t written = topic_size(eager, name, partitions);
+    rd_kafka_destroy(eager);
+    for (uint64_t deadline = timer_now() + 3000;
+         topic_size(reader, name, partitions) < written && timer_now() < deadline;)
+        uv_sleep(20);
+}
+
 void topic_scan(const char *brokers, const char *name, topic_visit_fn *visit, void *data)
 {
     int partitions;
+    rd_kafka_t *reader = client_new(RD_KAFKA_CONSUMER, brokers, "");
+    await((partitions = count_partitions(reader, name)));
+    await_commits(brokers, name, reader, partitions);
+    rd_kafka_destroy(reader);
     rd_kafka_t *consumer =
         topic_follow(brokers, name, 0,
                      "enable.partition.eof=true fetch.wait.max.ms=10 auto.offset.reset=earliest "
