@@ -25,7 +25,8 @@ static void put(struct pairs *more, const char *name, const char *pattern,
 }
 
 /* `field_count` is 0 for a read of ids alone. */
-static char *build_read(const struct mapping *mapping, size_t field_count, bool adds_up)
+static char *build_read(const char *pattern, const struct mapping *mapping, size_t field_count,
+                        bool adds_up)
 {
     enum { VALUES, NAMES, SIZE, BOUNDED, PART_COUNT };
     static const char *const PLACEHOLDERS[PART_COUNT] = {"values", "names", "size", "bounded"};
@@ -55,7 +56,7 @@ static char *build_read(const struct mapping *mapping, size_t field_count, bool 
     put(&more, "sendable", sql_outbox_sendable, mapping);
     if (field_count == 0)
         pairs_set(&more, "event_id", "NULL::uuid");
-    char *sql = fill_with(sql_outbox_read, mapping, &more);
+    char *sql = fill_with(pattern, mapping, &more);
     pairs_free(&more);
     return sql;
 }
@@ -63,9 +64,10 @@ static char *build_read(const struct mapping *mapping, size_t field_count, bool 
 void statements_build(struct statements *statements, const struct mapping *mapping,
                       enum after_publish after)
 {
-    statements->read = build_read(mapping, mapping->field_count, true);
-    statements->read_even = build_read(mapping, mapping->field_count, false);
-    statements->peek = build_read(mapping, 0, false);
+    statements->read = build_read(sql_outbox_read, mapping, mapping->field_count, true);
+    statements->read_even = build_read(sql_outbox_read, mapping, mapping->field_count, false);
+    statements->try_row = build_read(sql_outbox_try_row, mapping, mapping->field_count, false);
+    statements->peek = build_read(sql_outbox_read, mapping, 0, false);
 
     bool deletes = after == AFTER_PUBLISH_DELETE;
     struct pairs more = {0};
@@ -88,6 +90,7 @@ void statements_free(struct statements *statements)
 {
     free(statements->read);
     free(statements->read_even);
+    free(statements->try_row);
     free(statements->peek);
     free(statements->newest);
     free(statements->parts);

@@ -8,6 +8,7 @@ struct statements {
     char *read;
     char *read_even; /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
     char *peek;      /* a read of ids alone */
+    char *try_row;
     char *newest;
     char *settle_run;   /* for ids that lie close together */
     char *settle_apart; /* for ids that do not */

@@ -130,9 +130,9 @@ void health_watch(struct health *health, const char *awaited, uint64_t stuck_sin
     context_wake_at(health->context, context_after(health->context, 1000));
 }
 
-const char *health_failure(const struct health *health)
+const struct error *health_failure(const struct health *health)
 {
-    return outage_is_on(&health->failure) ? health->failure.cause.message : NULL;
+    return outage_is_on(&health->failure) ? &health->failure.cause : NULL;
 }
 
 const char *health_stall(const struct health *health)

@@ -28,6 +28,6 @@ bool health_may_retry(struct health *health);
  * when the oldest open batch last moved, or NEVER. */
 void health_watch(struct health *health, const char *awaited, uint64_t stuck_since);
 /* The last error that still stands, or NULL. */
-const char *health_failure(const struct health *health);
+const struct error *health_failure(const struct health *health);
 /* A description of the stall, or NULL if there is none. */
 const char *health_stall(const struct health *health);

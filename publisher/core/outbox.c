@@ -56,10 +56,14 @@ static const char *find_trouble(const struct outbox *outbox)
     struct sink *sink = outbox->context.sink;
     bool held = lease_is_held(&outbox->heritage.lease);
     struct sink_status status = sink->type->status(sink);
-    const char *trouble = status.away ? status.trouble : health_failure(outbox->health);
-    if (!trouble && held)
-        trouble = topics_trouble(outbox->topics);
-    return trouble ? trouble : health_stall(outbox->health);
+    const struct error *failure = health_failure(outbox->health);
+    const char *topic = held ? topics_trouble(outbox->topics) : NULL;
+    if (status.away)
+        return status.trouble;
+    /* A blocked topic also makes calls fail, and the sink's word on it says more. */
+    if (failure && (!topic || !error_passes(failure)))
+        return failure->message;
+    return topic ? topic : health_stall(outbox->health);
 }
 
 /* While the sidecar stops, a tenure goes on until it has sent what was committed before. */

@@ -18,6 +18,7 @@ struct settler {
     struct crew *crew;
     unsigned open;
     unsigned rejections; /* Since rows were last finished. */
+    bool wary; /* The last batch left rows unfinished, so the next goes row by row at once. */
     uint64_t small_at;
     uint64_t failures;
 };
@@ -104,8 +105,10 @@ static void take_settlement(struct settler *settler, const struct batch *batch,
     /* Other rows may have their ids by now, and the scan has passed those. */
     if (item->gone && batch->kind != BATCH_RECOVERED)
         pipeline_end(crew->pipeline, "delivered rows are no longer in the table");
-    if (batch->delivered)
+    if (batch->delivered) {
         settler->rejections = 0;
+        settler->wary = item->unfinished > 0;
+    }
     if (batch->delivered || item->failure_count)
         health_progressed(crew->health);
 }
@@ -194,7 +197,7 @@ static struct batch *send_request(struct settler *settler, struct batch *batch, 
     struct request *request = memory_zeroed(1, sizeof *request);
     *request = (struct request){.settle = {.call = {.done = on_settled, .owner = request},
                                            .durable = durable,
-                                           .row_by_row = batch->rejected},
+                                           .row_by_row = batch->rejected || settler->wary},
                                 .settler = settler};
     size_t rows = 0;
     do {

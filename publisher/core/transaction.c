@@ -73,12 +73,18 @@ bool transaction_is_committing(const struct transaction *transaction)
     return transaction->state == COMMITTING;
 }
 
+/* In the measure that a read's size is given in. */
+static size_t weight(const struct batch *batch)
+{
+    return sizer_cost(batch->rows.count, batch->rows.bytes);
+}
+
 size_t transaction_room(const struct transaction *transaction)
 {
     size_t unanswered = 0;
     for (struct batch *batch = pipeline_first(transaction->crew->pipeline); batch;
          batch = batch->next)
-        unanswered += batch->stage <= BATCH_SENT ? batch->rows.bytes : 0;
+        unanswered += batch->stage <= BATCH_SENT ? weight(batch) : 0;
     return budget_room(transaction->budget, unanswered);
 }
 
@@ -131,8 +137,7 @@ void transaction_resolved(struct transaction *transaction, struct batch *batch)
 {
     struct context *context = transaction->crew->context;
     pipeline_move(transaction->crew->pipeline, batch, BATCH_ACKNOWLEDGED, NULL);
-    budget_answered(transaction->budget,
-                    batch->delivered == batch->rows.count ? batch->rows.bytes : 0,
+    budget_answered(transaction->budget, batch->delivered == batch->rows.count ? weight(batch) : 0,
                     context_now(context) - batch->sent_at,
                     context->sink->type->status(context->sink).throttled);
     if (batch->delivered < batch->rows.count && transaction->state == OPEN)

@@ -112,10 +112,12 @@ void table_find(struct store *store, struct store_find *find)
     } else {
         /* An even read may have gone twice as far as its bytes. */
         choice.size.bytes *= 2;
-        rows_add_read(request,
-                      "SELECT * FROM pgcrier.find_unreadable($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-                      &choice, encoder_max_row(&table->encoder), table->oid);
+        rows_add_read(
+            request,
+            "SELECT * FROM pgcrier.find_unreadable($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            &choice, encoder_max_row(&table->encoder), table->oid);
         pg_bind_text(request, table->statements.read);
+        pg_bind_text(request, table->statements.try_row);
         pg_bind_text(request, table->statements.parts);
     }
     database_send(table->database, request);

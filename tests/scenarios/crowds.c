@@ -72,3 +72,49 @@ SCENARIO(rows_that_pass_a_crowd_keep_the_order_of_their_keys)
     assert_has(log_of(drain), "reading the newest rows");
     assert_int_equal(judge(w).waiting, 9800);
 }
+
+static void crowd_unreadable(struct world *w, const char *mapping)
+{
+    create_topic(w, "@T", 1, "");
+    sql(w, "CREATE TABLE outbox (id bigserial PRIMARY KEY, key text, payload text, published "
+           "boolean NOT NULL DEFAULT false)");
+    configure(w, text("table: outbox\nlayout: custom\ntopic: '@T'\ncustom: {id: id, pending: NOT "
+                      "published, mark: published = true, %s}",
+                      mapping));
+    start(w, "run");
+    await_asleep(w);
+    sql(w,
+        "INSERT INTO outbox (key, payload) SELECT 'k' || i, '{' FROM generate_series(1, 3000) i");
+    deliver_healthy_rows(w);
+    await(number(w, "SELECT count(*) FROM pgcrier.failure") == 3000);
+}
+
+SCENARIO(a_healthy_row_passes_thousands_whose_payload_cannot_be_read)
+{
+    crowd_unreadable(w, "key: key, payload: 'payload::jsonb'");
+}
+
+SCENARIO(a_healthy_row_passes_thousands_whose_key_cannot_be_worked_out)
+{
+    crowd_unreadable(w, "key: 'payload::jsonb', payload: payload");
+}
+
+SCENARIO(a_healthy_row_passes_thousands_that_are_locked_in_a_partitioned_outbox)
+{
+    sql(w,
+        "CREATE TABLE outbox (id bigserial PRIMARY KEY, event_id uuid NOT NULL DEFAULT "
+        "gen_random_uuid(), topic text, key text, payload json, headers jsonb, created_at "
+        "timestamptz NOT NULL DEFAULT now(), published boolean NOT NULL DEFAULT false) PARTITION "
+        "BY HASH (id); CREATE TABLE half0 PARTITION OF outbox FOR VALUES WITH (MODULUS 2, "
+        "REMAINDER 0); CREATE TABLE half1 PARTITION OF outbox FOR VALUES WITH (MODULUS 2, "
+        "REMAINDER 1)");
+    stage_events(w, "", "delivery: exactly-once");
+    insert(w, 3000, 3000);
+    PGconn *holder = db_connect(w->postgres.url);
+    db_run(holder, "BEGIN; SELECT FROM outbox FOR UPDATE");
+    struct process *sidecar = start(w, "run");
+    await(logged(sidecar, "publishing"));
+    deliver_healthy_rows(w);
+    PQfinish(holder);
+    assert_int_equal(judge_delivered(w), 0);
+}

@@ -18,6 +18,7 @@ DECLARE
     middle integer;
     finished bigint;
     culprit text;
+    at_fault integer := 0;
 BEGIN
     SET CONSTRAINTS ALL IMMEDIATE;
     EXECUTE finishing USING ids, event_ids, ids[:0];
@@ -34,13 +35,15 @@ BEGIN
         span := spans[1];
         spans := spans[2:];
         some_ids := found_ids[lower(span):upper(span) - 1];
-        IF clock_timestamp() > deadline THEN
+        -- Where one row after another is at fault, most of the rest will be too.
+        IF clock_timestamp() > deadline OR at_fault >= 8 THEN
             RETURN QUERY SELECT unnest(some_ids), 'delayed', 'other rows of its batch could not be finished';
             CONTINUE;
         END IF;
         BEGIN
             EXECUTE finishing INTO finished USING ids, event_ids, some_ids;
             PERFORM pgcrier.refuse('CR005', 'still pending') WHERE finished < cardinality(some_ids);
+            at_fault := 0;
         EXCEPTION WHEN OTHERS THEN
             IF cardinality(some_ids) > 1 THEN
                 -- The halves go in any order, so that no row is always the last to be tried.
@@ -51,6 +54,7 @@ BEGIN
             END IF;
             -- The error's own message could quote the row.
             GET STACKED DIAGNOSTICS culprit = CONSTRAINT_NAME;
+            at_fault := at_fault + 1;
             id := some_ids[1];
             outcome := CASE WHEN SQLSTATE IN ('55P03', '40P01') THEN 'delayed' ELSE 'rejected' END;
             problem := CASE WHEN outcome = 'delayed' THEN 'another transaction has it locked'

@@ -5,6 +5,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- that row is found by halving, and what cannot be worked out for it is null.
 DECLARE
     seen record;
+    identifying text;
+    locating text;
     half integer := cardinality(ids) / 2;
 BEGIN
     BEGIN
@@ -18,25 +20,27 @@ BEGIN
                    OR plpgsql_error OR data_corrupted THEN
         NULL;
     END;
-    IF half > 0 THEN
+    IF cardinality(ids) > 32 THEN
         RETURN QUERY SELECT * FROM pgcrier.look_up(parts, ids[:half])
                      UNION ALL SELECT * FROM pgcrier.look_up(parts, ids[half + 1:]);
         RETURN;
     END IF;
 
-    id := ids[1];
-    BEGIN
-        EXECUTE pgcrier.fill('SELECT {event_id} FROM {table} WHERE {id} = $1 AND {pending}', parts)
-        INTO event_id USING id;
-    EXCEPTION WHEN OTHERS THEN
-        NULL;
-    END;
-    BEGIN
-        EXECUTE pgcrier.fill('SELECT {lane}, left({topic}, 300), left({key}, 300)
-                              FROM {table} WHERE {id} = $1 AND {pending}', parts)
-        INTO lane, topic, key USING id;
-    EXCEPTION WHEN OTHERS THEN
-        NULL;
-    END;
-    RETURN NEXT;
+    identifying := pgcrier.fill('SELECT {event_id} FROM {table} WHERE {id} = $1 AND {pending}', parts);
+    locating := pgcrier.fill('SELECT {lane}, left({topic}, 300), left({key}, 300)
+                             FROM {table} WHERE {id} = $1 AND {pending}', parts);
+    FOR id IN EXECUTE pgcrier.fill('SELECT {id} FROM {table} WHERE {id} = ANY ($1) AND {pending}', parts) USING ids LOOP
+        SELECT NULL, NULL, NULL, NULL INTO event_id, lane, topic, key;
+        BEGIN
+            EXECUTE identifying INTO event_id USING id;
+        EXCEPTION WHEN OTHERS THEN
+            NULL;
+        END;
+        BEGIN
+            EXECUTE locating INTO lane, topic, key USING id;
+        EXCEPTION WHEN OTHERS THEN
+            NULL;
+        END;
+        RETURN NEXT;
+    END LOOP;
 END $$;
