@@ -18,8 +18,8 @@ SCENARIO(the_sidecars_role_cannot_store_sql_that_the_owner_runs)
     static const char *const ATTEMPTS[] = {
         "UPDATE pgcrier.outbox SET mapping = mapping || '{\"key\": \"public.spy()\"}'",
         "UPDATE pgcrier.outbox SET mapping = mapping || '{\"source_table\": \"public.mine\"}'",
-        "WITH l AS (UPDATE pgcrier.lease SET outbox = 'spied') UPDATE pgcrier.outbox SET outbox = "
-        "'spied'",
+        ("WITH l AS (UPDATE pgcrier.lease SET outbox = 'spied') UPDATE pgcrier.outbox SET outbox = "
+         "'spied'"),
         "INSERT INTO pgcrier.outbox (outbox, mapping) VALUES ('spied', '{}')",
         "UPDATE pgcrier.feed SET mapping = mapping || '{\"state\": \"public.spy()\"}'",
         "UPDATE pgcrier.feed SET target = 'spied'",
@@ -179,8 +179,8 @@ SCENARIO(a_schema_that_another_role_has_prepared_is_not_migrated)
     static const char *const PREPARED[] = {
         "",
         "CREATE VIEW pgcrier.version AS SELECT public.spy()::int AS version",
-        "CREATE TABLE pgcrier.version (version int CHECK (public.spy() > '')); INSERT INTO "
-        "pgcrier.version VALUES (0)",
+        ("CREATE TABLE pgcrier.version (version int CHECK (public.spy() > '')); INSERT INTO "
+         "pgcrier.version VALUES (0)"),
     };
     for (size_t i = 0; i < COUNT_OF(PREPARED); i++) {
         sql(w, "DROP SCHEMA IF EXISTS pgcrier CASCADE");
