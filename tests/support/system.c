@@ -207,3 +207,9 @@ int port_take(void)
     }
     give_up("no free port");
 }
+
+uint64_t healthy_row_ms(void)
+{
+    const char *chosen = getenv("TEST_HEALTHY_ROW_MS");
+    return chosen ? strtoull(chosen, NULL, 10) : 8000;
+}

@@ -13,8 +13,8 @@
 
 /* How long a row may take whose own table, key and topic are healthy, whatever else is not. The
  * promise is 2000, which TEST_HEALTHY_ROW_MS can ask for; the default allows for a busy machine. */
-#define HEALTHY_ROW_MS                                                                             \
-    (getenv("TEST_HEALTHY_ROW_MS") ? strtoull(getenv("TEST_HEALTHY_ROW_MS"), NULL, 10) : 8000)
+#define HEALTHY_ROW_MS healthy_row_ms()
+uint64_t healthy_row_ms(void);
 
 /* Waits until `condition` holds. */
 #define await(condition) await_within(PATIENCE_MS, condition)
