@@ -231,3 +231,17 @@ SCENARIO(no_password_or_payload_shows_anywhere)
         seen = text("%s%s%s", seen, log_of(&w->processes[i]), output_of(&w->processes[i]));
     assert_lacks(seen, "MARKER");
 }
+
+SCENARIO(a_port_without_an_address_is_served_over_ipv4_and_ipv6)
+{
+    int port = port_take();
+    stage_events(w, "", "");
+    start(w, text("run --http :%d", port));
+    await(http_get(port, "/healthz").status == 200);
+    const struct sockaddr_in6 loopback = {
+        .sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port), .sin6_addr = in6addr_loopback};
+    int client = socket(AF_INET6, SOCK_STREAM, 0);
+    require(client >= 0, "this test needs IPv6 on loopback");
+    assert_int_equal(connect(client, (const struct sockaddr *)&loopback, sizeof loopback), 0);
+    close(client);
+}
