@@ -20,7 +20,7 @@ struct side {
 /* A cursor over one side, as that was when it was declared. */
 struct stream {
     struct pg_session *session;
-    char name[16];
+    char name[32];
     PGresult *rows;
     int row;
     int64_t count;
