@@ -151,4 +151,4 @@ void row_finish(struct model_row *row);
 
 /* A consumer can see the event from now on. It checks the promises about invention, order and
  * duplicates. */
-void event_arrives(int event);
+void event_arrives(int number);
