@@ -133,13 +133,20 @@ bool transaction_admit(struct transaction *transaction, const struct batch *batc
     return true;
 }
 
+static bool is_throttled(const struct context *context)
+{
+    return context->sink->type->status(context->sink).throttled;
+}
+
 void transaction_resolved(struct transaction *transaction, struct batch *batch)
 {
     struct context *context = transaction->crew->context;
     pipeline_move(transaction->crew->pipeline, batch, BATCH_ACKNOWLEDGED, NULL);
-    budget_answered(transaction->budget, batch->delivered == batch->rows.count ? weight(batch) : 0,
-                    context_now(context) - batch->sent_at,
-                    context->sink->type->status(context->sink).throttled);
+    uint64_t took = context_now(context) - batch->sent_at;
+    if (batch->delivered == batch->rows.count)
+        budget_answered(transaction->budget, weight(batch), took, is_throttled(context));
+    else
+        budget_failed(transaction->budget, took, is_throttled(context));
     if (batch->delivered < batch->rows.count && transaction->state == OPEN)
         move(transaction, ABANDONED, "a record of the transaction was not delivered");
 }
@@ -150,7 +157,7 @@ static void on_committed(struct sink_call *call, const struct error *error)
     struct crew *crew = transaction->crew;
     if (error) {
         health_failed(crew->health, error);
-        budget_failed(transaction->budget);
+        budget_failed(transaction->budget, 0, is_throttled(crew->context));
     }
     move(transaction, error ? IN_DOUBT : BETWEEN, error ? "a commit has failed" : NULL);
     for (struct batch *batch; (batch = pipeline_find(crew->pipeline, BATCH_ACKNOWLEDGED));) {
