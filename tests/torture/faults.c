@@ -171,7 +171,8 @@ static bool strike_topic(struct torture *t)
 {
     static const char *const NAMES[] = {"topic created anew", "partition added", "records expired"};
     if (t->fault_count / TOPIC_FAULT_EVERY <= t->topic_faults ||
-        t->wounds[SHARED * SIDECARS + BROKERS].fault || t->wounds[SHARED * SIDECARS + DATABASE].fault || !brokers_are_up(t))
+        t->wounds[SHARED * SIDECARS + BROKERS].fault ||
+        t->wounds[SHARED * SIDECARS + DATABASE].fault || !brokers_are_up(t))
         return false;
     enum topic_fault how = (enum topic_fault)(t->topic_faults++ % TOPIC_FAULTS);
     fprintf(stderr, "fault %u: %s\n", ++t->fault_count, NAMES[how]);

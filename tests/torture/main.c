@@ -1,8 +1,9 @@
 /* torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]
  *
- * Three flows run under the faults. Events go from an outbox to a topic, for the checker. Changes go
- * from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a ledger.
- * And those of another table do so through a topic that is itself deleted, grown and trimmed. */
+ * Three flows run under the faults. Events go from an outbox to a topic, for the checker. Changes
+ * go from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a
+ * ledger. And those of another table do so through a topic that is itself deleted, grown and
+ * trimmed. */
 #include "torture/torture.h"
 
 #include "support/checker.h"
@@ -56,7 +57,8 @@ static void set_up(struct torture *t, const char *delivery)
     postgres_start(&t->postgres);
     t->db = db_connect(t->postgres.url);
     db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
-                  "(key text, aggregate text, payload jsonb, turn bigserial); CREATE TABLE stock (id int PRIMARY KEY, n int)");
+                  "(key text, aggregate text, payload jsonb, turn bigserial); CREATE TABLE stock "
+                  "(id int PRIMARY KEY, n int)");
     file_write(text("%s/pgcrier.yaml", t->folder),
                text("delivery: %s\nlease: 2s\nquery_timeout: 3s\n"
                     "outboxes: [{table: outbox, layout: events, topic: events, retention: 1m}, "
@@ -122,7 +124,9 @@ static void run_faults(struct torture *t, unsigned faults, long events)
          "INSERT INTO accounts VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET balance = "
          "accounts.balance + 1; DELETE FROM accounts WHERE id = :n AND balance > 4",
          .keys = 300, .pause_ms = 30},
-        {t->postgres.url, 1, "INSERT INTO stock VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET n = stock.n + 1", .keys = 100, .pause_ms = 30}};
+        {t->postgres.url, 1,
+         "INSERT INTO stock VALUES (:n, 1) ON CONFLICT (id) DO UPDATE SET n = stock.n + 1",
+         .keys = 100, .pause_ms = 30}};
     struct writers *writers[COUNT_OF(plans)];
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
         plans[i].erratic = true;
@@ -184,15 +188,18 @@ static void catch_up(struct torture *t, const char *left)
     "SELECT count(*) FROM (SELECT payload -> 'sequence' < lag(payload -> 'sequence') OVER "        \
     "(PARTITION BY aggregate ORDER BY turn) AS late FROM ledger) l WHERE late"
 
-#define STOCK_DIFFERS "SELECT count(*) FROM stock s FULL JOIN stock_mirror m USING (id) WHERE s.n IS DISTINCT FROM m.n"
+#define STOCK_DIFFERS                                                                              \
+    "SELECT count(*) FROM stock s FULL JOIN stock_mirror m USING (id) WHERE s.n IS DISTINCT FROM " \
+    "m.n"
 
 /* What was lost with the topic is emitted again, and then the mirror must be whole. */
 static bool judge_stock(struct torture *t)
 {
-    struct process repair = process_start(
-        AS_ME, text("%s/repair", t->folder),
-        text("%s verify --repair --table stock_changes -c %s/pgcrier.yaml --database-url %s --brokers %s",
-             t->program, t->folder, t->postgres.url, t->broker.address));
+    struct process repair =
+        process_start(AS_ME, text("%s/repair", t->folder),
+                      text("%s verify --repair --table stock_changes -c %s/pgcrier.yaml "
+                           "--database-url %s --brokers %s",
+                           t->program, t->folder, t->postgres.url, t->broker.address));
     process_wait(&repair);
     catch_up(t, PENDING);
     stock_note_records(t);

@@ -8,8 +8,9 @@
 
 void stock_set_up(struct torture *t)
 {
-    db_run(t->db, "CREATE TABLE seen (event_id text, partition int, place bigint, since timestamptz);"
-                  "CREATE TABLE incarnation AS SELECT now() AS since");
+    db_run(t->db,
+           "CREATE TABLE seen (event_id text, partition int, place bigint, since timestamptz);"
+           "CREATE TABLE incarnation AS SELECT now() AS since");
     topic_create(t->broker.address, "stock", t->stock_partitions = 2, "");
 }
 

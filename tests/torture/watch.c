@@ -8,18 +8,28 @@
 #define GRACE_MS 3000
 
 #define OUTBOX(table)                                                                              \
-    {table, "SELECT min(id) FROM " table " WHERE NOT published", "pgcrier.status(1)"}
-#define NEWEST(column, outbox) "(SELECT " column " FROM " outbox " WHERE published ORDER BY id DESC LIMIT 1)"
+    {                                                                                              \
+        table, "SELECT min(id) FROM " table " WHERE NOT published", "pgcrier.status(1)"            \
+    }
+#define NEWEST(column, outbox)                                                                     \
+    "(SELECT " column " FROM " outbox " WHERE published ORDER BY id DESC LIMIT 1)"
 #define INBOX(table, topic, outbox)                                                                \
-    {table,                                                                                        \
-     "SELECT coalesce(sum(next_offset), 0) FROM " table "_offsets HAVING NOT EXISTS (SELECT FROM " table \
-     " WHERE source = '" topic "' AND idempotency_key = " NEWEST("event_id::text", outbox) ")",    \
-     "pgcrier.feed_status(1)"}
+    {                                                                                              \
+        table,                                                                                     \
+            "SELECT coalesce(sum(next_offset), 0) FROM " table                                     \
+            "_offsets HAVING NOT EXISTS (SELECT FROM " table " WHERE source = '" topic             \
+            "' AND idempotency_key = " NEWEST("event_id::text", outbox) ")",                       \
+            "pgcrier.feed_status(1)"                                                               \
+    }
 #define MIRROR(table, outbox)                                                                      \
-    {table,                                                                                        \
-     "SELECT coalesce(sum(next_offset), 0) FROM " table "_offsets HAVING " NEWEST("id", outbox)    \
-     " > (SELECT greatest(max(pgcrier_sequence), (SELECT max(sequence) FROM " table "_deleted), 0) FROM " table ")", \
-     "pgcrier.feed_status(1)"}
+    {                                                                                              \
+        table,                                                                                     \
+            "SELECT coalesce(sum(next_offset), 0) FROM " table                                     \
+            "_offsets HAVING " NEWEST("id", outbox) " > (SELECT greatest(max(pgcrier_sequence), "  \
+                                                    "(SELECT max(sequence) FROM " table            \
+                                                    "_deleted), 0) FROM " table ")",               \
+            "pgcrier.feed_status(1)"                                                               \
+    }
 
 /* `waiting` gives nothing if no work waits, and else a value that changes when any is finished. */
 static const struct {
