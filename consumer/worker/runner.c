@@ -166,6 +166,7 @@ void *runner_run(void *data)
         /* Those that are running come first. */
         struct task *task = worker->tasks;
         bool blocked = false;
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): take() unlinks a task before it frees it
         for (; task && task->link; task = task->next)
             blocked = blocked || task->suspect;
         blocked = blocked || (task && task->suspect && task != worker->tasks);

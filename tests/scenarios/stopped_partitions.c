@@ -116,7 +116,7 @@ SCENARIO(a_batch_that_expands_beyond_the_limit_is_refused_in_bounded_memory)
     struct process *sidecar = start(w, "run");
     await(count_of(feed_cause(w, "inbox"), "offset 1: its batch") == COUNT_OF(CODECS) ||
           (!SANITIZED && process_memory(sidecar, "VmHWM") > MEMORY_LIMIT_KB));
-    require(SANITIZED || process_memory(sidecar, "VmHWM") <= MEMORY_LIMIT_KB, "it took %ld kB",
+    require(process_memory(sidecar, "VmHWM") <= MEMORY_LIMIT_KB || SANITIZED, "it took %ld kB",
             process_memory(sidecar, "VmHWM"));
     await(number(w, "SELECT count(*) FROM inbox") == 4);
     for (size_t i = 0; i < COUNT_OF(CODECS); i++)
@@ -140,7 +140,7 @@ SCENARIO(records_with_large_headers_are_not_fetched_ahead_without_limit)
            "FUNCTION slow()");
     struct process *sidecar = start(w, "run");
     await(number(w, "SELECT count(*) FROM inbox") >= 20);
-    require(SANITIZED || process_memory(sidecar, "VmHWM") <= MEMORY_LIMIT_KB, "it took %ld kB",
+    require(process_memory(sidecar, "VmHWM") <= MEMORY_LIMIT_KB || SANITIZED, "it took %ld kB",
             process_memory(sidecar, "VmHWM"));
     assert_true(
         holds(w, "SELECT count(*) = max(split_part(idempotency_key, ':', 3)::int) + 1 FROM inbox"));
