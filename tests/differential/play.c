@@ -139,6 +139,8 @@ static void run_ddl(struct batch *batch, struct play *play, struct session *sess
                     : memory_text(draw(&play->random, 2) ? "TRUNCATE t" : "TRUNCATE p2");
     /* Whether a write waits for a composite type depends on what its session has cached. */
     bool commits = draw(&play->random, 4) || strstr(ddl, "ATTRIBUTE");
+    /* A write in the transaction that creates its partition leaves a gap. */
+    commits = commits || (harmless && strstr(ddl, "PARTITION"));
     /* A captured write to a partition or child may lock its parent too, so DDL locks them all. */
     run_step(batch, play, session, memory_format("LOCK t; %s", ddl));
     free(ddl);

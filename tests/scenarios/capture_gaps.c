@@ -67,8 +67,8 @@ SCENARIO(partitions_come_and_go_with_events_or_a_gap)
                         "CREATE TABLE p2 PARTITION OF t FOR VALUES IN (2); CREATE TABLE p3 "
                         "PARTITION OF t FOR VALUES IN (3)",
                   "");
-    sql(w,
-        "TRUNCATE p1; CREATE TABLE p4 PARTITION OF t FOR VALUES IN (4); INSERT INTO t VALUES (4)");
+    sql(w, "TRUNCATE p1; CREATE TABLE p4 PARTITION OF t FOR VALUES IN (4)");
+    sql(w, "INSERT INTO t VALUES (4)");
     await_mirrored(w);
     assert_false(has_gap(w));
     sql(w, "DROP TABLE p2");
@@ -77,9 +77,12 @@ SCENARIO(partitions_come_and_go_with_events_or_a_gap)
     repair_gap(w, "public.p3 was detached or dropped");
     sql(w, "ALTER TABLE t ATTACH PARTITION p3 FOR VALUES IN (3)");
     repair_gap(w, "public.p3 was attached");
-    sql(w, "CREATE TABLE p5 PARTITION OF t FOR VALUES IN (5); INSERT INTO t VALUES (5); DROP TABLE "
-           "p5");
-    repair_gap(w, "a new partition");
+    sql(w, "CREATE TABLE p5 PARTITION OF t FOR VALUES IN (5); COMMIT; INSERT INTO t VALUES (5); "
+           "DROP TABLE p5");
+    repair_gap(w, "detached or dropped");
+    sql(w,
+        "CREATE TABLE p7 PARTITION OF t FOR VALUES IN (7); INSERT INTO t VALUES (7); TRUNCATE p7");
+    repair_gap(w, "the transaction that made it");
     sql(w, "CREATE TABLE p6 PARTITION OF t FOR VALUES IN (6); ALTER TABLE p6 DISABLE TRIGGER ALL; "
            "INSERT INTO p6 VALUES (6); ALTER TABLE p6 ENABLE TRIGGER ALL");
     repair_gap(w, "public.p6 was attached or loaded");

@@ -9,7 +9,7 @@
 
 #define OUTBOX(table)                                                                              \
     {                                                                                              \
-        table, "SELECT min(id) FROM " table " WHERE NOT published", "pgcrier.status(1)"            \
+        table, "SELECT min(id) FROM " table " WHERE NOT published", "pgcrier.status(NULL, 1)"      \
     }
 #define NEWEST(column, outbox)                                                                     \
     "(SELECT " column " FROM " outbox " WHERE published ORDER BY id DESC LIMIT 1)"

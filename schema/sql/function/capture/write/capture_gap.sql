@@ -21,7 +21,24 @@ CREATE OR REPLACE FUNCTION pgcrier.capture_new_partition(capture text, partition
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- A partition that was made after the last migration has no TRUNCATE trigger, and could be
     -- emptied or dropped before the watch has seen it.
+DECLARE
+    file text := format('file %s %s', partition, pg_relation_filenode(partition));
+    ours xid8 := pg_current_xact_id();
+    later bigint := (SELECT age(ours::xid)::bigint - age(xmin) FROM pg_class WHERE oid = partition);
+    is_own boolean := false;
 BEGIN
-    PERFORM pgcrier.capture_gap(capture, 'a new partition was truncated, detached or dropped',
-        ARRAY[format('member %s', partition), format('file %s %s', partition, pg_relation_filenode(partition))]);
+    IF later >= 0 THEN
+        BEGIN
+            is_own := pg_xact_status((ours::text::bigint + later)::text::xid8) = 'in progress';
+        EXCEPTION WHEN invalid_parameter_value THEN
+            NULL; -- The id seems to be in the future, so it is from before a wraparound.
+        END;
+    END IF;
+    -- TRUNCATE leaves no trace at all on a file that its own transaction has made.
+    IF is_own AND NOT EXISTS (SELECT FROM pgcrier.watched w WHERE w.capture = capture_new_partition.capture AND facts ? file) THEN
+        PERFORM pgcrier.capture_gap(capture, 'a new partition was written to by the transaction that made it');
+    ELSE
+        PERFORM pgcrier.capture_gap(capture, 'a new partition was truncated, detached or dropped',
+                                    ARRAY[format('member %s', partition), file]);
+    END IF;
 END $$;
