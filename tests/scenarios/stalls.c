@@ -75,3 +75,22 @@ SCENARIO(a_sink_that_takes_nothing_and_says_nothing_is_a_stall)
     stop(sidecar);
     close(reader);
 }
+
+/* No owner lasts long enough to notice the stall itself. */
+SCENARIO(rows_that_wait_while_owners_keep_dying_are_a_stall)
+{
+    stage_events(w, "", "");
+    insert(w, 5000, 10);
+    sql(w, "UPDATE outbox SET created_at = now() - interval '1min'");
+    for (int epoch = 1; epoch <= 2; epoch++) {
+        const char *pipe = text("%s/pgcrier%03zu.out", w->folder, w->process_count);
+        assert_int_equal(mkfifo(pipe, 0600), 0);
+        int reader = open(pipe, O_RDWR | O_NONBLOCK);
+        struct process *sidecar = start(w, "run --sink stdout");
+        await(number(w, "SELECT epoch FROM pgcrier.lease") >= epoch);
+        if (epoch > 1)
+            assert_true(is_stalled_by(w, "outbox", "has only just taken over"));
+        process_end(sidecar, SIGKILL);
+        close(reader);
+    }
+}
