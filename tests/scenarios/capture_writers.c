@@ -132,7 +132,7 @@ SCENARIO(a_row_too_large_for_json_is_written_and_its_event_is_quarantined)
 
 SCENARIO(a_value_of_540_megabytes_fails_no_write_snapshot_or_repair)
 {
-    stage_capture(w, "CREATE TABLE t (id int PRIMARY KEY, b bytea COMPRESSION lz4)", "");
+    stage_capture(w, "CREATE TABLE t (id int PRIMARY KEY, b bytea)", "");
     sql(w, "INSERT INTO t VALUES (1, repeat(repeat('x', 1000), 540000)::bytea), (2, 'x')");
     command(w, 0, "snapshot");
     assert_has(output_of(command(w, 0, "verify --repair")), "0 Created, 0 Updated and 0 Deleted");
