@@ -130,12 +130,24 @@ SCENARIO(a_row_too_large_for_json_is_written_and_its_event_is_quarantined)
                      1);
 }
 
+/* Returns the output of a command that has much to read. */
+static const char *run_patiently(struct world *w, const char *arguments)
+{
+    struct process *process = start(w, arguments);
+    await_within(3 * PATIENCE_MS, !process_is_running(process));
+    assert_int_equal(process->status, 0);
+    return output_of(process);
+}
+
 SCENARIO(a_value_of_540_megabytes_fails_no_write_snapshot_or_repair)
 {
     stage_capture(w, "CREATE TABLE t (id int PRIMARY KEY, b bytea)", "");
+    /* The last method is lz4 where the server has it, which is quicker. */
+    sql(w, "SELECT set_config(name, enumvals[cardinality(enumvals)], false) FROM pg_settings WHERE "
+           "name = 'default_toast_compression'");
     sql(w, "INSERT INTO t VALUES (1, repeat(repeat('x', 1000), 540000)::bytea), (2, 'x')");
-    command(w, 0, "snapshot");
-    assert_has(output_of(command(w, 0, "verify --repair")), "0 Created, 0 Updated and 0 Deleted");
+    run_patiently(w, "snapshot");
+    assert_has(run_patiently(w, "verify --repair"), "0 Created, 0 Updated and 0 Deleted");
     assert_string_equal(
         replace_all(take_changes(w), "\"", ""),
         "Created 1; Created 2 {id:2,b:\\\\x78}; Created 1; Created 2 {id:2,b:\\\\x78}");
