@@ -19,6 +19,7 @@ struct writers {
     struct writing writing;
     struct writer each[MAX_THREADS];
     atomic_bool stopping;
+    atomic_bool held;
     atomic_uint_fast64_t commits;
 };
 
@@ -53,6 +54,10 @@ static void *write_on(void *data)
     PGconn *db = PQconnectdb(all->writing.url);
     struct buffer sql = {0};
     for (uint64_t end = timer_now() + LONGEST_RUN_MS; !all->stopping && timer_now() < end;) {
+        if (all->held) {
+            uv_sleep(20);
+            continue;
+        }
         compose(writer, &sql);
         uint64_t began = timer_now();
         PGresult *result = PQexec(db, buffer_text(&sql));
@@ -89,6 +94,11 @@ struct writers *writers_start(struct writing writing)
         pthread_create(&writers->each[i].thread, NULL, write_on, &writers->each[i]);
     }
     return writers;
+}
+
+void writers_hold(struct writers *writers, bool held)
+{
+    writers->held = held;
 }
 
 uint64_t writers_commits(struct writers *writers)

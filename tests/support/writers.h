@@ -31,5 +31,7 @@ struct written {
 struct writers;
 
 struct writers *writers_start(struct writing writing);
+/* Held writers end their transactions, and begin no other. */
+void writers_hold(struct writers *writers, bool held);
 uint64_t writers_commits(struct writers *writers);
 struct written writers_stop(struct writers *writers);

@@ -17,6 +17,7 @@
 #define FAULT_EVERY_MS 200
 #define LEAST_BURST 10
 #define MOST_BURSTS 40
+#define HOLD_AFTER_MS 1000
 #define CATCH_UP_MS 300000
 #define MEMORY_LIMIT_KB (128 * 1024L)
 
@@ -93,8 +94,9 @@ static long count(struct torture *t, const char *query)
 }
 
 /* Faults must meet a publisher that is at work, so it has to catch up after each burst of them.
- * Returns how many ms that took once all was mended. */
-static uint64_t calm_down(struct torture *t)
+ * Returns how many ms that took once all was mended. If it takes long the busiest writers are held,
+ * or on a slow machine each backlog would be longer than the last. */
+static uint64_t calm_down(struct torture *t, struct writers *busiest)
 {
     while (!faults_heal(t, timer_now()))
         uv_sleep(20);
@@ -103,9 +105,11 @@ static uint64_t calm_down(struct torture *t)
                              count(t, "SELECT coalesce(max(id), 0) FROM outbox"));
     for (; db_run(t->db, older); uv_sleep(100)) {
         watch_progress(t, true);
+        writers_hold(busiest, timer_now() > began + HOLD_AFTER_MS);
         require(timer_now() < began + CATCH_UP_MS, "the sidecars do not recover; see %s",
                 t->folder);
     }
+    writers_hold(busiest, false);
     uint64_t took = timer_now() - began;
     fprintf(stderr, "caught up after %lu ms\n", (unsigned long)took);
     stock_operate(t);
@@ -137,7 +141,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
     unsigned reported = 0;
     unsigned calmed = 0;
     unsigned burst = faults / MOST_BURSTS > LEAST_BURST ? faults / MOST_BURSTS : LEAST_BURST;
-    uint64_t slowest = calm_down(t);
+    uint64_t slowest = calm_down(t, writers[0]);
     for (uint64_t next = 0;
          t->fault_count < faults ||
          (long)(writers_commits(writers[0]) + writers_commits(writers[1])) * 45 < events;
@@ -148,7 +152,7 @@ static void run_faults(struct torture *t, unsigned faults, long events)
             continue;
         if (t->fault_count == calmed + burst) {
             calmed = t->fault_count;
-            uint64_t took = calm_down(t);
+            uint64_t took = calm_down(t, writers[0]);
             slowest = took > slowest ? took : slowest;
         }
         faults_strike(t);
