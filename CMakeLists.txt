@@ -33,7 +33,7 @@ pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv>=1.43)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib liblz4 libbrotlienc libbrotlidec)
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl>=7.87 libcrypto)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 include(cmake/layer.cmake)
