@@ -15,6 +15,7 @@ struct health {
     uint64_t stumbles;
     char *last_mishap; /* The latest of either, which may explain a stall. */
     uint64_t retry_at;
+    bool on_trial;          /* Its tenure has made no progress yet. */
     uint64_t waiting_since; /* NEVER while no work waits. */
 };
 
@@ -90,6 +91,19 @@ void health_progressed(struct health *health)
     if (health->last_mishap)
         remember(health, NULL);
     outage_end(&health->failure);
+    if (health->on_trial)
+        commons_beat_soon(health->context->commons);
+    health->on_trial = false;
+}
+
+void health_begin_tenure(struct health *health)
+{
+    health->on_trial = true;
+}
+
+bool health_is_proved(const struct health *health)
+{
+    return !health->on_trial;
 }
 
 bool health_may_retry(struct health *health)

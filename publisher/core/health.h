@@ -21,6 +21,10 @@ void health_store_failed(struct health *health, const struct store_call *call);
 void health_stumbled(struct health *health, const char *what);
 /* Rows have been settled, or a read has shown that there is nothing to do. */
 void health_progressed(struct health *health);
+/* An owner may not last long enough to notice a stall. So the lease keeps the time since which its
+ * owners have made no progress, and each has to prove that it does. */
+void health_begin_tenure(struct health *health);
+bool health_is_proved(const struct health *health);
 /* False while it is backing off. The outbox is woken when that ends. */
 bool health_may_retry(struct health *health);
 

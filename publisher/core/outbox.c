@@ -124,6 +124,7 @@ static void advance_lease(struct outbox *outbox)
     } else if (!outbox->orders->stopping && lease_may_take(lease, now) &&
                health_may_retry(outbox->health)) {
         struct crew crew = {context, outbox->health, outbox->topics, &outbox->bypass};
+        health_begin_tenure(outbox->health);
         outbox->tenure = tenure_begin(crew, &outbox->heritage);
     }
 }
@@ -198,7 +199,8 @@ struct roster_entry outbox_report(struct outbox *outbox, bool owner)
     return (struct roster_entry){.outbox = context->index,
                                  .fit = fit && !outbox->orders->stopping,
                                  .listens = bell_works(context, &view),
-                                 .trouble = find_trouble(outbox)};
+                                 .trouble = find_trouble(outbox),
+                                 .proved = view.epoch && health_is_proved(outbox->health)};
 }
 
 void outbox_take_verdict(struct outbox *outbox, const struct roster_entry *verdict)

@@ -273,6 +273,7 @@ struct roster_entry {
     bool fit;            /* This sidecar could publish it. */
     bool listens;        /* It is woken by its doorbell. */
     const char *trouble; /* Why it does not publish, or NULL. It is copied at once. */
+    bool proved;         /* It holds the lease, and has made progress since it took it. */
 
     int64_t epoch;
     bool vacant;

@@ -123,8 +123,11 @@ static void beat(struct roster *roster, struct roster_beat *beat)
 {
     struct database *database = (struct database *)roster;
     const struct surroundings *surroundings = database->surroundings;
-    struct pg_array parts[] = {
-        {.type = PG_TEXT}, {.type = PG_BOOL}, {.type = PG_TEXT}, {.type = PG_TEXT}};
+    struct pg_array parts[] = {{.type = PG_TEXT},
+                               {.type = PG_BOOL},
+                               {.type = PG_TEXT},
+                               {.type = PG_TEXT},
+                               {.type = PG_BOOL}};
     for (size_t i = 0; i < beat->count; i++) {
         const struct roster_entry *entry = &beat->entries[i];
         char *trouble = entry->trouble ? log_redact(surroundings->log, entry->trouble) : NULL;
@@ -133,11 +136,13 @@ static void beat(struct roster *roster, struct roster_beat *beat)
         pg_array_add(&parts[1], (struct slice){entry->fit ? "\1" : "\0", 1});
         pg_array_add(&parts[2], slice_of(entry->listens ? "notify" : "poll"));
         pg_array_add(&parts[3], slice_of(trouble));
+        pg_array_add(&parts[4], (struct slice){entry->proved ? "\1" : "\0", 1});
         free(trouble);
     }
     struct pg_request *request = database_request(database, &beat->call, take_verdicts, NULL, NULL);
     request->urgent = true;
-    pg_request_add(request, "SELECT * FROM pgcrier.heartbeat($1, $2, $3, $4, $5, $6)", PG_PREPARED);
+    pg_request_add(request, "SELECT * FROM pgcrier.heartbeat($1, $2, $3, $4, $5, $6, $7)",
+                   PG_PREPARED);
     pg_bind_text(request, surroundings->name);
     pg_bind_bool(request, database_is_watched(database));
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -76,21 +76,29 @@ SCENARIO(a_sink_that_takes_nothing_and_says_nothing_is_a_stall)
     close(reader);
 }
 
-/* No owner lasts long enough to notice the stall itself. */
-SCENARIO(rows_that_wait_while_owners_keep_dying_are_a_stall)
+/* No owner lasts long enough to notice the stall itself, and the rows do not tell their age. */
+SCENARIO(rows_that_wait_while_owners_keep_changing_are_a_stall)
 {
-    stage_events(w, "", "");
-    insert(w, 5000, 10);
-    sql(w, "UPDATE outbox SET created_at = now() - interval '1min'");
-    for (int epoch = 1; epoch <= 2; epoch++) {
+    create_topic(w, "@T", 1, "");
+    sql(w, "CREATE TABLE outbox (id bigserial PRIMARY KEY, body text, sent boolean DEFAULT false);"
+           "INSERT INTO outbox (body) VALUES (repeat('x', 200000))");
+    configure(w, "table: outbox\nlayout: custom\ntopic: '@T'\n"
+                 "custom: {payload: body, pending: NOT sent, mark: sent = true}");
+    command(w, 0, "migrate");
+    static const int ENDINGS[] = {SIGKILL, SIGTERM, SIGKILL};
+    for (int turn = 0; turn < (int)COUNT_OF(ENDINGS); turn++) {
         const char *pipe = text("%s/pgcrier%03zu.out", w->folder, w->process_count);
         assert_int_equal(mkfifo(pipe, 0600), 0);
         int reader = open(pipe, O_RDWR | O_NONBLOCK);
-        struct process *sidecar = start(w, "run --sink stdout");
-        await(number(w, "SELECT epoch FROM pgcrier.lease") >= epoch);
-        if (epoch > 1)
-            assert_true(is_stalled_by(w, "outbox", "has only just taken over"));
-        process_end(sidecar, SIGKILL);
+        struct process *sidecar = start(w, "run --sink stdout --shutdown-grace 1s");
+        await(holds(w, text("SELECT epoch > %d AND wake IS NOT NULL FROM pgcrier.lease", turn)));
+        /* Each stands for an owner that lasts 14 s. */
+        assert_int_equal(is_stalled_by(w, "outbox", "under the last few owners"), turn == 2);
+        sql(w, "UPDATE pgcrier.lease SET unproved_since = unproved_since - interval '14s'");
+        process_end(sidecar, ENDINGS[turn]);
         close(reader);
     }
+    start(w, "run");
+    await(holds(w, "SELECT unproved_since IS NULL FROM pgcrier.lease"));
+    assert_true(holds(w, "SELECT sent FROM outbox"));
 }

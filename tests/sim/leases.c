@@ -90,6 +90,7 @@ static enum store_fault acquire_lease(struct request *request)
     int64_t culprit = count_deaths(table, request->sidecar);
     table->troubled = table->troubled && table->owner == request->sidecar;
     table->owner = request->sidecar;
+    table->unproved_since = table->unproved_since ? table->unproved_since : world_now();
     table->incarnation = ++table->epoch;
     table->expires_at = world_now() + model.settings[number].lease_ms * MS;
     drop_plain_claims(table);
@@ -168,6 +169,7 @@ static enum store_fault renew_leases(struct request *request)
             if (table->troubled != (entries[i].trouble != NULL))
                 trace("status of table %zu: %s", i, table->troubled ? "ok" : "stalled");
             table->troubled = entries[i].trouble != NULL;
+            table->unproved_since = entries[i].proved ? 0 : table->unproved_since;
         }
         if (!beat)
             continue;

@@ -80,6 +80,7 @@ struct model_table {
     int64_t incarnation; /* The epoch, or 0 after a crash. */
     uint64_t expires_at;
     bool troubled;
+    uint64_t unproved_since; /* 0 once an owner has made progress. */
     int deaths;
     int64_t suspect_through;
 };

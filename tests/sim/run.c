@@ -9,6 +9,8 @@
 /* The promises: a stall is reported within a minute, and a healthy row arrives within 2 s. */
 #define REPORTED_WITHIN (60 * SECOND)
 #define HEALTHY_WITHIN (2 * SECOND)
+/* As in pgcrier.health(). */
+#define UNPROVED_FOR (25 * SECOND)
 /* Once the faults have ended, and what was frozen or hanging has had time to come back. */
 #define RESUMES_WITHIN (90 * SECOND)
 #define STOPS_WITHIN (5 * SECOND)
@@ -87,7 +89,8 @@ static bool is_unexplained(const struct model_table *table, const struct model_r
 static bool status_is_ok(const struct model_table *table)
 {
     return table->owner && !table->owner->actor.dead && table->expires_at > world_now() &&
-           !table->troubled && !table->paused && world_now() >= model.database_down_until;
+           !table->troubled && !table->paused && world_now() >= model.database_down_until &&
+           (!table->unproved_since || world_now() < table->unproved_since + UNPROVED_FOR);
 }
 
 static void watch_row(const struct model_table *table, const struct model_row *row)

@@ -58,8 +58,7 @@ BEGIN
         suspect_through = old.suspect_through, duration = lease_ms * interval '1ms',
         expires_at = clock_timestamp() + lease_ms * interval '1ms', home = DEFAULT,
         trouble = CASE WHEN old.owner = me THEN trouble END,
-        rescued_at = CASE WHEN old.owner = me THEN rescued_at
-                          WHEN old.owner IS NOT NULL OR old.trouble IS NOT NULL THEN clock_timestamp() END
+        unproved_since = coalesce(unproved_since, now())
     WHERE outbox = target
     RETURNING l.epoch, cardinality(l.deaths), l.suspect_through, l.home, l.identity
     INTO epoch, deaths, suspect_through, here, identity;

@@ -77,8 +77,8 @@ BEGIN
          'rows are quarantined; pgcrier quarantine retry or discard lets their keys go on', held.since),
         (failed > 0, 'retrying', 'rows have failed, and will be tried again', held.since),
         -- An owner takes up to 20 s to report a stall, and owners may keep changing sooner than that.
-        (o.rescued_at > now() - interval '20s' AND oldest_pending_seconds > 45, 'retrying',
-         'rows have waited long, and another sidecar has only just taken over', seen.oldest),
+        (o.unproved_since < now() - interval '25s' AND pending + processing > 0, 'stalled',
+         'rows have not moved under the last few owners; their logs may say why', o.unproved_since),
         (overdue IS NOT NULL, 'schedule', 'a schedule cannot fire; pgcrier schedule list says why', overdue)
     ) AS c(applies, condition, cause, since) WHERE c.applies LIMIT 1;
 END $$;

@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.heartbeat(me text, is_watched boolean, tables text[],
-                                             fit boolean[], wakes text[], troubles text[])
+                                             fit boolean[], wakes text[], troubles text[], proved boolean[])
 RETURNS TABLE (ordinal bigint, epoch bigint, vacant boolean, surplus boolean)
 LANGUAGE plpgsql AS $$
     -- Renews a sidecar's leases, and says for each of its outboxes whether to take it (vacant) or
@@ -17,9 +17,9 @@ BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
     UPDATE pgcrier.lease l
     SET expires_at = clock_timestamp() + duration, watched = is_watched, wake = w.wake,
-        trouble = w.trouble,
+        trouble = w.trouble, unproved_since = CASE WHEN NOT w.is_proved THEN unproved_since END,
         trouble_since = CASE WHEN w.trouble IS NOT NULL THEN coalesce(trouble_since, now()) END
-    FROM unnest(mine, wakes, troubles) AS w(outbox, wake, trouble)
+    FROM unnest(mine, wakes, troubles, proved) AS w(outbox, wake, trouble, is_proved)
     WHERE l.outbox = w.outbox AND l.outbox = ANY (ARRAY(
         SELECT outbox FROM pgcrier.lease WHERE owner = me FOR NO KEY UPDATE SKIP LOCKED));
     -- Where there is no owner to say why rows wait, a sidecar that cannot take the lease does.

@@ -15,8 +15,8 @@ ALTER TABLE pgcrier.lease
     ADD home text DEFAULT (pg_catalog.pg_control_system()).system_identifier || '/' || pg_catalog.current_database(),
     -- A copy's identity at the sink. Null stands for the one in pgcrier.outbox.
     ADD identity uuid,
-    -- When the owner took over from one that was lost or in trouble; otherwise null.
-    ADD rescued_at timestamptz,
+    -- When the lease was taken by the first of the owners that have made no progress; otherwise null.
+    ADD unproved_since timestamptz,
     -- When a sidecar that cannot take the lease last said why.
     ADD trouble_seen_at timestamptz;
 
