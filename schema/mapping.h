@@ -22,6 +22,14 @@ enum role {
     ROLE_OLD_STATE,
     ROLE_STATE_TEXT,
     ROLE_TYPES,
+    /* Only format debezium has these. */
+    ROLE_SOURCE_SCHEMA,
+    ROLE_SOURCE_TABLE,
+    ROLE_DATABASE,
+    ROLE_TRANSACTION,
+    ROLE_SNAPSHOT,
+    ROLE_OTHER_ID, /* After a change of the key: the id on its other side. */
+    ROLE_SHAPE,    /* See pgcrier.capture_details(). */
     ROLE_STATE,
     ROLE_HEADER,
 };
