@@ -76,6 +76,9 @@ void statements_build(struct statements *statements, const struct mapping *mappi
     pairs_add_all(&more, &mapping->sql);
     statements->parts = text_json_object(&more);
 
+    pairs_set(&more, "read", statements->read);
+    statements->claiming_read = template_fill(sql_outbox_claiming_read, &more);
+
     put(&more, "sendable", sql_outbox_sendable, mapping);
     statements->newest = template_fill(sql_outbox_newest, &more);
     put(&more, "found", "{id} BETWEEN ($2::int8[])[1] AND ($2::int8[])[cardinality($2::int8[])]",
@@ -89,6 +92,7 @@ void statements_build(struct statements *statements, const struct mapping *mappi
 void statements_free(struct statements *statements)
 {
     free(statements->read);
+    free(statements->claiming_read);
     free(statements->read_even);
     free(statements->try_row);
     free(statements->peek);

@@ -6,6 +6,7 @@
 
 struct statements {
     char *read;
+    char *claiming_read;
     char *read_even; /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
     char *peek;      /* a read of ids alone */
     char *try_row;

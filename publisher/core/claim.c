@@ -1,40 +1,162 @@
 #include "publisher/core/claim.h"
 
+#include "runtime/invariant.h"
+
+/* The doorbell has to know how long a durable commit takes, and hasty claims do not show it. So
+ * one is flushed after so many of them, and so much time, without a durable one. */
+#define MEASURE_AFTER_CLAIMS 16
+#define MEASURE_AFTER_MS 250
+
+struct claimer {
+    struct crew *crew;
+    bool exactly_once;
+    unsigned flushes; /* That are open. */
+};
+
+struct flush {
+    struct store_call call;
+    struct claimer *claimer;
+    int64_t claim;
+};
+
+struct claimer *claimer_new(struct crew *crew, bool exactly_once)
+{
+    return memory_copy(&(struct claimer){crew, exactly_once}, sizeof(struct claimer));
+}
+
+void claimer_free(struct claimer *claimer)
+{
+    INVARIANT(claimer_is_idle(claimer));
+    free(claimer);
+}
+
+bool claimer_is_idle(const struct claimer *claimer)
+{
+    return claimer->flushes == 0;
+}
+
+static void on_flushed(struct store_call *call)
+{
+    struct flush *flush = call->owner;
+    struct claimer *claimer = flush->claimer;
+    struct crew *crew = claimer->crew;
+    claimer->flushes--;
+    if (!call->fault)
+        ringing_committed(&crew->context->commons->ringing, call->took_us);
+    else if (claimer->exactly_once)
+        crew_give_up(crew, call, "a claim could not be made durable");
+    for (struct batch *batch = pipeline_first(crew->pipeline); batch; batch = batch->next)
+        if (batch->claim == flush->claim)
+            batch->durability = call->fault ? CLAIM_HASTY : CLAIM_DURABLE;
+    context_wake(crew->context);
+    free(flush);
+}
+
+static bool is_measure_due(struct context *context)
+{
+    struct commons *commons = context->commons;
+    uint64_t now = context_now(context);
+    if (++commons->hasty_claims < MEASURE_AFTER_CLAIMS ||
+        now < commons->measured_at + MEASURE_AFTER_MS)
+        return false;
+    commons->hasty_claims = 0;
+    commons->measured_at = now;
+    return true;
+}
+
+static void follow_haste(struct claimer *claimer, struct batch *batch)
+{
+    struct context *context = claimer->crew->context;
+    batch->durability = CLAIM_HASTY;
+    if (!claimer->exactly_once && !is_measure_due(context))
+        return;
+    struct flush *flush = memory_zeroed(1, sizeof *flush);
+    *flush = (struct flush){{.done = on_flushed, .owner = flush}, claimer, batch->claim};
+    batch->durability = CLAIM_FLUSHING;
+    claimer->flushes++;
+    context->store->type->flush(context->store, &flush->call);
+}
+
 static void on_encoded(struct store_call *call)
 {
     struct batch *batch = call->owner;
-    struct crew *crew = batch->handler;
+    struct crew *crew = ((struct claimer *)batch->handler)->crew;
     pipeline_charge(crew->pipeline, batch,
                     sizer_cost(batch->rows.count, batch->encoded.bytes.size));
     pipeline_move(crew->pipeline, batch, BATCH_READY, NULL);
 }
 
+static void encode(struct crew *crew, struct batch *batch)
+{
+    struct store *store = crew->context->store;
+    pipeline_move(crew->pipeline, batch, BATCH_ENCODING, NULL);
+    batch->call = (struct store_call){.done = on_encoded, .owner = batch};
+    store->type->encode(store, &batch->call, &batch->rows, &batch->encoded);
+}
+
 static void on_claimed(struct store_call *call)
 {
     struct batch *batch = call->owner;
-    struct crew *crew = batch->handler;
-    struct store *store = crew->context->store;
+    struct claimer *claimer = batch->handler;
+    struct crew *crew = claimer->crew;
+    struct commons *commons = crew->context->commons;
     if (call->fault) {
         /* It may have committed. Only a new epoch can make sure that later rows do not overtake. */
         crew_give_up(crew, call, "a claim has failed");
         pipeline_remove(crew->pipeline, batch);
         return;
     }
-    ringing_committed(&crew->context->commons->ringing, call->took_us);
-    pipeline_move(crew->pipeline, batch, BATCH_ENCODING, NULL);
-    batch->call.done = on_encoded;
-    store->type->encode(store, &batch->call, &batch->rows, &batch->encoded);
+    if (batch->claiming.hasty) {
+        follow_haste(claimer, batch);
+    } else {
+        ringing_committed(&commons->ringing, call->took_us);
+        commons->hasty_claims = 0;
+    }
+    encode(crew, batch);
 }
 
-struct batch *claim_rows(struct crew *crew, enum batch_kind kind, struct store_rows rows,
-                         bool exactly_once)
+static int64_t draw_claim(const struct claimer *claimer)
 {
+    return (int64_t)(context_random(claimer->crew->context) >> 1) | 1;
+}
+
+void claimer_allow_haste(struct claimer *claimer, struct store_read *read, bool at_once)
+{
+    read->notes_position = true;
+    read->claim = at_once ? draw_claim(claimer) : 0;
+    read->exactly_once = claimer->exactly_once;
+}
+
+void claimer_take(struct claimer *claimer, struct store_read *read, enum batch_kind kind)
+{
+    struct crew *crew = claimer->crew;
     struct context *context = crew->context;
-    int64_t claim = (int64_t)(context_random(context) >> 1) | 1;
-    struct batch *batch = pipeline_add(crew->pipeline, kind, claim, rows);
-    histogram_add(&context->stats.batch_rows, (double)rows.count);
-    batch->handler = crew;
-    batch->call = (struct store_call){.done = on_claimed, .owner = batch};
-    context->store->type->claim(context->store, &batch->call, claim, &batch->rows, exactly_once);
-    return batch;
+    struct batch *batch = pipeline_add(
+        crew->pipeline, kind, read->claimed ? read->claim : draw_claim(claimer), read->rows);
+    read->rows = (struct store_rows){0};
+    histogram_add(&context->stats.batch_rows, (double)batch->rows.count);
+    batch->handler = claimer;
+    batch->has_failures = read->survey.has_failures;
+    batch->clock_gap = read->survey.clock_us - (int64_t)context_now_us(context);
+    if (read->claimed) {
+        follow_haste(claimer, batch);
+        encode(crew, batch);
+        return;
+    }
+    batch->claiming = (struct store_claim){.call = {.done = on_claimed, .owner = batch},
+                                           .id = batch->claim,
+                                           .rows = &batch->rows,
+                                           .exactly_once = claimer->exactly_once,
+                                           .position = read->position};
+    context->store->type->claim(context->store, &batch->claiming);
+}
+
+void claimer_decline(struct claimer *claimer, struct store_read *read)
+{
+    struct pipeline *pipeline = claimer->crew->pipeline;
+    if (!read->claimed || read->rows.count == 0)
+        return;
+    pipeline_add(pipeline, BATCH_DECLINED, read->claim, read->rows);
+    read->rows = (struct store_rows){0};
+    pipeline_rewind(pipeline, "a read has claimed rows that must not be sent yet");
 }

@@ -23,6 +23,8 @@ struct commons {
     size_t heartbeat_alarm; /* The other alarms are the outboxes' indexes. */
     bool beat_wanted;       /* A heartbeat is due out of turn. */
     struct ringing ringing;
+    unsigned hasty_claims; /* Since a durable commit was last timed for the doorbells, */
+    uint64_t measured_at;  /* and when one was last made for that alone. */
     struct window window;
     struct context *line; /* The outboxes that wait for room in the window. */
 };

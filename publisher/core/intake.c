@@ -7,6 +7,10 @@
 
 #define LONGEST_READ_MS 600000
 #define BYPASS_BYTES 262144
+/* Surveys are thorough this often, or with each fallback poll if those come sooner. */
+#define THOROUGH_EVERY_MS 5000
+/* After a read with more rows than this, the next is unlikely to be able to claim its own. */
+#define FEW_ROWS 32
 
 enum task { RESTING, READING, HUNTING, SCOUTING, OVERTAKING };
 
@@ -23,7 +27,7 @@ enum flush { FLUSH_OFF, FLUSH_ASKED, FLUSH_BEGUN, FLUSH_DONE };
 
 struct intake {
     struct crew *crew;
-    bool exactly_once;
+    struct claimer *claimer;
     enum task task;
     struct cursor *cursor;
     struct pace pace;
@@ -32,7 +36,9 @@ struct intake {
     struct store_find find;
     uint64_t timeout_ms; /* It grows while reads time out. */
     uint64_t surveys;
+    uint64_t thorough_at; /* When the next thorough one is due. */
     bool caught_up;
+    bool trickles; /* The last read found few rows. */
     enum flush flush;
     int64_t through;
     char sqlstate[6]; /* Of the read that began the hunt. */
@@ -51,7 +57,7 @@ struct intake *intake_new(struct crew *crew, struct intake_setup setup)
     const struct context *context = crew->context;
     struct intake *intake = memory_zeroed(1, sizeof *intake);
     *intake = (struct intake){.crew = crew,
-                              .exactly_once = setup.exactly_once,
+                              .claimer = claimer_new(crew, setup.exactly_once),
                               .cursor = cursor_new(crew, setup.has_floor),
                               .pace = {.ringing = &context->commons->ringing,
                                        .poll_ms = context->settings->poll_interval_ms,
@@ -67,6 +73,7 @@ void intake_free(struct intake *intake)
 {
     INVARIANT(intake_is_idle(intake));
     cursor_free(intake->cursor);
+    claimer_free(intake->claimer);
     free(intake);
 }
 
@@ -113,11 +120,19 @@ static void on_hunted(struct store_call *call)
     ranges_free(&intake->find.found);
 }
 
+/* Only a new epoch can clear the claim of such a read away. */
+static bool may_have_claimed(const struct store_read *read)
+{
+    enum store_fault fault = read->call.fault;
+    return read->claim && fault != STORE_BAD_ROW && fault != STORE_BUSY && fault != STORE_SLOW;
+}
+
 static void fail_read(struct intake *intake, const struct store_call *call)
 {
     struct crew *crew = intake->crew;
     pace_wake(&intake->pace);
     intake->caught_up = false;
+    intake->thorough_at = 0;
     if (call->fault == STORE_BAD_ROW) {
         memcpy(intake->sqlstate, call->error->sqlstate, sizeof intake->sqlstate);
         set_task(intake, HUNTING, "a row has made the read fail");
@@ -126,7 +141,7 @@ static void fail_read(struct intake *intake, const struct store_call *call)
         /* If a column has changed and that is all, the next tenure mends it. */
         health_stumbled(crew->health, call->error->message);
         pipeline_end(crew->pipeline, "the table has changed under a read");
-    } else if (!error_passes(call->error)) {
+    } else if (!error_passes(call->error) || may_have_claimed(&intake->read)) {
         crew_give_up(crew, call, "a read has failed");
     } else {
         if (call->fault == STORE_SLOW) {
@@ -166,15 +181,6 @@ static bool check_read(struct intake *intake)
     return true;
 }
 
-static void claim_read(struct intake *intake, enum batch_kind kind)
-{
-    struct store_read *read = &intake->read;
-    struct batch *batch = claim_rows(intake->crew, kind, read->rows, intake->exactly_once);
-    read->rows = (struct store_rows){0};
-    batch->has_failures = read->survey.has_failures;
-    batch->clock_gap = read->survey.clock_us - (int64_t)context_now_us(intake->crew->context);
-}
-
 static void take_rows(struct intake *intake)
 {
     const struct store_rows *rows = &intake->read.rows;
@@ -186,6 +192,7 @@ static void take_rows(struct intake *intake)
     bool more = !usable || through != INT64_MAX;
     pace_read_ended(&intake->pace, rows->count, more, intake->read.call.took_us);
     intake->caught_up = !more && !cursor_will_restart(intake->cursor);
+    intake->trickles = rows->count <= FEW_ROWS;
     if (intake->caught_up && intake->flush == FLUSH_BEGUN)
         intake->flush = FLUSH_DONE;
     if (!usable)
@@ -194,7 +201,7 @@ static void take_rows(struct intake *intake)
     intake->through = through;
     sizer_passed(&intake->sizer, through);
     if (rows->count) {
-        claim_read(intake, kind);
+        claimer_take(intake->claimer, &intake->read, kind);
     } else if (!more && pipeline_count(intake->crew->pipeline) == 0) {
         health_progressed(intake->crew->health);
         bypass_caught_up(intake->crew->bypass);
@@ -205,9 +212,23 @@ static void end_read(struct intake *intake)
 {
     struct context *context = intake->crew->context;
     context_charge(context, intake->read.choice.size.bytes, 0);
+    if (!intake->read.call.fault)
+        claimer_decline(intake->claimer, &intake->read);
     context->store->type->drop(context->store, &intake->read.rows);
     free(intake->read.rows.items);
     intake->read.rows = (struct store_rows){0};
+}
+
+/* Fills in what a brief survey has not looked at. */
+static void complete_survey(struct intake *intake)
+{
+    struct store_survey *survey = &intake->read.survey;
+    if (intake->read.thorough)
+        return;
+    survey->bell_broken = intake_survey(intake)->bell_broken;
+    survey->retry_in_ms = NEVER;
+    if (survey->has_failures)
+        pace_wake(&intake->pace);
 }
 
 static void on_read(struct store_call *call)
@@ -216,7 +237,10 @@ static void on_read(struct store_call *call)
     bool wanted = take_answer(intake);
     if (wanted && call->fault) {
         fail_read(intake, call);
+    } else if (call->fault && may_have_claimed(&intake->read)) {
+        crew_give_up(intake->crew, call, "a read has failed");
     } else if (wanted && check_read(intake)) {
+        complete_survey(intake);
         if (call->took_us / 1000 < intake->timeout_ms / 16)
             intake->timeout_ms = 0;
         if (cursor_surveyed(intake->cursor, &intake->read.survey)) {
@@ -249,7 +273,7 @@ static void on_newest_read(struct store_call *call)
     if (usable)
         cursor_surveyed(intake->cursor, &intake->read.survey);
     if (usable && !intake->read.survey.paused && intake->read.rows.count)
-        claim_read(intake, BATCH_OVERTAKER);
+        claimer_take(intake->claimer, &intake->read, BATCH_OVERTAKER);
     else
         bypass_close(intake->crew->bypass, context_now(intake->crew->context));
     ranges_free(&intake->find.found);
@@ -267,6 +291,7 @@ static void on_scouted(struct store_call *call)
     }
     intake->read = (struct store_read){
         .call = {.done = on_newest_read, .owner = intake},
+        .thorough = true,
         .choice = {.ids = &intake->find.found,
                    .size = {.rows = crew->context->commons->batch_size, .bytes = BYPASS_BYTES}}};
     set_task(intake, OVERTAKING, "they may go");
@@ -300,12 +325,29 @@ void intake_follow(struct intake *intake)
         return;
     }
     intake->caught_up = false;
+    intake->thorough_at = 0;
     if (intake->flush == FLUSH_DONE)
         intake->flush = FLUSH_ASKED;
     pace_wake(&intake->pace);
     if (pipeline_flow(pipeline) == FLOW_REWINDING && pipeline_count(pipeline) == 0 &&
         intake->task == RESTING)
         pipeline_resume(pipeline);
+}
+
+/* Most reads find a few new rows and nothing amiss, and go the shortest way. A tenure's first
+ * claims are durable, so that a row which takes the database's machine down with the process is
+ * still found to be the cause. */
+static void choose_way(struct intake *intake, uint64_t now)
+{
+    const struct store_survey *survey = intake_survey(intake);
+    uint64_t poll_ms = intake->pace.poll_ms;
+    intake->read.thorough = now >= intake->thorough_at || survey->has_failures ||
+                            (survey->bell_broken && intake->pace.empty_reads);
+    if (intake->read.thorough)
+        intake->thorough_at = now + (poll_ms < THOROUGH_EVERY_MS ? poll_ms : THOROUGH_EVERY_MS);
+    if (intake->caught_up && !intake->sizer.careful_rows)
+        claimer_allow_haste(intake->claimer, &intake->read,
+                            intake->trickles && pace_expects_rows(&intake->pace));
 }
 
 bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
@@ -337,6 +379,7 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
                                        .choice.size = size,
                                        .timeout_ms = intake->timeout_ms};
     cursor_aim(intake->cursor, &intake->read, intake->caught_up);
+    choose_way(intake, now);
     if (intake->flush == FLUSH_ASKED)
         intake->flush = FLUSH_BEGUN;
     pace_read_began(&intake->pace, now);
@@ -355,7 +398,8 @@ void intake_flush(struct intake *intake)
 
 bool intake_is_idle(const struct intake *intake)
 {
-    return intake->task == RESTING && cursor_is_idle(intake->cursor);
+    return intake->task == RESTING && cursor_is_idle(intake->cursor) &&
+           claimer_is_idle(intake->claimer);
 }
 
 bool intake_is_reading(const struct intake *intake)

@@ -4,7 +4,8 @@
  * A read takes no lock that a takeover could wait for, so payloads may be slow to arrive. Its rows
  * count for nothing until they are claimed. A survey in the same transaction tells whether the
  * lease, the table and the scan's assumptions still held. One read is open at a time, and it leaves
- * out the rows of every open batch.
+ * out the rows of every open batch. While rows trickle in, a read may claim them itself, as
+ * core/claim.h describes; if its survey then speaks against them, they are released.
  *
  * If a row makes the read fail, the store is asked which rows are to blame, and those are
  * quarantined. If the scan is bogged down in bad rows, it takes turns with policy/bypass.h. */

@@ -54,7 +54,7 @@ void pipeline_free(struct pipeline *pipeline)
 struct batch *pipeline_add(struct pipeline *pipeline, enum batch_kind kind, int64_t claim,
                            struct store_rows rows)
 {
-    bool finished = kind == BATCH_RECOVERED || kind == BATCH_CULPRITS;
+    bool finished = kind == BATCH_RECOVERED || kind == BATCH_CULPRITS || kind == BATCH_DECLINED;
     INVARIANT(rows.count > 0 && (finished || pipeline->flow == FLOW_FORWARD));
     struct batch *batch = memory_zeroed(1, sizeof *batch);
     *batch = (struct batch){.kind = kind,

@@ -31,7 +31,10 @@ enum batch_kind {
     BATCH_OVERTAKER, /* It goes past rows that keep failing. It travels alone. */
     BATCH_RECOVERED, /* Its claim is of an earlier epoch. */
     BATCH_CULPRITS,  /* It has no claim, only the flaws of rows that cannot be read. */
+    BATCH_DECLINED,  /* Its read has claimed it, and then turned out to be of no use. */
 };
+
+enum claim_durability { CLAIM_DURABLE, CLAIM_FLUSHING, CLAIM_HASTY };
 
 /* The stage that a batch is in owns it. */
 struct batch {
@@ -39,11 +42,13 @@ struct batch {
     enum batch_kind kind;
     enum batch_stage stage; /* Only pipeline_move() changes it. */
     int64_t claim;
+    enum claim_durability durability;
     struct store_rows rows;
     struct ranges ids;
     struct encoded encoded;
     bool has_failures; /* Some of its rows may have failed before. */
     int64_t clock_gap; /* The database's clock less ours, in microseconds. */
+    struct store_claim claiming;
     struct store_call call;
     void *handler; /* The part that its callbacks belong to. */
 
@@ -76,8 +81,8 @@ struct pipeline *pipeline_new(struct context *context);
 /* It must be drained. */
 void pipeline_free(struct pipeline *pipeline);
 
-/* Takes the rows, and adds a batch of them at the end. One that is recovered or holds culprits is
- * finished; any other is being claimed. */
+/* Takes the rows, and adds a batch of them at the end. One that is recovered or declined, or holds
+ * culprits, is finished; any other is being claimed. */
 struct batch *pipeline_add(struct pipeline *pipeline, enum batch_kind kind, int64_t claim,
                            struct store_rows rows);
 /* Adds a batch that blames each of those rows for good, and rewinds. */

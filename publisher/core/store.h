@@ -111,7 +111,8 @@ struct store_choice {
     struct read_size size;
 };
 
-/* What else was true when a read saw its rows. */
+/* What else was true when a read saw its rows. Only a thorough survey fills in `has_unfinished`,
+ * `bell_broken` and `retry_in_ms`. */
 struct store_survey {
     bool held;    /* The lease is still this sidecar's, in the same epoch. */
     bool changed; /* The table is not the one that was opened, or has been emptied. */
@@ -125,14 +126,22 @@ struct store_survey {
     int64_t clock_us;
 };
 
-/* Fetches the first rows of a choice. It takes no row lock. */
+/* Fetches the first rows of a choice. It takes no row lock, unless it claims them. */
 struct store_read {
     struct store_call call;
     struct store_choice choice;
     uint64_t timeout_ms; /* 0: the usual. */
     bool probes;         /* Also look at the sequence, for the scan's floor. */
     const char *holders; /* From an earlier probe, or NULL. */
+    bool thorough;       /* Its survey. */
+    bool notes_position;
+    /* Not 0: claim the rows under this id, if they are few and durable already. That claim is
+     * hasty. A read that fails as STORE_BAD_ROW, STORE_BUSY or STORE_SLOW has not made it. */
+    int64_t claim;
+    bool exactly_once;
 
+    bool claimed;
+    int64_t position;       /* For the claim: see there. */
     struct store_rows rows; /* None unless the survey is held and not changed. */
     struct store_survey survey;
     struct {
@@ -141,6 +150,19 @@ struct store_read {
         bool ended;          /* Those in `holders` have ended. */
         const char *holders; /* It lives until `done` returns. */
     } probe;
+};
+
+/* Fails if the lease has another epoch. An exactly-once claim outlives its epoch. */
+struct store_claim {
+    struct store_call call;
+    int64_t id;
+    const struct store_rows *rows;
+    bool exactly_once;
+    /* The rows are durable once the store's log is, up to here. If it is not, or this is 0, the
+     * claim commits durably, which makes the rows durable too. */
+    int64_t position;
+
+    bool hasty; /* It has not waited for the disk, so a crash can take it back. */
 };
 
 enum store_quest {
@@ -245,10 +267,10 @@ struct store_type {
 
     void (*read)(struct store *store, struct store_read *read);
     void (*find)(struct store *store, struct store_find *find);
-    /* Commits durably, which makes the rows durable too, unless the lease has another epoch. An
-     * exactly-once claim outlives its epoch. */
-    void (*claim)(struct store *store, struct store_call *call, int64_t claim,
-                  const struct store_rows *rows, bool exactly_once);
+    void (*claim)(struct store *store, struct store_claim *claim);
+    /* Makes the hasty claims so far durable. It fails if the lease has another epoch, as it has
+     * after a crash that may have taken them back. */
+    void (*flush)(struct store *store, struct store_call *call);
     /* Notes that the claim's rows did not crash the process. */
     void (*vouch)(struct store *store, struct store_call *call, int64_t claim);
     /* Turns the rows' values into records. It cannot fail, and may call `done` at once. */

@@ -197,6 +197,17 @@ static void release_acknowledged(struct pipeline *pipeline)
     }
 }
 
+/* A marker that names a claim which a crash has taken back would not keep its rows from being sent
+ * again. */
+static enum claim_durability least_durability(const struct pipeline *pipeline)
+{
+    enum claim_durability least = CLAIM_DURABLE;
+    for (struct batch *batch = pipeline_first(pipeline); batch; batch = batch->next)
+        if (batch->stage == BATCH_ACKNOWLEDGED && batch->durability > least)
+            least = batch->durability;
+    return least;
+}
+
 void transaction_advance(struct transaction *transaction, bool hurry)
 {
     struct crew *crew = transaction->crew;
@@ -208,9 +219,13 @@ void transaction_advance(struct transaction *transaction, bool hurry)
             health_stumbled(crew->health, "the sink keeps losing its transactions");
         move(transaction, ABANDONED, "the sink has lost its transaction");
     }
+    enum claim_durability durability = least_durability(pipeline);
+    if (transaction->state == OPEN && durability == CLAIM_HASTY)
+        move(transaction, ABANDONED, "a claim of the transaction is not durable");
     if (transaction->state == ABANDONED)
         release_acknowledged(pipeline);
-    if (transaction->state != OPEN || pipeline_find(pipeline, BATCH_SENT))
+    if (transaction->state != OPEN || pipeline_find(pipeline, BATCH_SENT) ||
+        durability != CLAIM_DURABLE)
         return;
     if (hurry || pipeline_flow(pipeline) != FLOW_FORWARD ||
         pipeline_first(pipeline)->kind != BATCH_ORDINARY || is_full(transaction))

@@ -3,6 +3,7 @@
 #include "runtime/memory.h"
 
 #define MAX_DISARMED_MS 20
+#define EAGER_READS 8
 /* Reads that have to queue mean a busy server, which fewer and larger batches spare. */
 #define REST_FACTOR 12
 #define USUAL_QUEUING_US 300
@@ -13,7 +14,7 @@ void pace_rung(struct pace *pace, bool pressing, uint64_t now)
     pace->busy = pace->busy || pressing;
     pace->active_at = now;
     pace->empty_reads = 0;
-    pace->due = true;
+    pace->due = pace->rung = true;
 }
 
 void pace_wake(struct pace *pace)
@@ -30,7 +31,7 @@ void pace_armed(struct pace *pace, bool armed)
 
 void pace_read_began(struct pace *pace, uint64_t now)
 {
-    pace->due = false;
+    pace->due = pace->rung = false;
     pace->read_at = now;
 }
 
@@ -67,6 +68,11 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         delay = rest > delay ? rest : delay;
     }
     return pace->read_at + delay;
+}
+
+bool pace_expects_rows(const struct pace *pace)
+{
+    return pace->rung || (pace->busy && pace->empty_reads < EAGER_READS);
 }
 
 bool pace_wants_bell(const struct pace *pace)

@@ -18,6 +18,7 @@ struct pace {
     uint64_t poll_ms;       /* the fallback, while armed */
     uint64_t quick_poll_ms; /* with no doorbell */
     bool due;
+    bool rung; /* since the last read began */
     bool busy;
     unsigned empty_reads;
     uint64_t read_at;
@@ -35,4 +36,6 @@ void pace_armed(struct pace *pace, bool armed);
 void pace_read_began(struct pace *pace, uint64_t now);
 void pace_read_ended(struct pace *pace, uint64_t rows, bool more, uint64_t took_us);
 uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell);
+/* Whether the doorbell has just rung, or rows have been coming. */
+bool pace_expects_rows(const struct pace *pace);
 bool pace_wants_bell(const struct pace *pace);

@@ -16,9 +16,11 @@ void table_encode(struct store *store, struct store_call *call, struct store_row
                   struct encoded *encoded);
 void table_drop(struct store *store, struct store_rows *rows);
 
+/* claiming.c */
+void table_claim(struct store *store, struct store_claim *claim);
+void table_flush(struct store *store, struct store_call *call);
+
 /* settling.c */
-void table_claim(struct store *store, struct store_call *call, int64_t claim,
-                 const struct store_rows *rows, bool exactly_once);
 void table_vouch(struct store *store, struct store_call *call, int64_t claim);
 void table_settle(struct store *store, struct store_settle *settle);
 void table_review(struct store *store, struct store_call *call, enum store_review review);

@@ -11,7 +11,7 @@
 #define MOST_NEWEST 4096
 #define NEWEST_HORIZON 1000000
 
-enum { ROWS, SURVEY, LAST_VALUE, HOLDERS };
+enum { ROWS, SURVEY, FIRST_OPTIONAL };
 
 static struct store_survey take_survey(struct table *table, const PGresult *result)
 {
@@ -26,31 +26,41 @@ static struct store_survey take_survey(struct table *table, const PGresult *resu
                                  .changed = changed,
                                  .paused = pg_bool(result, 0, "paused"),
                                  .has_failures = pg_bool(result, 0, "failures"),
-                                 .has_unfinished = pg_bool(result, 0, "unfinished"),
-                                 .bell_broken =
-                                     !pg_bool(result, 0, "doorbell")
-                                         ? "the trigger " DOORBELL_TRIGGER " is missing or disabled"
-                                     : pg_bool(result, 0, "queue_full")
-                                         ? "the server's notification queue is filling up"
-                                         : NULL,
                                  .revision = pg_integer(result, 0, "revision"),
-                                 .retry_in_ms = database_delay(result, "retry_in"),
                                  .schedule_in_ms = database_delay(result, "schedule_in"),
                                  .clock_us = pg_integer(result, 0, "clock")};
+}
+
+static void take_details(struct store_survey *survey, const PGresult *result)
+{
+    survey->held = survey->held && (survey->changed || pg_bool(result, 0, "held"));
+    survey->has_unfinished = pg_bool(result, 0, "unfinished");
+    survey->retry_in_ms = database_delay(result, "retry_in");
+    if (!pg_bool(result, 0, "doorbell"))
+        survey->bell_broken = "the trigger " DOORBELL_TRIGGER " is missing or disabled";
+    else if (pg_bool(result, 0, "queue_full"))
+        survey->bell_broken = "the server's notification queue is filling up";
 }
 
 static void take_read(void *subject, struct store_call *call, struct pg_request *request)
 {
     struct table *table = subject;
     struct store_read *read = (struct store_read *)call;
-    read->survey = take_survey(table, pg_result(request, SURVEY));
-    if (read->survey.held && !read->survey.changed)
+    const PGresult *survey = pg_result(request, SURVEY);
+    size_t next = FIRST_OPTIONAL;
+    read->survey = take_survey(table, survey);
+    if (read->thorough)
+        take_details(&read->survey, pg_result(request, next++));
+    if (read->survey.held && !read->survey.changed) {
         rows_take(&read->rows, pg_result_take(request, ROWS), &table->mapping,
                   encoder_max_row(&table->encoder), &request->error);
+        read->claimed = read->claim && pg_bool(survey, 0, "claimed");
+        read->position = pg_integer(survey, 0, "wal");
+    }
     if (!read->probes)
         return;
-    const PGresult *holders = pg_result(request, HOLDERS);
-    read->probe.last_value = pg_integer(pg_result(request, LAST_VALUE), 0, "last_value");
+    read->probe.last_value = pg_integer(pg_result(request, next++), 0, "last_value");
+    const PGresult *holders = pg_result(request, next);
     read->probe.none = pg_bool(holders, 0, "none");
     read->probe.ended = pg_bool(holders, 0, "ended");
     read->probe.holders = pg_text(holders, 0, "holders");
@@ -68,21 +78,40 @@ static void add_probe(const struct table *table, struct pg_request *request, con
     pg_bind_text(request, holders ? holders : "{}");
 }
 
+static void add_rows(const struct table *table, struct pg_request *request,
+                     const struct store_read *read)
+{
+    size_t even_size = read->choice.size.even_size;
+    size_t max_row = encoder_max_row(&table->encoder);
+    rows_add_read(request,
+                  read->claim ? table->statements.claiming_read
+                  : even_size ? table->statements.read_even
+                              : table->statements.read,
+                  &read->choice, even_size && even_size < max_row ? even_size : max_row,
+                  table->oid);
+    if (!read->claim)
+        return;
+    pg_bind_text(request, table->database->surroundings->name);
+    pg_bind_integer(request, table->epoch);
+    pg_bind_integer(request, read->claim);
+    pg_bind_bool(request, read->exactly_once);
+}
+
 void table_read(struct store *store, struct store_read *read)
 {
     struct table *table = (struct table *)store;
     struct pg_request *request = table_request(store, &read->call, take_read, NULL);
     request->timeout_ms = read->timeout_ms;
-    size_t even_size = read->choice.size.even_size;
-    size_t max_row = encoder_max_row(&table->encoder);
-    rows_add_read(request, even_size ? table->statements.read_even : table->statements.read,
-                  &read->choice, even_size && even_size < max_row ? even_size : max_row,
-                  table->oid);
+    add_rows(table, request, read);
     pg_request_add(request, sql_outbox_survey, PG_PREPARED);
     pg_bind_text(request, table->settings->queue.sql);
     pg_bind_text(request, table->mapping.sequence);
-    pg_bind_text(request, table->database->surroundings->name);
     pg_bind_integer(request, table->epoch);
+    pg_bind_bool(request, read->notes_position);
+    if (read->thorough) {
+        pg_request_add(request, sql_outbox_survey_details, PG_PREPARED);
+        table_bind_lease(table, request);
+    }
     if (read->probes)
         add_probe(table, request, read->holders);
     database_send(table->database, request);

@@ -1,4 +1,4 @@
-/* Making claims and ending them, and keeping the failures up to date. */
+/* Ending claims, and keeping the failures up to date. */
 #include "publisher/store/calls.h"
 
 #include "publisher/store/rows.h"
@@ -6,22 +6,6 @@
 
 /* Walking over this many ids costs about as much as looking one up. */
 #define IDS_PER_LOOKUP 4
-
-void table_claim(struct store *store, struct store_call *call, int64_t claim,
-                 const struct store_rows *rows, bool exactly_once)
-{
-    struct table *table = (struct table *)store;
-    struct pg_request *request = table_request(store, call, NULL, NULL);
-    pg_request_add(request, sql_outbox_claim, PG_PREPARED);
-    table_bind_lease(table, request);
-    pg_bind_integer(request, claim);
-    rows_bind_ids(request, rows, false);
-    if (exactly_once)
-        rows_bind_event_ids(request, rows, false);
-    else
-        pg_bind_text(request, NULL);
-    database_send(table->database, request);
-}
 
 void table_vouch(struct store *store, struct store_call *call, int64_t claim)
 {

@@ -13,6 +13,7 @@ struct store *store_new(struct database *database, const struct outbox_settings 
         .read = table_read,
         .find = table_find,
         .claim = table_claim,
+        .flush = table_flush,
         .vouch = table_vouch,
         .encode = table_encode,
         .drop = table_drop,

@@ -136,7 +136,7 @@ SCENARIO(a_claim_whose_reply_is_lost_is_not_overtaken)
     struct proxy *proxy = database_proxy(w, &detour);
     stage_events(w, "", "batch_size: 10\npool_size: 1");
     insert(w, 100, 1);
-    proxy_trap(proxy, "INSERT INTO pgcrier.claim", PROXY_HOLD_REPLIES);
+    proxy_trap(proxy, "pgcrier.make_claim", PROXY_HOLD_REPLIES);
     start(w, text("run %s", detour));
     await(holds(w, "EXISTS (TABLE pgcrier.claim)"));
     proxy_cut(proxy);

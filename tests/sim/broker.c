@@ -109,6 +109,7 @@ static void write_record(struct sim_sink *sink, const struct record *record)
     struct coordinator *coordinator = sink->coordinator;
     if (topic_number(record->topic) == LETTER_TOPIC)
         return;
+    event_is_sent((int)record->time_ms);
     if (sink->mode == SINK_PLAIN)
         event_arrives((int)record->time_ms);
     else if (coordinator->open_count < COUNT_OF(coordinator->open))

@@ -19,9 +19,15 @@ void sim_encode(struct store *store, struct store_call *call, struct store_rows 
 void sim_backlog(struct store *store, struct store_backlog *backlog);
 void sim_letters(struct store *store, struct store_letters *letters);
 
+/* claims.c */
+void sim_claim(struct store *store, struct store_claim *claim);
+void sim_flush(struct store *store, struct store_call *call);
+/* What a read notes for the claim of its rows. */
+int64_t claim_position(void);
+/* Claims the rows that a read has found, if it asks for that and may. */
+enum store_fault claim_in_read(struct request *request, struct store_read *read);
+
 /* writes.c */
-void sim_claim(struct store *store, struct store_call *call, int64_t claim,
-               const struct store_rows *rows, bool exactly_once);
 void sim_vouch(struct store *store, struct store_call *call, int64_t claim);
 void sim_settle(struct store *store, struct store_settle *settle);
 void sim_review(struct store *store, struct store_call *call, enum store_review review);

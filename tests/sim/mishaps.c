@@ -99,7 +99,8 @@ static void afflict(int table, uint64_t duration)
 {
     struct affliction affliction = {
         world_now() + duration,
-        once_in(4) ? -1 : (int)PICK(OPEN, ACQUIRE, READ, READ, CLAIM, SETTLE, SETTLE, draw(BEAT)),
+        once_in(4) ? -1
+                   : (int)PICK(OPEN, ACQUIRE, READ, READ, CLAIM, FLUSH, SETTLE, SETTLE, draw(BEAT)),
         once_in(4) ? STORE_OK : draw_fault()};
     trace("for %" PRIu64 " ms, table %d answers %s with %s", duration / MS, table,
           affliction.operation < 0 ? "all" : OPERATION_NAMES[affliction.operation],
@@ -142,14 +143,33 @@ static void harm_sidecar(uint64_t duration)
     }
 }
 
+static void crash_database(uint64_t duration)
+{
+    trace("the database crashes, and is down for %" PRIu64 " ms", duration / MS);
+    database_crash();
+    model.flushed = model.written;
+    model.database_down_until = world_now() + duration;
+    deafen_all(duration + MS);
+}
+
+static void on_crash_due(void *data)
+{
+    (void)data;
+    if (model.crash_odds && world_now() >= model.database_down_until)
+        crash_database(draw(50 * MS));
+}
+
+void maybe_crash_soon(void)
+{
+    if (once_in(model.crash_odds))
+        world_after(draw(PICK(MS, 10 * MS)), NULL, on_crash_due, NULL);
+}
+
 static void harm_database(int table, uint64_t duration)
 {
     uint64_t harm = draw(5);
     if (harm == 0 && model.may_crash) {
-        trace("the database crashes, and is down for %" PRIu64 " ms", duration / 4 / MS);
-        database_crash();
-        model.database_down_until = world_now() + duration / 4;
-        deafen_all(duration / 4 + MS);
+        crash_database(duration / 4);
     } else if (harm == 1) {
         trace("table %d is altered", table);
         model.shapes[table]++;
@@ -214,7 +234,7 @@ void cause_local_mishap(uint64_t longest)
 void end_mishaps(void)
 {
     trace("the faults end");
-    model.fault_odds = model.delay_odds = 0;
+    model.fault_odds = model.delay_odds = model.crash_odds = 0;
     model.database_down_until = model.broker_down_until = 0;
     memset(model.afflictions, 0, sizeof model.afflictions);
     memset(model.sink_mute_until, 0, sizeof model.sink_mute_until);

@@ -10,6 +10,8 @@ void write_rows(uint64_t defect_odds, bool harmless);
  * second table, which may hold up nothing else. */
 void cause_any_mishap(uint64_t longest);
 void cause_local_mishap(uint64_t longest);
+/* Just after a write that has not been flushed, which is when a crash does the most harm. */
+void maybe_crash_soon(void);
 /* Ends every fault but the defects of rows. */
 void end_mishaps(void);
 /* Mends every defect, and retries or discards the quarantined rows. */

@@ -14,6 +14,7 @@ int topic_number(const char *name)
 void model_write_durably(void)
 {
     model.unflushed = false;
+    model.flushed = model.written;
 }
 
 void model_write_hastily(void)
@@ -21,6 +22,7 @@ void model_write_hastily(void)
     if (model.may_crash && !model.unflushed)
         memcpy(model.durable, model.tables, sizeof model.tables);
     model.unflushed = model.may_crash;
+    model.written++;
 }
 
 struct event *event_of(const struct model_row *row)
@@ -76,13 +78,21 @@ static bool is_durable(int number)
            table->rows[event->id - 1].state != ROW_UNCOMMITTED && event->committed_at;
 }
 
+void event_is_sent(int number)
+{
+    const struct event *event = &model.events[number];
+    if (!is_durable(number))
+        fail("invented: row %" PRId64 " of table %d is not durably committed", event->id,
+             event->table);
+    if (!event->claimed)
+        fail("row %" PRId64 " of table %d is sent without a claim", event->id, event->table);
+}
+
 void event_arrives(int number)
 {
     struct event *event = &model.events[number];
     trace("row %" PRId64 " arrives on %s", event->id, TOPIC_NAMES[event->topic]);
-    if (!is_durable(number))
-        fail("invented: row %" PRId64 " of table %d is not durably committed", event->id,
-             event->table);
+    event_is_sent(number);
     if (event->on_topic && model.strictly_once)
         fail("duplicate: row %" PRId64 " of table %d has arrived twice", event->id, event->table);
     for (const struct event *earlier = model.events; earlier < event && !event->arrived; earlier++)

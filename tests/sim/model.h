@@ -36,6 +36,7 @@ struct event {
     bool rings; /* Its writer notifies when it commits. */
     uint64_t committed_at;
     bool withdrawn;             /* It was rolled back, lost in a crash or discarded. */
+    bool claimed;               /* At some time. */
     bool arrived;               /* A consumer could see it at some time. */
     bool on_topic;              /* And still can. */
     bool excused;               /* It has waited behind a failure. */
@@ -128,8 +129,11 @@ struct model {
     struct model_table tables[TABLES];
     struct model_table durable[TABLES]; /* As of the last flush, if `unflushed`. */
     bool unflushed;
+    int64_t written, flushed; /* How many hasty writes there have been, and how many are durable. */
+    bool has_standby;         /* So no read can tell whether its rows are durable. */
     bool may_crash;
-    int shapes[TABLES]; /* Each changes with its table's columns. */
+    uint64_t crash_odds; /* Just after a hasty claim. */
+    int shapes[TABLES];  /* Each changes with its table's columns. */
     struct model_topic topics[LETTER_TOPIC + 1];
     struct coordinator *coordinators;
 
@@ -150,6 +154,8 @@ bool row_is_held(const struct model_table *table, const struct model_row *row);
 struct model_row *row_insert(int table, int topic, int key);
 void row_finish(struct model_row *row);
 
+/* The broker has it, maybe in a transaction. It must be durable, and have been claimed. */
+void event_is_sent(int number);
 /* A consumer can see the event from now on. It checks the promises about invention, order and
  * duplicates. */
 void event_arrives(int number);

@@ -19,7 +19,7 @@ static bool is_chosen(const struct request *request, const struct store_choice *
            !(request->number & 1 << event_of(row)->topic) && !row_is_held(request->table, row);
 }
 
-static struct store_survey survey(const struct request *request)
+static struct store_survey survey(const struct request *request, bool thorough)
 {
     const struct model_table *table = request->table;
     struct store_survey survey = {.held = holds_lease(request),
@@ -34,6 +34,8 @@ static struct store_survey survey(const struct request *request)
         if (!row->failed)
             continue;
         survey.has_failures = true;
+        if (!thorough)
+            return survey;
         survey.has_unfinished = survey.has_unfinished || row->delivered;
         if (row->next_try_at > world_now() && row->next_try_at < retry_at)
             retry_at = row->next_try_at;
@@ -60,12 +62,9 @@ static void probe(const struct request *request, struct store_read *read)
     }
 }
 
-static enum store_fault read_rows(struct request *request)
+static enum store_fault fill_read(struct request *request, struct store_read *read)
 {
-    struct store_read *read = (struct store_read *)request->results;
     const struct model_table *table = request->table;
-    if (!read)
-        return STORE_OK;
     struct read_size size = read->choice.size;
     struct store_rows rows = {0};
     for (int i = 0; i < table->row_count && rows.count < size.rows; i++) {
@@ -82,25 +81,49 @@ static enum store_fault read_rows(struct request *request)
         rows.bytes = rows.memory += event->size;
         rows.largest = event->size > rows.largest ? event->size : rows.largest;
     }
-    read->survey = survey(request);
+    read->survey = survey(request, read->thorough);
+    read->position = read->notes_position ? claim_position() : 0;
     if (read->probes)
         probe(request, read);
-    if (!read->survey.held || read->survey.changed) {
+    read->rows = rows;
+    enum store_fault fault = claim_in_read(request, read);
+    if (fault || !read->survey.held || read->survey.changed || !request->results) {
         free(rows.items);
-        return STORE_OK;
+        read->rows = (struct store_rows){0};
+        return fault;
     }
     if (rows.count)
         trace("%s reads %zu rows of table %d, from %" PRId64 " to %" PRId64,
               request->sidecar->actor.name, rows.count, request->store->table, rows.items[0].id,
               rows.items[rows.count - 1].id);
-    rows.values = memory_zeroed(1, 1);
-    read->rows = rows;
+    read->rows.values = memory_zeroed(1, 1);
     return STORE_OK;
+}
+
+/* A read that claims takes effect even if nobody hears of it. */
+static enum store_fault read_rows(struct request *request)
+{
+    struct store_read *read =
+        request->results ? (struct store_read *)request->results : request->copy;
+    return read ? fill_read(request, read) : STORE_OK;
 }
 
 void sim_read(struct store *store, struct store_read *read)
 {
-    send_to(store, READ, &read->call, read_rows)->number = topic_mask(read->choice.skipped_topics);
+    struct request *request = send_to(store, READ, &read->call, read_rows);
+    request->number = topic_mask(read->choice.skipped_topics);
+    request->claims = read->claim != 0;
+    if (!request->claims)
+        return;
+    struct store_read *copy = request->copy = world_allocate(sizeof *copy);
+    struct ranges *ids = world_allocate(sizeof *ids);
+    ids->count = read->choice.ids->count;
+    ids->items = world_allocate(ids->count * sizeof *ids->items);
+    for (size_t i = 0; i < ids->count; i++)
+        ids->items[i] = read->choice.ids->items[i];
+    *copy = (struct store_read){.choice = {.ids = ids, .size = read->choice.size},
+                                .claim = read->claim,
+                                .exactly_once = read->exactly_once};
 }
 
 static void find_newest(const struct request *request, struct store_find *find)

@@ -4,8 +4,8 @@
 #define RECONNECT (300 * MS)
 
 const char *const OPERATION_NAMES[] = {
-    "open",   "acquire", "release", "locate",   "read", "find",    "claim", "vouch", "settle",
-    "review", "purge",   "letters", "announce", "fire", "backlog", "beat",  "leave"};
+    "open",   "acquire", "release", "locate",  "read",     "find", "claim",   "flush", "vouch",
+    "settle", "review",  "purge",   "letters", "announce", "fire", "backlog", "beat",  "leave"};
 const char *const FAULT_NAMES[] = {"ok",     "away",   "busy",       "slow",   "bad row", "changed",
                                    "denied", "fenced", "unmigrated", "barred", "broken"};
 
@@ -67,7 +67,9 @@ static void inject(struct request *request)
 {
     request->fault = draw_fault();
     request->results = NULL;
-    uint64_t timing = draw(3);
+    bool undone = request->claims && (request->fault == STORE_BAD_ROW ||
+                                      request->fault == STORE_BUSY || request->fault == STORE_SLOW);
+    uint64_t timing = undone ? 0 : draw(3);
     if (timing == 1) {
         trace("the %s of %s takes effect, and fails", OPERATION_NAMES[request->operation],
               request->sidecar->actor.name);

@@ -13,6 +13,7 @@ enum operation {
     READ,
     FIND,
     CLAIM,
+    FLUSH,
     VOUCH,
     SETTLE,
     REVIEW,
@@ -42,6 +43,7 @@ struct request {
     struct store_call *results;
     void *copy;     /* Of what it needs from a call that may be gone by then. */
     int64_t number; /* The same. */
+    bool claims;    /* It is a read that may claim its rows. */
 
     request_fn *execute;
     struct store_call *call;

@@ -58,6 +58,8 @@ static struct script draw_script(void)
     model.forecasts = once_in(2);
     model.strictly_once = once_in(2);
     model.may_crash = !script.local && once_in(3);
+    model.crash_odds = model.may_crash ? PICK(0, 4) : 0;
+    model.has_standby = once_in(6);
     model.fault_odds = script.local ? 0 : PICK(0, 100, 25, 8);
     model.delay_odds = script.local ? 0 : PICK(0, 100, 15);
     for (int i = 0; i < model.table_count; i++) {
@@ -210,7 +212,7 @@ void run_seed(uint64_t seed, bool tracing, struct tally *tally)
         world_after(draw(script.writing), NULL, on_mishap, &script);
     world_run(script.writing);
     uint64_t calm_at = world_now() + script.longest;
-    model.fault_odds = model.delay_odds = 0;
+    model.fault_odds = model.delay_odds = model.crash_odds = 0;
     world_run(script.longest > 10 * SECOND || script.local ? script.longest : draw(script.longest));
 
     end_mishaps();

@@ -5,33 +5,6 @@
 
 #define SCHEDULE_PERIOD (1500 * MS)
 
-static enum store_fault make_claim(struct request *request)
-{
-    struct model_table *table = request->table;
-    if (!holds_lease(request))
-        return STORE_FENCED;
-    if (table->claim_count == MAX_CLAIMS)
-        fail("claims pile up");
-    model_write_durably();
-    table->claims[table->claim_count++] = request->copy;
-    return STORE_OK;
-}
-
-void sim_claim(struct store *store, struct store_call *call, int64_t claim,
-               const struct store_rows *rows, bool exactly_once)
-{
-    struct request *request = send_to(store, CLAIM, call, make_claim);
-    struct model_claim *made = request->copy = world_allocate(sizeof *made);
-    made->id = claim;
-    made->epoch = request->epoch;
-    made->exactly_once = exactly_once;
-    made->count = rows->count;
-    for (size_t i = 0; i < rows->count; i++) {
-        made->ids[i] = (short)rows->items[i].id;
-        made->events[i] = (short)event_in(rows->items[i].event_id);
-    }
-}
-
 /* Returns the table's claim count if there is no such claim. */
 static size_t find_claim(const struct model_table *table, int64_t id)
 {
