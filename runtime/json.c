@@ -13,9 +13,14 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
+static bool is_space(char c)
+{
+    return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
+}
+
 static void skip_space(struct slice *text)
 {
-    while (text->size && is_one_of(*text->data, " \t\r\n"))
+    while (text->size && is_space(*text->data))
         advance(text, 1);
 }
 
@@ -27,24 +32,32 @@ static bool take_char(struct slice *text, char c)
     return found;
 }
 
+/* Returns the place of the quote that ends the string, or else the end of the text. */
+static const char *skip_string(const char *at, const char *end)
+{
+    for (const char *start = at; (at = memchr(at, '"', (size_t)(end - at))); at++) {
+        const char *escapes = at;
+        while (escapes > start && escapes[-1] == '\\')
+            escapes--;
+        if ((at - escapes) % 2 == 0)
+            return at;
+    }
+    return end;
+}
+
 /* The length of the value that starts the text; 0 if there is none. */
 static size_t value_length(struct slice text)
 {
     size_t depth = 0;
-    bool quoted = false;
     for (size_t at = 0; at < text.size; at++) {
         char c = text.data[at];
-        if (quoted && c == '\\') {
-            at++;
-        } else if (c == '"') {
-            quoted = !quoted;
-            if (!quoted && depth == 0)
-                return at + 1;
-        } else if (quoted) {
-            continue;
+        if (c == '"') {
+            at = (size_t)(skip_string(text.data + at + 1, text.data + text.size) - text.data);
+            if (depth == 0)
+                return at < text.size ? at + 1 : 0;
         } else if (c == '{' || c == '[') {
             depth++;
-        } else if (depth == 0 && is_one_of(c, ",]} \t\r\n")) {
+        } else if (depth == 0 && (c == ',' || c == ']' || c == '}' || is_space(c))) {
             return at;
         } else if ((c == '}' || c == ']') && --depth == 0) {
             return at + 1;
@@ -135,17 +148,18 @@ bool json_add_unquoted(struct buffer *out, struct slice quoted)
     }
 }
 
-/* Returns the place of the quote that ends the string, or else the end of the text. */
-static const char *skip_string(const char *at, const char *end)
+bool json_has_control(struct slice text)
 {
-    for (const char *start = at; (at = memchr(at, '"', (size_t)(end - at))); at++) {
-        const char *escapes = at;
-        while (escapes > start && escapes[-1] == '\\')
-            escapes--;
-        if ((at - escapes) % 2 == 0)
-            return at;
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t found = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        found |= (word - ones * ' ') & ~word & ones * 0x80;
     }
-    return end;
+    for (; at < text.size; at++)
+        found |= (unsigned char)text.data[at] < ' ';
+    return found;
 }
 
 /* `at` is at the E, and moves to the last digit. */

@@ -15,6 +15,8 @@ struct json_members {
 bool json_next_member(struct json_members *members, struct slice *name, struct slice *value);
 /* Adds what a quoted string stands for. False if an escape in it is malformed. */
 bool json_add_unquoted(struct buffer *out, struct slice quoted);
+/* Whether it has a character below the space, which a string may hold only as an escape. */
+bool json_has_control(struct slice text);
 
 struct json_extent {
     size_t depth;              /* Of the deepest nesting. */

@@ -23,6 +23,11 @@ static size_t utf8_length(const unsigned char *c, size_t left)
 size_t text_utf8_prefix(struct slice text)
 {
     size_t at = 0;
+    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
     while (at < text.size) {
         size_t length = utf8_length((const unsigned char *)text.data + at, text.size - at);
         if (!length)

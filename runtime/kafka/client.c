@@ -21,6 +21,8 @@ struct kafka_client {
     const struct kafka_events *events;
     void *data;
     _Atomic(char *) complaint; /* librdkafka's threads set it */
+    void (*release_kept)(void *data);
+    void *kept;
     unsigned calls;
     bool closed;
 };
@@ -195,12 +197,25 @@ rd_kafka_queue_t *kafka_client_records(const struct kafka_client *client)
     return client->records;
 }
 
+void kafka_client_wake(struct kafka_client *client)
+{
+    uv_async_send(&client->wake);
+}
+
+void kafka_client_keep(struct kafka_client *client, void (*release)(void *data), void *data)
+{
+    client->release_kept = release;
+    client->kept = data;
+}
+
 static void destroy_blocking(void *data)
 {
     struct kafka_client *client = data;
     rd_kafka_queue_destroy(client->records);
     rd_kafka_queue_destroy(client->queue);
     rd_kafka_destroy(client->handle);
+    if (client->release_kept)
+        client->release_kept(client->kept);
     free(kafka_client_take_complaint(client));
 }
 

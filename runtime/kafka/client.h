@@ -50,5 +50,9 @@ typedef void kafka_done_fn(void *data, bool wanted);
 /* Runs `work` on a thread, then `done` on the loop. */
 void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done,
                        void *data);
+/* Has `served` called once more, after the loop has seen to its sockets. */
+void kafka_client_wake(struct kafka_client *client);
+/* `release` gets `data` once the handle has been destroyed, perhaps on another thread. */
+void kafka_client_keep(struct kafka_client *client, void (*release)(void *data), void *data);
 /* Every record must have been reported, and every topic handle destroyed. No more events come. */
 void kafka_client_close(struct kafka_client *client);

@@ -121,6 +121,15 @@ void pg_array_add_integer(struct pg_array *array, int64_t value)
     pg_array_add(array, (struct slice){(const char *)&bytes, sizeof bytes});
 }
 
+void pg_array_add_all(struct pg_array *array, const struct pg_array *other)
+{
+    leave_room_for_header(array);
+    if (other->count)
+        buffer_add(&array->items, other->items.data + ARRAY_HEADER_SIZE,
+                   other->items.size - ARRAY_HEADER_SIZE);
+    array->count += other->count;
+}
+
 void pg_bind_array(struct pg_request *request, struct pg_array *array)
 {
     leave_room_for_header(array);

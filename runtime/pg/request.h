@@ -91,6 +91,8 @@ struct pg_array {
 /* `item` is in the type's binary form. */
 void pg_array_add(struct pg_array *array, struct slice item);
 void pg_array_add_integer(struct pg_array *array, int64_t value);
+/* Adds a copy of the other's items. */
+void pg_array_add_all(struct pg_array *array, const struct pg_array *other);
 void pg_bind_array(struct pg_request *request, struct pg_array *array);
 
 /* The result of the statement at `index`; it lives as long as the request, unless it is taken. */
