@@ -102,6 +102,8 @@ static void print_option(enum style style, const struct option_spec *option)
         add_value(&value, option, style == MARKDOWN ? ", " : "|");
     if (option->layouts)
         buffer_format(&body, "Layout %s. ", option_layout(option));
+    if (option->sinks)
+        buffer_format(&body, "Sink %s. ", option_sink(option));
     buffer_add_text(&body, option->help);
     if (style == MARKDOWN) {
         printf("| `%s` | %s | %s | %s |\n", buffer_text(&head), buffer_text(&value),

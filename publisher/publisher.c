@@ -3,7 +3,6 @@
 #include "publisher/publisher.h"
 
 #include "publisher/core/core.h"
-#include "publisher/sink/sink.h"
 #include "publisher/store/store.h"
 #include "runtime/random.h"
 
@@ -23,7 +22,7 @@ struct publisher {
     const struct part_events *events;
     void *data;
     struct database database;
-    struct destination *destination;
+    struct sinks sinks;
     struct listener *listener;
     struct core *core;
     struct slot *slots;
@@ -126,8 +125,7 @@ static struct core_outbox equip(struct publisher *publisher, struct slot *slot)
 {
     const struct outbox_settings *settings =
         &publisher->surroundings->declared->outboxes[slot->index];
-    struct destination *destination = publisher->destination;
-    struct sink *sink = destination->attach(destination, settings, on_sink_changed, slot);
+    struct sink *sink = sinks_attach(&publisher->sinks, settings, on_sink_changed, slot);
     slot->store = store_new(&publisher->database, settings, sink->abilities.max_record,
                             publisher->settings->purge_batch_size);
     slot->doorbell = (struct doorbell){
@@ -136,7 +134,7 @@ static struct core_outbox equip(struct publisher *publisher, struct slot *slot)
     return (struct core_outbox){
         settings, slot->store, sink,
         settings->dead_letter_topic
-            ? destination->attach(destination, settings, on_sink_changed, slot)
+            ? sinks_attach(&publisher->sinks, settings, on_sink_changed, slot)
             : NULL};
 }
 
@@ -171,9 +169,8 @@ struct publisher *publisher_new(const struct surroundings *surroundings,
 {
     struct destination_setup setup = {surroundings, settings->transactional_prefix,
                                       events->finished, data};
-    struct destination *destination =
-        destination_open((enum sink_kind)settings->sink, &setup, error);
-    if (!destination)
+    struct sinks sinks;
+    if (!sinks_open(&sinks, &setup, error))
         return NULL;
     struct publisher *publisher = memory_zeroed(1, sizeof *publisher);
     *publisher = (struct publisher){
@@ -182,7 +179,7 @@ struct publisher *publisher_new(const struct surroundings *surroundings,
         .settings = settings,
         .events = events,
         .data = data,
-        .destination = destination,
+        .sinks = sinks,
         .outbox_count = surroundings->declared->outbox_count};
     database_init(&publisher->database, surroundings, has_own_session, publisher);
     make_core(publisher);
@@ -216,7 +213,7 @@ void publisher_stop(struct publisher *publisher, uint64_t grace_ms)
 void publisher_free(struct publisher *publisher)
 {
     listener_free(publisher->listener);
-    publisher->destination->free(publisher->destination);
+    sinks_free(&publisher->sinks);
     core_free(publisher->core);
     for (size_t i = 0; i <= publisher->outbox_count; i++) {
         if (publisher->slots[i].store)
@@ -230,15 +227,15 @@ void publisher_free(struct publisher *publisher)
 
 struct publisher_health publisher_health(const struct publisher *publisher)
 {
-    const struct destination *destination = publisher->destination;
-    return (struct publisher_health){
-        .has_broker = destination->is_reachable != NULL,
-        .broker_ready = !destination->is_reachable || destination->is_reachable(destination),
+    struct publisher_health health = {
         .listens = publisher->listener != NULL,
         .hears = listener_hears(publisher->listener),
         .listen_reconnects = listener_reconnects(publisher->listener),
         .window_used = core_window_used(publisher->core),
     };
+    for (int kind = 0; kind < SINK_KINDS; kind++)
+        health.sinks[kind] = sinks_reach(&publisher->sinks, (enum sink_kind)kind);
+    return health;
 }
 
 const struct outbox_stats *publisher_stats(const struct publisher *publisher, size_t index)

@@ -1,12 +1,12 @@
 /* The outbox side of the process. Loop thread only. */
 #pragma once
 
+#include "publisher/sink/sink.h"
 #include "publisher/stats.h"
 #include "publisher/wake/listener.h"
 #include "schema/declared.h"
 
 struct publisher_settings {
-    int sink; /* an enum sink_kind */
     uint64_t window_size;
     uint64_t batch_size;
     uint64_t purge_batch_size;
@@ -16,7 +16,7 @@ struct publisher_settings {
 
 struct publisher;
 
-/* Starts connecting to the sink. NULL if that refuses its settings. */
+/* Starts connecting to the sinks. NULL if one refuses its settings. */
 struct publisher *publisher_new(const struct surroundings *surroundings,
                                 const struct publisher_settings *settings,
                                 const struct part_events *events, void *data, struct error *error);
@@ -31,7 +31,7 @@ void publisher_stop(struct publisher *publisher, uint64_t grace_ms);
 void publisher_free(struct publisher *publisher);
 
 struct publisher_health {
-    bool has_broker, broker_ready;
+    enum sink_reach sinks[SINK_KINDS];
     bool listens, hears;
     uint64_t listen_reconnects;
     size_t window_used;

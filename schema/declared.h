@@ -33,6 +33,19 @@ static inline const struct table_name *declared_table(const struct declared *dec
     return feed ? &feed->table : &declared->outboxes[index].queue;
 }
 
+static inline bool declared_uses_sink(const struct declared *declared, enum sink_kind kind)
+{
+    for (size_t i = 0; i < declared->outbox_count; i++)
+        if (declared->outboxes[i].sink == (int)kind)
+            return true;
+    return false;
+}
+
+static inline bool declared_uses_kafka(const struct declared *declared)
+{
+    return declared->feed_count || declared_uses_sink(declared, SINK_KAFKA);
+}
+
 /* All of it outlives the parts. */
 struct surroundings {
     uv_loop_t *loop;

@@ -3,6 +3,7 @@
 
 #include "runtime/list.h"
 #include "schema/name.h"
+#include "schema/sink.h"
 
 #include <stdint.h>
 
@@ -61,6 +62,8 @@ struct outbox_settings {
     struct table_name table; /* as the user named it */
     struct table_name queue; /* what is polled: the same, or our copy of Debezium's table */
     int layout;
+    int sink; /* an enum sink_kind */
+    struct endpoint_settings endpoint;
     const char *topic; /* a template; never NULL once completed */
     const char *key;   /* a template */
     bool topic_from_name;

@@ -1,6 +1,5 @@
 #include "schema/template.h"
 
-#include "runtime/record.h"
 #include "schema/name.h"
 
 /* The name of the placeholder that starts here; its data is NULL if none does. */
@@ -80,12 +79,12 @@ const char *template_constant(const struct template *template)
     return template->count == 1 && !template->parts->is_column ? template->parts->text : NULL;
 }
 
-bool template_suits_topic(const struct template *template)
+bool template_suits_topic(const struct template *template, bool (*allows)(struct slice name))
 {
     struct buffer sample = {0};
     for (size_t i = 0; i < template->count; i++)
         buffer_add_text(&sample, template->parts[i].is_column ? "x" : template->parts[i].text);
-    bool legal = record_topic_is_legal(buffer_slice(&sample));
+    bool legal = allows(buffer_slice(&sample));
     buffer_free(&sample);
     return legal;
 }

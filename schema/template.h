@@ -29,4 +29,4 @@ void template_free(struct template *template);
 /* The whole text, if it names no column; else NULL. */
 const char *template_constant(const struct template *template);
 /* Whether its own text can be part of a topic's name. */
-bool template_suits_topic(const struct template *template);
+bool template_suits_topic(const struct template *template, bool (*allows)(struct slice name));

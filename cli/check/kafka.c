@@ -31,7 +31,8 @@ static void check_limits(struct findings *findings, const struct kafka_descripti
         findings_add(findings, GRADE_WARNING, subject, "set min.insync.replicas=2",
                      "it may acknowledge a record that only one broker has");
     for (size_t i = 0; topic->compacted && i < settings->declared.outbox_count; i++)
-        if (settings->declared.outboxes[i].delivery == DELIVERY_AT_LEAST_ONCE &&
+        if (settings->declared.outboxes[i].sink == SINK_KAFKA &&
+            settings->declared.outboxes[i].delivery == DELIVERY_AT_LEAST_ONCE &&
             strcmp(settings->declared.outboxes[i].topic, topic->name) == 0)
             findings_add(findings, GRADE_WARNING, subject, "set delivery: exactly-once",
                          "a late resend would become its key's surviving value");
@@ -65,6 +66,8 @@ void check_kafka(struct findings *findings)
     const struct settings *settings = findings->invocation->settings;
     for (size_t i = 0; i < settings->declared.outbox_count; i++) {
         const struct outbox_settings *outbox = &settings->declared.outboxes[i];
+        if (outbox->sink != SINK_KAFKA)
+            continue;
         note(layout_row(outbox)->topic && !layout_of(outbox)->copy_suffix
                  ? &findings->default_topics
                  : &findings->topics,

@@ -61,7 +61,7 @@ static void check_extras(struct findings *findings, const struct outbox_settings
                 findings, GRADE_WARNING, name, fix,
                 "the role cannot read sequence %s, so long transactions slow publishing down",
                 table->columns[i].sequence);
-    if (mapping->fixed_topic)
+    if (mapping->fixed_topic || outbox->sink != SINK_KAFKA)
         return;
     char *sql = template_fill(
         "SELECT DISTINCT topic FROM (SELECT {topic} AS topic FROM {table} WHERE {pending} "

@@ -1,5 +1,4 @@
 #include "cli/check/findings.h"
-#include "publisher/sink/sink.h"
 
 static bool check(struct invocation *invocation, struct error *error)
 {
@@ -7,8 +6,7 @@ static bool check(struct invocation *invocation, struct error *error)
     struct findings findings = {.invocation = invocation};
     findings_add(&findings, GRADE_OK, "settings", NULL, "valid");
     check_database(&findings);
-    if (invocation->settings->publisher.sink == SINK_KAFKA ||
-        invocation->settings->declared.feed_count)
+    if (declared_uses_kafka(&invocation->settings->declared))
         check_kafka(&findings);
     if (invocation->settings->arguments.json)
         printf("{\"ok\":%s,\"checks\":[%s]}\n", findings.worst == GRADE_FAILED ? "false" : "true",
@@ -22,7 +20,7 @@ static bool check(struct invocation *invocation, struct error *error)
 
 const struct command COMMAND_CHECK = {
     .name = "check",
-    .summary = "tests settings, database, grants, wake-up, brokers and topics",
+    .summary = "tests settings, database, grants, wake-up, sinks and topics",
     .details = "Tests all that run depends on, and prints each failure with its fix. It changes "
                "nothing, and exits 1 if something failed; a warning does not count.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,

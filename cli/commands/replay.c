@@ -1,6 +1,7 @@
 #include "publisher/archive/replay.h"
 #include "cli/choice.h"
 #include "cli/progress.h"
+#include "cli/settings/sinks.h"
 #include "cli/settings/values.h"
 
 #include <inttypes.h>
@@ -71,8 +72,12 @@ static bool replay(struct invocation *invocation, struct error *error)
         !arguments->all)
         return error_set(error, ERROR_SETTINGS,
                          "choose rows with --id, --key, --since or --until, or else --all");
-    if (!arguments->dry_run && !settings->kafka.brokers)
+    if (!arguments->dry_run && declared_uses_sink(&settings->declared, SINK_KAFKA) &&
+        !settings->kafka.brokers)
         return error_set(error, ERROR_SETTINGS, "brokers is not set; give --brokers HOST:PORT");
+    if (arguments->to_topic && !sink_settings_check_topic(settings->declared.outboxes, "--to-topic",
+                                                          arguments->to_topic, error))
+        return false;
     struct ranges ids = {0};
     for (size_t i = 0; i < arguments->ids.count; i++) {
         struct range range;
@@ -99,7 +104,8 @@ static bool replay(struct invocation *invocation, struct error *error)
     else if (fine && arguments->dry_run)
         printf("%" PRId64 " rows would be sent again.\n", survey.rows);
     else if (fine)
-        printf("%" PRIu64 " rows were sent again.\n", sent);
+        fprintf(settings->declared.outboxes->sink == SINK_STDOUT ? stderr : stdout,
+                "%" PRIu64 " rows were sent again.\n", sent);
     archive_close(&archive);
     ranges_free(&ids);
     return fine;

@@ -65,8 +65,25 @@ static bool verify_outboxes(struct invocation *invocation, struct buffer *out, b
     return fine;
 }
 
+/* A report that left some outboxes out could be taken for one of all. */
+static bool can_read_back(const struct settings *settings, struct error *error)
+{
+    for (size_t i = 0; i < settings->declared.outbox_count; i++) {
+        const struct outbox_settings *outbox = &settings->declared.outboxes[i];
+        if (outbox->sink == SINK_KAFKA)
+            continue;
+        error_set(error, ERROR_SETTINGS,
+                  "cannot verify %s: its events cannot be read back from sink: %s",
+                  outbox->table.display, SINK_NAMES[outbox->sink]);
+        return error_hint(error, "choose the outboxes that go to Kafka with --table");
+    }
+    return true;
+}
+
 static bool verify(struct invocation *invocation, struct error *error)
 {
+    if (!can_read_back(invocation->settings, error))
+        return false;
     if (invocation->settings->arguments.repair)
         return captures_repair(invocation, error);
     struct buffer outboxes = {0};

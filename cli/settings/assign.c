@@ -145,14 +145,18 @@ static void assign_option(struct settings *settings, struct sources *sources,
     }
 }
 
+/* The layout and the sink come first in the table, so they are known in time. */
+static bool applies(const struct option_spec *option, const struct outbox_settings *outbox)
+{
+    return (!option->layouts || option->layouts & 1U << outbox->layout) &&
+           (!option->sinks || option->sinks & 1U << outbox->sink);
+}
+
 void assign_all(struct settings *settings, struct sources *sources, enum option_scope scope,
                 void *target, size_t item)
 {
-    /* The layout comes first in the table, so it is known in time. */
     for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL; option++)
-        if (option->scope == scope &&
-            (!option->layouts ||
-             option->layouts & 1U << ((struct outbox_settings *)target)->layout))
+        if (option->scope == scope && (scope != SCOPE_OUTBOX || applies(option, target)))
             assign_option(settings, sources, option, (char *)target + option->offset, item);
 }
 

@@ -44,17 +44,6 @@ bool check_template(const char *key, const char *value, struct error *error)
     return valid;
 }
 
-bool check_topic_template(const char *key, const char *value, struct error *error)
-{
-    (void)key;
-    struct template template;
-    bool valid = template_parse(&template, value, error) &&
-                 (template_suits_topic(&template) ||
-                  error_set(error, ERROR_SETTINGS, "\"%s\" is " TOPIC_RULE, value));
-    template_free(&template);
-    return valid;
-}
-
 bool check_topic(const char *key, const char *value, struct error *error)
 {
     (void)key;

@@ -9,7 +9,6 @@ bool check_url(const char *key, const char *value, struct error *error);
 bool check_table(const char *key, const char *value, struct error *error);
 bool check_address(const char *key, const char *value, struct error *error);
 bool check_template(const char *key, const char *value, struct error *error);
-bool check_topic_template(const char *key, const char *value, struct error *error);
 bool check_topic(const char *key, const char *value, struct error *error);
 bool check_header(const char *key, const char *value, struct error *error);
 bool check_state(const char *key, const char *value, struct error *error);

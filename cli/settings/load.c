@@ -2,7 +2,6 @@
 
 #include "cli/settings/feeds.h"
 #include "cli/settings/outboxes.h"
-#include "publisher/sink/sink.h"
 
 static void check_whole(const struct settings *settings, struct sources *sources, unsigned needs)
 {
@@ -19,8 +18,7 @@ static void check_whole(const struct settings *settings, struct sources *sources
     if (needs & NEEDS_TABLES &&
         settings->declared.outbox_count + settings->declared.feed_count == 0)
         sources_complain(sources, "no table is named; give --table, or outboxes in a file");
-    if (needs & NEEDS_BROKERS &&
-        (settings->publisher.sink == SINK_KAFKA || settings->declared.feed_count) &&
+    if (needs & NEEDS_BROKERS && declared_uses_kafka(&settings->declared) &&
         !settings->kafka.brokers)
         sources_complain(sources, "brokers is not set; give --brokers HOST:PORT");
 }

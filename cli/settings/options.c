@@ -3,7 +3,6 @@
 #include "cli/settings/checks.h"
 #include "cli/settings/settings.h"
 #include "cli/settings/values.h"
-#include "publisher/sink/sink.h"
 #include "runtime/codec.h"
 #include "schema/layout.h"
 
@@ -24,6 +23,8 @@
 #define ENTITY .layouts = 1 << LAYOUT_ENTITY
 #define DEBEZIUM .layouts = 1 << LAYOUT_DEBEZIUM
 #define CUSTOM .layouts = 1 << LAYOUT_CUSTOM, .value = "SQL"
+/* stdout is a trial of Kafka, so it takes the same settings. */
+#define KAFKA .sinks = 1 << SINK_KAFKA | 1 << SINK_STDOUT
 #define SECOND 1e3
 #define DAY 864e5
 
@@ -47,8 +48,6 @@ const struct option_spec OPTIONS[] = {
      .help = "Holds the token for sasl.mechanism=OAUTHBEARER. It is read again every minute, and when a login fails."},
     {"transactional_prefix", PROCESS(TEXT, publisher.transactional_prefix), "pgcrier-",
      .help = "Starts the transactional id and the group that exactly-once delivery uses for each outbox."},
-    {"sink", PROCESS(CHOICE, publisher.sink), "kafka", .choices = SINK_NAMES,
-     .help = "Where events go. stdout writes one JSON line for each, and marks rows as published too."},
     {"http", PROCESS(TEXT, http), .value = "ADDRESS:PORT", .check = check_address,
      .help = "Serves /healthz, /readyz, /metrics and a status page there. Without an address, on every one of IPv4 and IPv6."},
     {"auto_migrate", PROCESS(BOOL, auto_migrate), "true",
@@ -88,13 +87,15 @@ const struct option_spec OPTIONS[] = {
 
     {"layout", OUTBOX(CHOICE, layout), "entity", .choices = LAYOUT_NAMES,
      .help = "What the table looks like."},
-    {"topic", OUTBOX(TEXT, topic), .value = "TEMPLATE", .check = check_topic_template,
+    {"sink", OUTBOX(CHOICE, sink), "kafka", .choices = SINK_NAMES,
+     .help = "Where events go. stdout writes one JSON line for each, and marks rows as published too."},
+    {"topic", OUTBOX(TEXT, topic), .value = "TEMPLATE", .check = check_template,
      .help = "May hold {column}. By default the table's name less _outbox."},
     {"key", OUTBOX(TEXT, key), .value = "TEMPLATE", .check = check_template,
      .help = "The record's key; may hold {column}. By default the layout's own."},
     {"headers", OUTBOX(MAP, headers), .value = "HEADER=COLUMN", .check = check_header,
      .help = "Further headers, each from a column. A null leaves the header out."},
-    {"partitioner", OUTBOX(CHOICE, partitioner), "auto", .choices = PARTITIONER_NAMES,
+    {"partitioner", OUTBOX(CHOICE, partitioner), "auto", .choices = PARTITIONER_NAMES, KAFKA,
      .help = "How a key chooses its partition. auto is murmur2, as in Java; for format raytree it is crc32."},
     {"format", OUTBOX(CHOICE, format), "json", CHOICES("json", "raytree", "cloudevents"), ENTITY,
      .help = "Of the record."},
@@ -122,7 +123,7 @@ const struct option_spec OPTIONS[] = {
      .help = "Before such a row's second attempt. It doubles, up to five minutes."},
     {"on_quarantine", OUTBOX(CHOICE, on_quarantine), "hold", CHOICES("hold", "continue"),
      .help = "Whether later rows of its key wait for a quarantined row. continue gives up order for that key."},
-    {"dead_letter_topic", OUTBOX(TEXT, dead_letter_topic), .value = "TOPIC", .check = check_topic,
+    {"dead_letter_topic", OUTBOX(TEXT, dead_letter_topic), .value = "TOPIC",
      .help = "Gets a copy of each quarantined row, with the reason."},
     {"entity.type", OUTBOX(TEXT, entity.type), ENTITY,
      .help = "The default of the entity_type column. By default the table's name less _outbox."},
@@ -231,7 +232,7 @@ const struct option_spec OPTIONS[] = {
      .help = "Rows written from then on: 2027-01-02T03:00Z, or an age such as 2h."},
     {"until", COMMAND(TEXT, until), .value = "TIME", .commands = " replay ",
      .help = "Rows written before then."},
-    {"to_topic", COMMAND(TEXT, to_topic), .value = "TOPIC", .commands = " replay ", .check = check_topic,
+    {"to_topic", COMMAND(TEXT, to_topic), .value = "TOPIC", .commands = " replay ",
      .help = "Sends them there instead."},
     {"rate", COMMAND(COUNT, rate), "0", .most = 1e9, .commands = " replay snapshot ",
      .help = "The most rows a second; 0 is unlimited."},
@@ -288,6 +289,11 @@ char *option_variable(const struct option_spec *option)
 const char *option_layout(const struct option_spec *option)
 {
     return option_for_flag("layout", "")->choices[ffs((int)option->layouts) - 1];
+}
+
+const char *option_sink(const struct option_spec *option)
+{
+    return SINK_NAMES[ffs((int)option->sinks) - 1];
 }
 
 bool option_is_for(const struct option_spec *option, const char *command)

@@ -42,6 +42,7 @@ struct option_spec {
     /* Optional. `key` is set for a map. */
     bool (*check)(const char *key, const char *value, struct error *error);
     unsigned layouts;     /* a bit for each that it applies to; 0 for all */
+    unsigned sinks;       /* likewise */
     const char *commands; /* of a command's flag: their names, each between spaces */
     char letter;
 };
@@ -54,6 +55,8 @@ char *option_flag(const struct option_spec *option);
 char *option_variable(const struct option_spec *option);
 /* The name of the layout that it applies to, if it has `layouts`. */
 const char *option_layout(const struct option_spec *option);
+/* The name of the first sink that it applies to, if it has `sinks`. */
+const char *option_sink(const struct option_spec *option);
 bool option_is_for(const struct option_spec *option, const char *command);
 /* The option that a flag of this name means to the command; NULL if there is none. */
 const struct option_spec *option_for_flag(const char *flag, const char *command);

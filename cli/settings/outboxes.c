@@ -1,6 +1,6 @@
 #include "cli/settings/outboxes.h"
 
-#include "publisher/sink/sink.h"
+#include "cli/settings/sinks.h"
 #include "schema/layout.h"
 #include "schema/template.h"
 
@@ -42,7 +42,7 @@ static void complete_topic(const struct entry *entry)
     } else {
         outbox->topic = settings_keep(entry->settings, outbox_stem(outbox));
         outbox->topic_from_name = true;
-        require(entry, record_topic_is_legal(slice_of(outbox->topic)),
+        require(entry, SINK_RULES[outbox->sink].allows_topic(slice_of(outbox->topic)),
                 "its name makes no legal topic name; set topic");
     }
 }
@@ -104,10 +104,8 @@ static void complete(const struct entry *entry)
         complete_entity(entry);
     if (!layout_of(outbox)->row)
         complete_custom(entry);
-    require(entry,
-            outbox->delivery != DELIVERY_EXACTLY_ONCE ||
-                entry->settings->publisher.sink == SINK_KAFKA,
-            "delivery: exactly-once needs sink: kafka");
+    struct error error;
+    require(entry, sink_settings_complete(outbox, &error), error.message);
 }
 
 static void compare_with_earlier(const struct entry *entry)
@@ -116,8 +114,8 @@ static void compare_with_earlier(const struct entry *entry)
          other < entry->outbox && !entry->sources->given_up; other++) {
         bool same = strcmp(other->queue.sql, entry->outbox->queue.sql) == 0;
         require(entry, !same, "it is named twice");
-        if (same || !other->topic_from_name || !entry->outbox->topic_from_name ||
-            strcmp(other->topic, entry->outbox->topic) != 0)
+        if (same || other->sink != entry->outbox->sink || !other->topic_from_name ||
+            !entry->outbox->topic_from_name || strcmp(other->topic, entry->outbox->topic) != 0)
             continue;
         char *problem =
             memory_format("its default topic, %s, is also that of %s; set topic for each",
@@ -188,11 +186,16 @@ void outboxes_declare(struct settings *settings, struct sources *sources)
         outboxes_free_one(&none);
     }
     for (const struct assignment *a = sources->assignments;
-         a < sources->assignments + sources->count; a++)
-        if (!a->used && a->option->layouts &&
-            (a->rank != RANK_FILE_ITEM || sources->items[a->item].table))
+         a < sources->assignments + sources->count; a++) {
+        if (a->used || (a->rank == RANK_FILE_ITEM && !sources->items[a->item].table))
+            continue;
+        if (a->option->layouts)
             sources_complain(sources, "%s: it applies only to layout: %s", a->place,
                              option_layout(a->option));
+        else if (a->option->sinks)
+            sources_complain(sources, "%s: it applies only to sink: %s", a->place,
+                             option_sink(a->option));
+    }
 }
 
 void outboxes_free_one(struct outbox_settings *outbox)

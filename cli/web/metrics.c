@@ -69,7 +69,7 @@ static void add_process_metrics(struct buffer *out, const struct monitor *monito
     } metrics[] = {
         {"database_up", "Whether the database answers, and is migrated.",
          monitor_database_is_up(monitor)},
-        {"broker_up", "Whether a broker answers.", health.broker_ready},
+        {"broker_up", "Whether the servers of every sink answer.", monitor_sinks_are_up(monitor)},
         {"listen_up", "Whether the LISTEN connection hears notifications.", health.hears},
         {"database_reconnects_total", "Pooled connections that were lost.",
          (double)pg_pool_losses(monitor->surroundings->pool)},

@@ -53,11 +53,20 @@ struct publisher_health monitor_health(const struct monitor *monitor)
 {
     struct publisher_health health =
         monitor->publisher ? publisher_health(monitor->publisher) : (struct publisher_health){0};
-    if (!health.has_broker && monitor->surroundings->declared->feed_count) {
-        health.has_broker = true;
-        health.broker_ready = monitor->migrated && !outage_is_on(monitor->surroundings->brokers);
-    }
+    if (health.sinks[SINK_KAFKA] == SINK_OFF && monitor->surroundings->declared->feed_count)
+        health.sinks[SINK_KAFKA] =
+            monitor->migrated && !outage_is_on(monitor->surroundings->brokers) ? SINK_UP
+                                                                               : SINK_DOWN;
     return health;
+}
+
+bool monitor_sinks_are_up(const struct monitor *monitor)
+{
+    struct publisher_health health = monitor_health(monitor);
+    for (int kind = 0; kind < SINK_KINDS; kind++)
+        if (health.sinks[kind] == SINK_DOWN)
+            return false;
+    return true;
 }
 
 static void plot(struct monitor *monitor, size_t outbox, double seconds)
@@ -144,21 +153,22 @@ static void answer_health(void *data, struct http_response *response)
 static void answer_readiness(void *data, struct http_response *response)
 {
     const struct monitor *monitor = data;
+    static const char *const REACH[] = {[SINK_OFF] = "off", [SINK_UP] = "up", [SINK_DOWN] = "down"};
     struct publisher_health health = monitor_health(monitor);
     bool database = monitor_database_is_up(monitor);
-    bool kafka = health.broker_ready || !health.has_broker;
+    bool ready = database && monitor_sinks_are_up(monitor);
     bool away = outage_is_on(pg_pool_outage(monitor->surroundings->pool));
-    response->status = database && kafka ? 200 : 503;
+    response->status = ready ? 200 : 503;
     response->type = "application/json";
-    buffer_format(&response->body,
-                  "{\"ready\":%s,\"database\":\"%s\",\"kafka\":\"%s\",\"listen\":\"%s\"}\n",
-                  database && kafka ? "true" : "false",
+    buffer_format(&response->body, "{\"ready\":%s,\"database\":\"%s\"", ready ? "true" : "false",
                   database ? "up"
                   : away   ? "down"
-                           : "migrating",
-                  !health.has_broker ? "off"
-                  : kafka            ? "up"
-                                     : "down",
+                           : "migrating");
+    for (int kind = 0; kind < SINK_KINDS; kind++)
+        if (kind == SINK_KAFKA || health.sinks[kind] != SINK_OFF)
+            buffer_format(&response->body, ",\"%s\":\"%s\"", SINK_NAMES[kind],
+                          REACH[health.sinks[kind]]);
+    buffer_format(&response->body, ",\"listen\":\"%s\"}\n",
                   !health.listens ? "off"
                   : health.hears  ? "up"
                                   : "down");

@@ -47,6 +47,7 @@ void monitor_stop(struct monitor *monitor);
 
 bool monitor_database_is_up(const struct monitor *monitor);
 struct publisher_health monitor_health(const struct monitor *monitor);
+bool monitor_sinks_are_up(const struct monitor *monitor);
 /* A column of pgcrier.status() for the outbox at that index; NULL or NAN unless the sample is
  * fresh. */
 const char *monitor_text(const struct monitor *monitor, size_t outbox, const char *column);

@@ -160,8 +160,13 @@ void page_answer(void *data, struct http_response *response)
     buffer_add_text(&content, "</span>");
     bool database = monitor_database_is_up(monitor);
     add_badge(&content, database, database ? "database up" : "database down");
-    if (health.has_broker)
-        add_badge(&content, health.broker_ready, health.broker_ready ? "Kafka up" : "Kafka down");
+    for (int kind = 0; kind < SINK_KINDS; kind++) {
+        char badge[32];
+        snprintf(badge, sizeof badge, "%s %s", SINK_RULES[kind].title,
+                 health.sinks[kind] == SINK_UP ? "up" : "down");
+        if (health.sinks[kind] != SINK_OFF)
+            add_badge(&content, health.sinks[kind] == SINK_UP, badge);
+    }
     if (health.listens)
         add_badge(&content, health.hears, health.hears ? "listening" : "polling");
     buffer_add_text(&content, "</header>");

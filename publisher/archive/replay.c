@@ -79,9 +79,10 @@ static void wake(void *data)
 /* Turns the loop once. False once there is no more hope. */
 static bool turn(struct sending *sending)
 {
+    const char *trouble = sending->sink->type->status(sending->sink).trouble;
     if (timer_now() >= sending->deadline && sending->error->class == ERROR_NONE)
-        error_set(sending->error, ERROR_FATAL, "Kafka has taken nothing for %d s",
-                  PATIENCE_MS / 1000);
+        error_set(sending->error, ERROR_FATAL, "the sink has taken nothing for %d s%s%s",
+                  PATIENCE_MS / 1000, trouble ? ": " : "", trouble ? trouble : "");
     if (sending->error->class != ERROR_NONE)
         return false;
     timer_after(sending->alarm, 100);
@@ -94,9 +95,13 @@ static bool topics_are_ready(struct sending *sending)
     bool ready = sending->sink->type->status(sending->sink).ready;
     for (size_t i = 0; i < sending->batch->rows.count; i++) {
         const char *topic = sending->batch->encoded.records[i].topic;
-        enum topic_state state = sending->sink->type->topic(sending->sink, topic, NULL);
-        if (state == TOPIC_BLOCKED)
-            error_set(sending->error, ERROR_FATAL, "topic %s takes no records", topic);
+        const char *why = NULL;
+        enum topic_state state = sending->sink->type->topic(sending->sink, topic, &why);
+        /* A sink that learns about a topic only by sending has to be given some tries. */
+        if (state == TOPIC_BLOCKED && (!sending->sink->abilities.learns_by_sending ||
+                                       timer_now() + 1000 >= sending->deadline))
+            error_set(sending->error, ERROR_FATAL, "topic %s takes no records%s%s", topic,
+                      why ? ": " : "", why ? why : "");
         ready = ready && topic_state_is_ready(state);
     }
     return ready;
@@ -191,15 +196,19 @@ bool replay_run(struct replay *replay, const struct archive *archive, struct ran
                               .archive = archive,
                               .brokers = {.log = replay->log, .subject = "kafka"},
                               .error = error};
+    struct declared declared = {.outboxes = (struct outbox_settings *)archive->outbox,
+                                .outbox_count = 1};
     struct surroundings surroundings = {.loop = replay->loop,
                                         .log = replay->log,
                                         .kafka = replay->kafka,
-                                        .brokers = &sending.brokers};
-    struct destination *destination = destination_open(
-        SINK_KAFKA, &(struct destination_setup){.surroundings = &surroundings}, error);
-    if (!destination)
+                                        .brokers = &sending.brokers,
+                                        .declared = &declared};
+    struct sinks sinks;
+    if (!sinks_open(&sinks,
+                    &(struct destination_setup){.surroundings = &surroundings, .replays = true},
+                    error))
         return false;
-    sending.sink = destination->attach(destination, archive->outbox, wake, &sending);
+    sending.sink = sinks_attach(&sinks, archive->outbox, wake, &sending);
     statements_build(&sending.statements, &archive->mapping, AFTER_PUBLISH_KEEP);
     encoder_init(&sending.encoder, archive->outbox, &archive->mapping,
                  sending.sink->abilities.max_record);
@@ -210,7 +219,7 @@ bool replay_run(struct replay *replay, const struct archive *archive, struct ran
         return false;
     if (sending.batch)
         batch_free(sending.batch);
-    destination->free(destination);
+    sinks_free(&sinks);
     timer_free(sending.alarm);
     encoder_free(&sending.encoder);
     statements_free(&sending.statements);

@@ -21,7 +21,7 @@ struct replay {
     uint64_t (*sent)(void *data, uint64_t rows_so_far);
     void *data;
     uint64_t count;
-    bool stuck; /* records are left in librdkafka, so the loop cannot close */
+    bool stuck; /* records are left in the sink, so the loop cannot close */
 };
 
 bool replay_survey(const struct archive *archive, const struct ranges *ids,

@@ -317,5 +317,6 @@ bool dispatcher_takes_rows(struct dispatcher *dispatcher, const char *fixed_topi
     enum topic_state state = fixed_topic ? ask_topic(dispatcher, fixed_topic, &why) : TOPIC_READY;
     if (fixed_topic && state != TOPIC_UNKNOWN)
         topics_note_fixed(dispatcher->crew->topics, why);
-    return topic_state_is_ready(state) && sink->type->status(sink).ready;
+    struct sink_status status = sink->type->status(sink);
+    return topic_state_is_ready(state) && status.ready && !status.full;
 }

@@ -17,6 +17,7 @@ struct sink_abilities {
     bool lasting;      /* It keeps what it is sent, so no other kind of sink may take the rows. */
     bool transactions; /* It has the functions for exactly-once delivery. */
     size_t max_record;
+    bool learns_by_sending; /* A blocked topic turns ready for each new try. */
 };
 
 struct sink_status {
@@ -26,6 +27,7 @@ struct sink_status {
     uint64_t away_since;
     bool throttled;      /* Its servers hold it back on purpose. */
     const char *trouble; /* Why it is away or slow, or NULL. It lives until the next question. */
+    bool full;           /* It has enough to do, and more rows would only take up the window. */
 };
 
 enum sink_mode {

@@ -80,13 +80,22 @@ size_t encoder_max_row(const struct encoder *encoder)
     return size < MAX_ROW ? size : MAX_ROW;
 }
 
-static bool too_large(struct flaw *flaw, size_t size, size_t limit)
+static bool too_large(struct run *run, size_t size, size_t limit)
 {
-    return flaw_set(
-        flaw, "too_large",
-        "it has %zu bytes and the limit is %zu; raise message.max.bytes and the topic's "
-        "max.message.bytes and retry it, or discard it",
-        size, limit);
+    return flaw_set(&run->draft.flaw, "too_large",
+                    "it has %zu bytes and the limit is %zu; raise %s and retry it, or discard it",
+                    size, limit, SINK_RULES[run->row.encoder->outbox->sink].size_limit);
+}
+
+static bool check_topic(struct run *run, struct slice topic)
+{
+    const struct sink_rules *rules = &SINK_RULES[run->row.encoder->outbox->sink];
+    if (topic.size == 0)
+        return flaw_set(&run->draft.flaw, "bad_topic",
+                        "it has no topic: a column that it is made from is empty, null or gone");
+    return rules->allows_topic(topic) ||
+           flaw_set(&run->draft.flaw, "bad_topic", "its topic is no legal name: %s",
+                    rules->topic_rule);
 }
 
 static void write_ids(struct run *run)
@@ -122,13 +131,10 @@ static bool encode_row(struct run *run, struct record *record, struct slice *top
     struct draft *draft = &run->draft;
     size_t size = (size_t)pg_decode_integer(pg_value(row->result, row->index, COLUMN_SIZE));
     if (size > encoder_max_row(encoder))
-        return too_large(&draft->flaw, size, encoder_max_row(encoder));
+        return too_large(run, size, encoder_max_row(encoder));
     *topic = row_value(row, ROLE_TOPIC);
-    if (!encoder->mapping->fixed_topic && !record_topic_is_legal(*topic))
-        return flaw_set(
-            &draft->flaw, "bad_topic",
-            topic->size ? "its topic is no legal name: 1 to 249 of a-z, A-Z, 0-9, '.', '_' and '-'"
-                        : "it has no topic: a column that it is made from is empty, null or gone");
+    if (!encoder->mapping->fixed_topic && !check_topic(run, *topic))
+        return false;
     write_ids(run);
     draft->headers.size = draft->text.size = 0;
     if (!encoder->format->write(row, draft))
@@ -148,7 +154,7 @@ static bool encode_row(struct run *run, struct record *record, struct slice *top
                        : 0;
     record->time_ms = time > 0 && time < INT64_MAX ? time / 1000 : 0;
     return record_size(record) <= encoder->max_record ||
-           too_large(&draft->flaw, record_size(record), encoder->max_record);
+           too_large(run, record_size(record), encoder->max_record);
 }
 
 static void point_at(struct slice *part, const char **at)

@@ -11,6 +11,7 @@ struct destination_setup {
     /* Called once if it can never take records again. */
     void (*broken)(void *data, const struct error *error);
     void *data;
+    bool replays; /* Its records have been delivered before, and are to arrive again. */
 };
 
 struct destination {

@@ -3,13 +3,47 @@
 #include "publisher/sink/kafka.h"
 #include "publisher/sink/stdout.h"
 
-const char *const SINK_NAMES[] = {[SINK_KAFKA] = "kafka", [SINK_STDOUT] = "stdout", NULL};
+static const struct {
+    struct destination *(*open)(const struct destination_setup *setup, struct error *error);
+} KINDS[SINK_KINDS] = {
+    [SINK_KAFKA] = {kafka_open},
+    [SINK_STDOUT] = {stdout_open},
+};
 
-struct destination *destination_open(enum sink_kind kind, const struct destination_setup *setup,
-                                     struct error *error)
+bool sinks_open(struct sinks *sinks, const struct destination_setup *setup, struct error *error)
 {
-    static struct destination *(*const OPENERS[])(const struct destination_setup *,
-                                                  struct error *) = {
-        [SINK_KAFKA] = kafka_open, [SINK_STDOUT] = stdout_open};
-    return OPENERS[kind](setup, error);
+    *sinks = (struct sinks){0};
+    for (int kind = 0; kind < SINK_KINDS; kind++) {
+        if (!declared_uses_sink(setup->surroundings->declared, (enum sink_kind)kind))
+            continue;
+        sinks->kinds[kind] = KINDS[kind].open(setup, error);
+        if (!sinks->kinds[kind]) {
+            sinks_free(sinks);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct sink *sinks_attach(struct sinks *sinks, const struct outbox_settings *outbox,
+                          callback_fn *changed, void *data)
+{
+    struct destination *destination = sinks->kinds[outbox->sink];
+    return destination->attach(destination, outbox, changed, data);
+}
+
+enum sink_reach sinks_reach(const struct sinks *sinks, enum sink_kind kind)
+{
+    const struct destination *destination = sinks->kinds[kind];
+    if (!destination || !destination->is_reachable)
+        return SINK_OFF;
+    return destination->is_reachable(destination) ? SINK_UP : SINK_DOWN;
+}
+
+void sinks_free(struct sinks *sinks)
+{
+    for (int kind = 0; kind < SINK_KINDS; kind++)
+        if (sinks->kinds[kind])
+            sinks->kinds[kind]->free(sinks->kinds[kind]);
+    *sinks = (struct sinks){0};
 }

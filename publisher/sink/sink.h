@@ -1,12 +1,21 @@
-/* The kinds of sink. A new one is one file, and one row in sink.c. */
+/* The destinations of one process: one for each kind of sink that its outboxes use. A new kind is
+ * a file of its own, a row in sink.c, and one in schema/sink.c. Loop thread only. */
 #pragma once
 
 #include "publisher/sink/destination.h"
 
-enum sink_kind { SINK_KAFKA, SINK_STDOUT };
+struct sinks {
+    struct destination *kinds[SINK_KINDS]; /* NULL for those that no outbox uses. */
+};
 
-extern const char *const SINK_NAMES[];
+enum sink_reach { SINK_OFF, SINK_UP, SINK_DOWN };
 
-/* Starts connecting. NULL if its settings are refused. */
-struct destination *destination_open(enum sink_kind kind, const struct destination_setup *setup,
-                                     struct error *error);
+/* Starts connecting. False, with nothing left to free, if settings are refused. */
+bool sinks_open(struct sinks *sinks, const struct destination_setup *setup, struct error *error);
+/* As the destination's attach(). */
+struct sink *sinks_attach(struct sinks *sinks, const struct outbox_settings *outbox,
+                          callback_fn *changed, void *data);
+/* SINK_OFF if that kind is not in use, or has no servers. */
+enum sink_reach sinks_reach(const struct sinks *sinks, enum sink_kind kind);
+/* No record may be unresolved, and no call open. */
+void sinks_free(struct sinks *sinks);

@@ -14,7 +14,7 @@ DECLARE
     here text;
 BEGIN
     IF NOT lasting AND (SELECT reached_kafka FROM pgcrier.outbox WHERE outbox = target) THEN
-        RAISE EXCEPTION 'it has been published to Kafka, which would miss the rows sent to stdout'
+        RAISE EXCEPTION 'it has been published to Kafka or another sink, which would miss the rows sent to stdout'
             USING ERRCODE = 'CR006', HINT = 'use a table of its own';
     END IF;
     SELECT * INTO STRICT old FROM pgcrier.lease WHERE outbox = target;

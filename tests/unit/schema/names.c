@@ -1,3 +1,4 @@
+#include "runtime/record.h"
 #include "schema/name.h"
 #include "schema/template.h"
 #include "support/patterns.h"
@@ -36,7 +37,7 @@ TEST(templates_name_columns_and_refuse_stray_braces)
     assert_true(template_parse(&template, "a{{.{Kind}", &error));
     assert_string_equal(template.parts[0].text, "a{.");
     assert_true(template.parts[1].is_column && strcmp(template.parts[1].text, "kind") == 0);
-    assert_false(template_suits_topic(&template));
+    assert_false(template_suits_topic(&template, record_topic_is_legal));
     template_free(&template);
     assert_false(template_parse(&template, "a{b", &error));
     template_free(&template);
