@@ -35,19 +35,30 @@ void figures_write(const struct bench *b, const char *stem);
 /* Sorts the values. */
 double quantile(double *values, size_t count, double share);
 
+/* usage.c */
+struct usage {
+    double seconds;
+    double peak_mib;
+    double own_cpu, server_cpu; /* in seconds: of the programs that ended, and of PostgreSQL */
+    double wal_bytes;
+};
+
+/* Its figures mean nothing until usage_end(), which sets all but the peak. */
+struct usage usage_begin(struct bench *b);
+void usage_end(struct bench *b, struct usage *usage);
+
 /* stage.c */
 double seconds_now(void);
 /* In SQL and flags, @T stands for the current topic. */
 const char *run_sql(struct bench *b, const char *statements);
 struct process pgcrier_start(struct bench *b, const char *arguments);
 
-struct usage {
-    double seconds;
-    double peak_mib;
-};
-
 /* Runs pgcrier to its end, which must come with that status. */
 struct usage pgcrier_run(struct bench *b, const char *arguments, int status);
+/* Whether every outbox has delivered all its rows. */
+bool is_drained(struct bench *b);
+/* Makes each flush of the WAL take that much longer. */
+void stage_flush(struct bench *b, int microseconds);
 void stage_topic(struct bench *b, int partitions);
 /* Drops every table, and makes a new topic and `outbox`. Returns the flags that name them. */
 const char *stage_outbox(struct bench *b, const char *flags, int partitions);
@@ -85,7 +96,8 @@ void check_delivered(struct bench *b, const char *topics, long rows);
  * events, and shows the least delay that the machine allows. */
 #define DUAL_WRITE "dual write, no relay"
 
-/* delay.c: writes events at a steady rate for a few seconds, and adds their delay as figures. */
+/* delay.c: writes events at a steady rate for a few seconds, and adds their delay as figures.
+ * Each has a commit of its own up to 5,000 a second, and above that ten share one. */
 void measure_delay(struct bench *b, const char *measure, const char *contender, const char *into,
                    int rate);
 
@@ -99,7 +111,7 @@ void add_rate(struct bench *b, const char *measure, const char *name, long rows,
  * settings file. */
 const char *stage_consumers(struct bench *b, long rows);
 
-/* plain.c: the loops that pgcrier is compared with. Each returns the seconds that it took. */
-double plain_publish(struct bench *b);
-double plain_read_and_delete(struct bench *b);
+/* plain.c: the loops that pgcrier is compared with. */
+struct usage plain_publish(struct bench *b);
+/* Returns the seconds that it took. */
 double plain_consume(struct bench *b, long records);

@@ -18,50 +18,32 @@ double commit_rate(struct bench *b, const char *statement)
                   NULL);
 }
 
-/* The first `count` of its cases. */
-static void compare_writers(struct bench *b, const char *measure, size_t count)
+/* What the trigger costs by itself, beside the usual one. */
+MEASURE(doorbell)
 {
     static const struct {
         const char *name, *flags;
-        bool publishes, notifies;
-    } CASES[] = {{"no trigger, no sidecar", "--wake poll"},
-                 {"doorbell, no sidecar", ""},
-                 {"doorbell, publishing", "", true},
-                 {"per-row NOTIFY, no sidecar", "--wake poll", false, true},
-                 {"per-row NOTIFY, publishing", "--wake poll", true, true}};
-    for (size_t i = 0; i < (size_t)b->runs * count; i++) {
-        size_t c = i % count;
-        const char *flags = stage_outbox(b, text("--layout events %s", CASES[c].flags), 6);
+        bool notifies;
+    } CASES[] = {{"no trigger", "--wake poll"},
+                 {"doorbell", ""},
+                 {"NOTIFY for each row", "--wake poll", true}};
+    for (size_t i = 0; i < 2 * (size_t)b->runs * COUNT_OF(CASES); i++) {
+        size_t c = i % COUNT_OF(CASES);
+        bool slow = i / COUNT_OF(CASES) % 2;
+        stage_outbox(b, text("--layout events %s", CASES[c].flags), 6);
         if (CASES[c].notifies)
             run_sql(
                 b,
                 "CREATE OR REPLACE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
                 "PERFORM pg_notify('rows', NEW.id::text); RETURN NULL; END $$;"
                 "CREATE TRIGGER tell AFTER INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION tell()");
-        struct process sidecar =
-            CASES[c].publishes ? pgcrier_start(b, text("run %s", flags)) : (struct process){0};
+        stage_flush(b, slow ? 5000 : 0);
         figure_add(
-            b, measure, "commits/s", CASES[c].name,
+            b, slow ? "The same with a 5 ms flush" : "32 writers and no sidecar", "commits/s",
+            CASES[c].name,
             commit_rate(b, text("INSERT INTO outbox (key, payload) VALUES (:n, '\"%0248d\"')", 0)));
-        process_end(&sidecar, SIGTERM);
-        require(!CASES[c].publishes || !run_sql(b, "SELECT 1 FROM outbox WHERE NOT published"),
-                "it has not kept up");
+        stage_flush(b, 0);
     }
-}
-
-static void delay_commits(struct bench *b, int microseconds)
-{
-    run_sql(b, "ALTER SYSTEM SET commit_siblings = 0");
-    run_sql(b, text("ALTER SYSTEM SET commit_delay = %d", microseconds));
-    run_sql(b, "SELECT pg_reload_conf()");
-}
-
-MEASURE(writers)
-{
-    compare_writers(b, "32 writers, one row a commit", 5);
-    delay_commits(b, 5000);
-    compare_writers(b, "The same where a flush takes 5 ms", 4);
-    delay_commits(b, 0);
 }
 
 MEASURE(idle)
@@ -91,6 +73,38 @@ MEASURE(idle)
         figure_add(b, "Idle CPU", "ms/s", "pgcrier",
                    (double)(process_cpu(&sidecar) - cpu) / IDLE_S);
         figure_add(b, "Idle memory", "MiB", "pgcrier",
+                   (double)process_memory(&sidecar, "VmRSS") / 1024);
+        process_end(&sidecar, SIGTERM);
+    }
+}
+
+static double commits_so_far(struct bench *b)
+{
+    return strtod(run_sql(b, "SELECT sum(xact_commit) FROM pg_stat_database"), NULL);
+}
+
+MEASURE(hundreds)
+{
+    const char *measure = "300 idle outboxes";
+    stage_outbox(b, "--layout events", 6);
+    const char *flags = "--layout events --topic @T";
+    for (int i = 0; i < 300; i++)
+        flags = text("%s --table many.t%d", flags, i);
+    pgcrier_run(b, text("migrate %s", flags), 0);
+    for (int round = 0; round < b->runs; round++) {
+        double began = seconds_now();
+        struct process sidecar = pgcrier_start(b, text("run %s", flags));
+        await(run_sql(b, "SELECT 1 FROM pgcrier.lease HAVING count(owner) = 300"));
+        figure_add(b, "Starting 300 outboxes", "ms", "pgcrier", 1000 * (seconds_now() - began));
+        /* A backend reports its commits late. */
+        uv_sleep(IDLE_S * 1000);
+        double commits = commits_so_far(b);
+        long cpu = process_cpu(&sidecar);
+        uv_sleep(IDLE_S * 1000);
+        figure_add(b, measure, "commits/s", "pgcrier", (commits_so_far(b) - commits) / IDLE_S);
+        figure_add(b, text("%s, CPU", measure), "ms/s", "pgcrier",
+                   (double)(process_cpu(&sidecar) - cpu) / IDLE_S);
+        figure_add(b, text("%s, memory", measure), "MiB", "pgcrier",
                    (double)process_memory(&sidecar, "VmRSS") / 1024);
         process_end(&sidecar, SIGTERM);
     }
@@ -127,7 +141,6 @@ MEASURE(failover)
         const char *name;
         int number;
     } SIGNALS[] = {{"SIGSTOP", SIGSTOP}, {"SIGKILL", SIGKILL}, {"SIGTERM", SIGTERM}};
-    const char *pending = "SELECT 1 FROM outbox WHERE NOT published";
     for (size_t i = 0; i < (size_t)b->runs * COUNT_OF(SIGNALS); i++) {
         const char *line = text("run %s", stage_outbox(b, "--layout events", 6));
         struct process owner = pgcrier_start(b, line);
@@ -140,7 +153,7 @@ MEASURE(failover)
         kill(owner.pid, SIGNALS[i % COUNT_OF(SIGNALS)].number);
         await(!run_sql(b, same));
         run_sql(b, "INSERT INTO outbox (payload) VALUES ('1')");
-        await(!run_sql(b, pending));
+        await(is_drained(b));
         figure_add(b, "From a signal to the standby's first event", "ms",
                    SIGNALS[i % COUNT_OF(SIGNALS)].name, 1000 * (seconds_now() - began));
         process_end(&owner, SIGKILL);

@@ -8,11 +8,12 @@
 #include <time.h>
 
 #define WRITERS 4
-#define WARM_S 2
+#define WARM_S 1
 
 struct stream {
     const char *url, *prepare;
     int rate;
+    long per_commit;
     long count;
     double began;
     atomic_long next;
@@ -35,19 +36,21 @@ static void *write_steadily(void *data)
     struct stream *stream = data;
     PGconn *db = PQconnectdb(stream->url);
     PQclear(PQexec(db, stream->prepare));
-    for (long n; (n = stream->next++) < stream->count;) {
+    for (long n; (n = atomic_fetch_add(&stream->next, stream->per_commit)) < stream->count;) {
         char number[24];
         snprintf(number, sizeof number, "%ld", n);
         /* Uneven gaps, so that no contender's polling can fall into step with them. */
         uint64_t seed = (uint64_t)n;
-        double due = stream->began + ((double)n + (double)draw(&seed, 1000) / 1000) / stream->rate;
+        double due = stream->began +
+                     ((double)n + (double)stream->per_commit * (double)draw(&seed, 1000) / 1000) /
+                         stream->rate;
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
                         &(struct timespec){(time_t)due, (long)((due - (double)(time_t)due) * 1e9)},
                         NULL);
         stream->sent_at[n] = seconds_now();
         PQclear(PQexecPrepared(db, "put", 1, (const char *[]){number}, NULL, NULL, 0));
-        if (stream->direct)
-            produce(stream->direct, n);
+        for (long i = 0; stream->direct && i < stream->per_commit; i++)
+            produce(stream->direct, n + i);
     }
     PQfinish(db);
     return NULL;
@@ -64,16 +67,19 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
                                : NULL;
     rd_kafka_consumer_poll(consumer, 700);
     long warm = WARM_S * (long)rate;
-    struct stream stream = {
-        .url = b->postgres.url,
-        .rate = rate,
-        .count = warm + rate * (rate < 100 ? 10L : 4L),
-        .began = seconds_now() + 0.1,
-        .direct = producer ? rd_kafka_topic_new(producer, b->topic, NULL) : NULL,
-        .prepare =
-            text("PREPARE put (int) AS %s (SELECT 'order-' || $1 %% 1000 AS key, format('{\"n\": "
-                 "%%s, \"note\": \"%%s\"}', $1, repeat(md5($1::text), 7)) AS payload) event",
-                 replace_all(into, "@T", b->topic))};
+    struct stream stream = {.url = b->postgres.url,
+                            .rate = rate,
+                            .per_commit = rate > 5000 ? 10 : 1,
+                            .count = warm + rate * (rate < 100 ? 100L / rate : 3L),
+                            .began = seconds_now() + 0.1,
+                            .direct =
+                                producer ? rd_kafka_topic_new(producer, b->topic, NULL) : NULL};
+    stream.prepare =
+        text("PREPARE put (int) AS %s (SELECT 'order-' || n %% 1000 AS key, format('{\"n\": %%s, "
+             "\"note\": \"%%s\"}', n, repeat(md5(n::text), 7)) AS payload FROM %s) event",
+             replace_all(into, "@T", b->topic),
+             stream.per_commit > 1 ? text("generate_series($1, $1 + %ld) n", stream.per_commit - 1)
+                                   : "(SELECT $1 AS n) one");
     stream.sent_at = memory_zeroed((size_t)stream.count, sizeof *stream.sent_at);
     double *delays = memory_zeroed((size_t)stream.count, sizeof *delays);
     pthread_t writers[WRITERS];
@@ -85,7 +91,7 @@ void measure_delay(struct bench *b, const char *measure, const char *contender, 
         long n = number_of(message);
         require(n >= 0 && n < stream.count, "a record that was never written");
         left -= delays[n] == 0;
-        delays[n] = 1000 * (seconds_now() - stream.sent_at[n]);
+        delays[n] = 1000 * (seconds_now() - stream.sent_at[n - n % stream.per_commit]);
         rd_kafka_message_destroy(message);
     }
     for (int i = 0; i < WRITERS; i++)

@@ -1,4 +1,4 @@
-#include "bench/bench.h"
+#include "bench/peers.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -46,6 +46,8 @@ int main(int argc, char **argv)
 
     for (size_t i = 0; i < count; i++) {
         measures[i]->run(&(void *){&b});
+        if (i + 1 == count || strcmp(measures[i]->file, measures[i + 1]->file) != 0)
+            peers_stop(&b);
         figures_write(&b, BINARY_DIR "/bench");
     }
     fputs(file_read(BINARY_DIR "/bench.md"), stdout);

@@ -39,9 +39,9 @@ static rd_kafka_t *open_producer(const struct bench *b, int *unacknowledged)
 }
 
 /* Select 500 pending rows, produce them, wait for the acknowledgements, mark them in one UPDATE. */
-double plain_publish(struct bench *b)
+struct usage plain_publish(struct bench *b)
 {
-    double began = seconds_now();
+    struct usage usage = usage_begin(b);
     int unacknowledged = 0;
     rd_kafka_t *producer = open_producer(b, &unacknowledged);
     rd_kafka_topic_t *topic = rd_kafka_topic_new(producer, b->topic, NULL);
@@ -72,33 +72,12 @@ double plain_publish(struct bench *b)
         PQclear(rows);
         PQclear(execute(db, "mark", 1, (const char *[]){buffer_text(&ids)}));
     }
-    double seconds = seconds_now() - began;
+    usage_end(b, &usage);
     buffer_free(&ids);
     PQfinish(db);
     rd_kafka_topic_destroy(topic);
     rd_kafka_destroy(producer);
-    return seconds;
-}
-
-/* What the database alone can do on one connection, with no Kafka. */
-double plain_read_and_delete(struct bench *b)
-{
-    double began = seconds_now();
-    PGconn *db = connect_tuned(b);
-    db_run(db, "SET synchronous_commit = off; PREPARE read (int8) AS SELECT id, event_id, key, "
-               "payload FROM outbox WHERE id > $1 ORDER BY id LIMIT 4096;"
-               "PREPARE remove (int8, int8) AS DELETE FROM outbox WHERE id > $1 AND id <= $2");
-    const char *range[] = {"0", "0"};
-    for (int count = 1; count; range[0] = range[1]) {
-        PGresult *rows = execute(db, "read", 1, range);
-        count = PQntuples(rows);
-        range[1] =
-            count ? text("%ld", (long)pg_decode_integer(pg_value(rows, count - 1, 0))) : range[0];
-        PQclear(rows);
-        PQclear(execute(db, "remove", 2, range));
-    }
-    PQfinish(db);
-    return seconds_now() - began;
+    return usage;
 }
 
 /* One committed row for each record, into the table that pgcrier has made. */

@@ -27,18 +27,30 @@ struct process pgcrier_start(struct bench *b, const char *arguments)
 
 struct usage pgcrier_run(struct bench *b, const char *arguments, int status)
 {
-    struct usage usage = {.seconds = -seconds_now()};
+    struct usage usage = usage_begin(b);
     struct process process = pgcrier_start(b, arguments);
     for (int turn = 1; process_is_running(&process); turn++) {
-        require(usage.seconds + seconds_now() < 900, "pgcrier %s does not end", arguments);
+        require(seconds_now() < usage.seconds + 900, "pgcrier %s does not end", arguments);
         if (turn % 20 == 0)
             usage.peak_mib = fmax(usage.peak_mib, (double)process_memory(&process, "VmHWM") / 1024);
         uv_sleep(3);
     }
-    usage.seconds += seconds_now();
+    usage_end(b, &usage);
     require(process.status == status, "pgcrier %s:\n%s%s", arguments, file_read(process.out),
             file_read(process.log));
     return usage;
+}
+
+bool is_drained(struct bench *b)
+{
+    return !run_sql(b, "SELECT 1 FROM pgcrier.status(NULL, 10000) WHERE pending + processing > 0");
+}
+
+void stage_flush(struct bench *b, int microseconds)
+{
+    run_sql(b, "ALTER SYSTEM SET commit_siblings = 0");
+    run_sql(b, text("ALTER SYSTEM SET commit_delay = %d", microseconds));
+    run_sql(b, "SELECT pg_reload_conf()");
 }
 
 void stage_topic(struct bench *b, int partitions)
