@@ -10,6 +10,7 @@
 #include "publisher/core/sink.h"
 #include "publisher/core/store.h"
 #include "publisher/policy/ringing.h"
+#include "publisher/policy/rota.h"
 #include "publisher/stats.h"
 #include "runtime/log.h"
 #include "schema/outbox.h"
@@ -38,6 +39,7 @@ struct context {
     struct store *store;
     struct sink *sink;
     struct sink *letter_sink; /* For the dead-letter topic, if there is one. */
+    struct rota rota;
     struct outbox_stats stats;
     struct context *prev, *next; /* In the line; `prev` is NULL outside it. */
 };

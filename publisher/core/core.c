@@ -51,6 +51,7 @@ struct core *core_new(const struct core_setup *setup)
                           .sinks_ready = memory_zeroed(count, sizeof(bool)),
                           .count = count,
                           .admitted = setup->admitted};
+    uint64_t now = setup->host->now_us(setup->host) / 1000;
     for (size_t i = 0; i < count; i++) {
         const struct core_outbox *given = &setup->outboxes[i];
         core->outboxes[i] = outbox_new(&(struct context){.commons = &core->commons,
@@ -60,7 +61,8 @@ struct core *core_new(const struct core_setup *setup)
                                                          .settings = given->settings,
                                                          .store = given->store,
                                                          .sink = given->sink,
-                                                         .letter_sink = given->letter_sink},
+                                                         .letter_sink = given->letter_sink,
+                                                         .rota = rota_for(i, count, now)},
                                        &core->orders);
     }
     return core;

@@ -60,6 +60,7 @@ struct intake *intake_new(struct crew *crew, struct intake_setup setup)
                               .claimer = claimer_new(crew, setup.exactly_once),
                               .cursor = cursor_new(crew, setup.has_floor),
                               .pace = {.ringing = &context->commons->ringing,
+                                       .rota = &context->rota,
                                        .poll_ms = context->settings->poll_interval_ms,
                                        .quick_poll_ms = context->settings->quick_poll_interval_ms,
                                        .due = true},
@@ -344,7 +345,8 @@ static void choose_way(struct intake *intake, uint64_t now)
     intake->read.thorough = now >= intake->thorough_at || survey->has_failures ||
                             (survey->bell_broken && intake->pace.empty_reads);
     if (intake->read.thorough)
-        intake->thorough_at = now + (poll_ms < THOROUGH_EVERY_MS ? poll_ms : THOROUGH_EVERY_MS);
+        intake->thorough_at = rota_next(intake->pace.rota, now,
+                                        poll_ms < THOROUGH_EVERY_MS ? poll_ms : THOROUGH_EVERY_MS);
     if (intake->caught_up && !intake->sizer.careful_rows)
         claimer_allow_haste(intake->claimer, &intake->read,
                             intake->trickles && pace_expects_rows(&intake->pace));
@@ -368,14 +370,15 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
         return false;
 
     struct window *window = &context->commons->window;
+    bool idle = intake->caught_up && !oldest && pace_is_idle(&intake->pace);
     intake->sizer.most_bytes = room;
     struct read_size size = sizer_next(&intake->sizer, window, pipeline_count(crew->pipeline),
-                                       context_has_turn(context), now);
+                                       context_has_turn(context) && !idle, now);
     if (size.in_line && !oldest)
         context_wake_at(context, window->shared_at + SIZER_STUCK_MS);
     if (size.rows == 0)
         return size.in_line;
-    intake->read = (struct store_read){.call = {.done = on_read, .owner = intake},
+    intake->read = (struct store_read){.call = {.done = on_read, .owner = intake, .idle = idle},
                                        .choice.size = size,
                                        .timeout_ms = intake->timeout_ms};
     cursor_aim(intake->cursor, &intake->read, intake->caught_up);

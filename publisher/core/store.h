@@ -1,9 +1,9 @@
 /* Where an outbox's rows and its progress are kept. The core does not know how: a row is pending
  * until a settling finishes it, which may mark it, delete it or note it somewhere else.
  *
- * Each function that takes a call runs one transaction, and then calls `done` exactly once, never
- * from inside the function unless it says so. The caller owns the call, and keeps it and all that
- * it points to until then. Calls may be answered in any order. Results are set only without a
+ * Each function that takes a call runs in one transaction, and then calls `done` exactly once,
+ * never from inside the function unless it says so. The caller owns the call, and keeps it and all
+ * that it points to until then. Calls may be answered in any order. Results are set only without a
  * fault. */
 #pragma once
 
@@ -32,6 +32,9 @@ enum store_fault {
 struct store_call {
     void (*done)(struct store_call *call);
     void *owner; /* For the caller. */
+    /* It is likely to find nothing to do, so it may share its transaction with other such calls
+     * that are made at the same time. */
+    bool idle;
     enum store_fault fault;
     const struct error *error; /* With a fault. It lives until `done` returns. */
     uint64_t took_us;

@@ -3,6 +3,8 @@
 #include "runtime/invariant.h"
 
 #define SLOW_MS 3
+/* One that is slower than this would hold up the others in its transaction. */
+#define SOCIABLE_MS 50
 /* It may take one part in this many of a connection's time. */
 #define SHARE 20
 /* In the middle of a backlog it can wait for this many more polls. */
@@ -11,8 +13,8 @@
 struct sweep {
     struct crew *crew;
     enum { SWEEP_RESTING, SWEEP_LOOKING, SWEEP_HAS_FOUND } state;
-    bool slow;   /* The last scan from the start was. */
-    uint64_t at; /* 0 before the first read. */
+    uint64_t took_ms; /* The last scan from the start. */
+    uint64_t at;      /* 0 before the first read. */
     struct ranges passed;
     struct store_find find;
 };
@@ -38,8 +40,9 @@ void sweep_ended(struct sweep *sweep, uint64_t took_us)
     const struct context *context = sweep->crew->context;
     uint64_t took = took_us / 1000;
     uint64_t poll = context->settings->poll_interval_ms;
-    sweep->slow = took > SLOW_MS;
-    sweep->at = context_now(context) - took + (SHARE * took > poll ? SHARE * took : poll);
+    sweep->took_ms = took;
+    uint64_t began = context_now(context) - took;
+    sweep->at = SHARE * took > poll ? began + SHARE * took : rota_next(&context->rota, began, poll);
 }
 
 static void on_looked(struct store_call *call)
@@ -60,7 +63,7 @@ static void look_aside(struct sweep *sweep, const struct scan *scan, uint64_t ti
     ranges_subtract(&sweep->passed, &scan->holes);
     pipeline_subtract(crew->pipeline, &sweep->passed);
     sweep->find = (struct store_find){
-        .call = {.done = on_looked, .owner = sweep},
+        .call = {.done = on_looked, .owner = sweep, .idle = sweep->took_ms <= SOCIABLE_MS},
         .quest = STORE_FIND_ANY,
         .choice = {&sweep->passed, topics_skipped(crew->topics), {.rows = 1, .bytes = 1}},
         .timeout_ms = timeout_ms};
@@ -76,7 +79,7 @@ bool sweep_advance(struct sweep *sweep, const struct scan *scan, bool caught_up,
         sweep->at + (caught_up ? 0 : BACKLOG_POLLS * context->settings->poll_interval_ms);
     if (sweep->state != SWEEP_RESTING || !sweep->at || context_now(context) < due)
         return false;
-    if (!sweep->slow || scan->whole)
+    if (sweep->took_ms <= SLOW_MS || scan->whole)
         return true;
     look_aside(sweep, scan, timeout_ms);
     return false;

@@ -4,6 +4,7 @@
 
 #define MAX_DISARMED_MS 20
 #define EAGER_READS 8
+#define LEAST_ROTA_MS 100
 /* Reads that have to queue mean a busy server, which fewer and larger batches spare. */
 #define REST_FACTOR 12
 #define USUAL_QUEUING_US 300
@@ -67,12 +68,18 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         rest = rest < MAX_DISARMED_MS ? rest : MAX_DISARMED_MS;
         delay = rest > delay ? rest : delay;
     }
-    return pace->read_at + delay;
+    return delay < LEAST_ROTA_MS ? pace->read_at + delay
+                                 : rota_next(pace->rota, pace->read_at, delay);
 }
 
 bool pace_expects_rows(const struct pace *pace)
 {
     return pace->rung || (pace->busy && pace->empty_reads < EAGER_READS);
+}
+
+bool pace_is_idle(const struct pace *pace)
+{
+    return !pace->due && pace->empty_reads > 0 && !pace_expects_rows(pace);
 }
 
 bool pace_wants_bell(const struct pace *pace)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "publisher/policy/ringing.h"
+#include "publisher/policy/rota.h"
 
 enum pace_bell {
     PACE_NO_BELL, /* nothing can wake us */
@@ -15,6 +16,7 @@ enum pace_bell {
 
 struct pace {
     struct ringing *ringing;
+    const struct rota *rota;
     uint64_t poll_ms;       /* the fallback, while armed */
     uint64_t quick_poll_ms; /* with no doorbell */
     bool due;
@@ -38,4 +40,6 @@ void pace_read_ended(struct pace *pace, uint64_t rows, bool more, uint64_t took_
 uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell);
 /* Whether the doorbell has just rung, or rows have been coming. */
 bool pace_expects_rows(const struct pace *pace);
+/* Whether nothing but the time speaks for the next read. */
+bool pace_is_idle(const struct pace *pace);
 bool pace_wants_bell(const struct pace *pace);

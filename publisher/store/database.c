@@ -74,7 +74,9 @@ struct pg_request *database_request(struct database *database, struct store_call
     struct errand *errand = memory_zeroed(1, sizeof *errand);
     *errand = (struct errand){database, call, take, subject, doing};
     DL_APPEND(database->errands, errand);
-    return pg_request_new(on_answered, errand);
+    struct pg_request *request = pg_request_new(on_answered, errand);
+    request->sociable = call->idle;
+    return request;
 }
 
 void database_name_grant(struct pg_request *request, const char *privilege, const char *table)

@@ -129,8 +129,9 @@ bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request)
     bool sent = send_opening(exchange, wrapped) &&
                 send_limit(exchange, "lock_timeout", request->lock_wait_ms) &&
                 send_limit(exchange, "statement_timeout", request->statement_ms);
-    for (size_t i = 0; sent && i < request->count; i++)
-        sent = send_statement(exchange, &request->statements[i], &request->statements[i].result);
+    for (struct pg_request *part = request; part; part = part->companion)
+        for (size_t i = 0; sent && i < part->count; i++)
+            sent = send_statement(exchange, &part->statements[i], &part->statements[i].result);
     if (sent && wrapped)
         sent = send_text(exchange, "COMMIT");
     return sent && PQpipelineSync(exchange->connection);

@@ -19,6 +19,7 @@
 #define CROWDED_STATEMENT_MS 250
 #define RESEND_DELAY_MS 50
 #define MAX_YIELD_MS 2000
+#define MAX_COMPANY 32
 
 enum slot_state {
     SLOT_EMPTY,
@@ -38,8 +39,9 @@ struct slot {
 enum queue {
     QUEUE_URGENT,
     QUEUE_NEW,
-    QUEUE_RESEND, /* They gave up on a lock. */
-    QUEUE_SLOW,   /* They took too long for the last connection. */
+    QUEUE_RESEND,   /* They gave up on a lock. */
+    QUEUE_SLOW,     /* They took too long for the last connection. */
+    QUEUE_SOCIABLE, /* They wait for the end of the loop's turn. */
     QUEUE_COUNT
 };
 
@@ -55,6 +57,7 @@ struct pg_pool {
     uint64_t losses;
     uint64_t connect_at;
     struct timer *timer;
+    struct timer *gathering;
     bool direct;
     struct pg_guard *guard;
 };
@@ -76,6 +79,18 @@ static void on_idle(struct pg_connection *connection, void *data)
     serve(pool);
 }
 
+/* Each is sent again by itself, so that it gets only its own errors. */
+static void part_company(struct pg_pool *pool, struct pg_request *request)
+{
+    for (struct pg_request *next; request; request = next) {
+        next = request->companion;
+        request->companion = NULL;
+        request->company = 0;
+        pg_request_reset(request);
+        DL_APPEND(pool->queues[QUEUE_NEW], request);
+    }
+}
+
 /* A request that has given up has changed nothing, so it is safe to send it again. */
 static void on_answered(struct pg_request *request, void *data)
 {
@@ -83,6 +98,10 @@ static void on_answered(struct pg_request *request, void *data)
     struct pg_pool *pool = slot->pool;
     pool->failures = 0;
     outage_end(&pool->outage);
+    if (request->companion && request->error.class != ERROR_NONE) {
+        part_company(pool, request);
+        return;
+    }
     bool locked_out = error_is(&request->error, LOCK_NOT_AVAILABLE);
     if (locked_out)
         pool->contended_until = timer_now() + CONTENDED_FOR_MS;
@@ -216,6 +235,12 @@ static void send_on(struct slot *slot, struct pg_request *request, enum queue qu
     if (queue != QUEUE_URGENT && !has_room_for_slow(usage))
         request->statement_ms =
             pool->queues[QUEUE_SLOW] ? CROWDED_STATEMENT_MS : LAST_CONNECTION_STATEMENT_MS;
+    /* It holds locks on several tables, so it must be gone before it could be part of a deadlock.
+     */
+    if (request->companion) {
+        request->lock_wait_ms = CONTENDED_WAIT_MS;
+        request->statement_ms = CROWDED_STATEMENT_MS;
+    }
     slot->state = request->lock_wait_ms ? SLOT_IMPATIENT : SLOT_PATIENT;
     slot->may_be_slow = !request->statement_ms;
     pg_connection_send(slot->connection, request);
@@ -276,6 +301,25 @@ static void serve(void *data)
     serve_queue(pool, QUEUE_RESEND);
 }
 
+static void gather(void *data)
+{
+    struct pg_pool *pool = data;
+    struct pg_request **waiting = &pool->queues[QUEUE_SOCIABLE];
+    for (struct pg_request *first; (first = *waiting);) {
+        unsigned count = 0;
+        for (struct pg_request *last = NULL, *next; (next = *waiting) && count < MAX_COMPANY;
+             last = next, count++) {
+            DL_DELETE(*waiting, next);
+            if (last)
+                last->companion = next;
+        }
+        for (struct pg_request *each = first; each; each = each->companion)
+            each->company = count - 1;
+        DL_APPEND(pool->queues[QUEUE_NEW], first);
+    }
+    serve(pool);
+}
+
 struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, size_t size)
 {
     struct pg_pool *pool = memory_zeroed(1, sizeof *pool);
@@ -285,7 +329,8 @@ struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, siz
                              .size = size,
                              .outage = {.log = target->log, .subject = "database"},
                              .guard = pg_guard_new(loop, target, serve, pool),
-                             .timer = timer_new(loop, serve, pool)};
+                             .timer = timer_new(loop, serve, pool),
+                             .gathering = timer_new(loop, gather, pool)};
     for (size_t i = 0; i <= size; i++)
         pool->slots[i].pool = pool;
     return pool;
@@ -293,6 +338,11 @@ struct pg_pool *pg_pool_new(uv_loop_t *loop, const struct pg_target *target, siz
 
 void pg_pool_send(struct pg_pool *pool, struct pg_request *request)
 {
+    if (request->sociable && !request->timeout_ms) {
+        DL_APPEND(pool->queues[QUEUE_SOCIABLE], request);
+        timer_by(pool->gathering, 0);
+        return;
+    }
     DL_APPEND(pool->queues[request->urgent ? QUEUE_URGENT : QUEUE_NEW], request);
     serve(pool);
 }
@@ -338,6 +388,7 @@ void pg_pool_free(struct pg_pool *pool)
         pg_request_free(request);
     }
     timer_free(pool->timer);
+    timer_free(pool->gathering);
     free(pool->slots);
     free(pool);
 }

@@ -14,7 +14,7 @@ struct pg_request *pg_request_new(pg_done_fn *done, void *data)
 
 uint64_t pg_request_age(const struct pg_request *request)
 {
-    return (uv_hrtime() - request->made_at) / 1000;
+    return (uv_hrtime() - request->made_at) / 1000 / (request->company + 1);
 }
 
 void pg_request_add(struct pg_request *request, const char *sql, unsigned flags)
@@ -31,17 +31,8 @@ void pg_request_reset(struct pg_request *request)
     request->error = (struct error){0};
 }
 
-void pg_request_finish(struct pg_request *request)
+static void free_one(struct pg_request *request)
 {
-    if (request->done)
-        request->done(request);
-    pg_request_free(request);
-}
-
-void pg_request_free(struct pg_request *request)
-{
-    if (!request)
-        return;
     for (size_t i = 0; i < request->count; i++) {
         struct pg_statement *statement = &request->statements[i];
         for (int p = 0; p < statement->parameter_count; p++)
@@ -51,6 +42,26 @@ void pg_request_free(struct pg_request *request)
     }
     free(request->statements);
     free(request);
+}
+
+void pg_request_finish(struct pg_request *request)
+{
+    for (struct pg_request *next; request; request = next) {
+        next = request->companion;
+        if (next)
+            next->error = request->error;
+        if (request->done)
+            request->done(request);
+        free_one(request);
+    }
+}
+
+void pg_request_free(struct pg_request *request)
+{
+    for (struct pg_request *next; request; request = next) {
+        next = request->companion;
+        free_one(request);
+    }
 }
 
 /* Takes `value`. */

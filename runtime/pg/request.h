@@ -36,14 +36,20 @@ struct pg_request {
     bool bare;           /* sent as it is, even through a pooler: no BEGIN, no settings */
     bool vital;          /* any error ends the connection */
     uint64_t timeout_ms; /* 0: the target's */
+    /* It is likely to find nothing to do. A pool may run it in one transaction with others of the
+     * kind that are sent in the same turn of the loop, so it must not mind their local settings. */
+    bool sociable;
     /* The pool sets these: how long it may wait for a lock, and each statement take (0: as long as
      * usual), and when it is to be sent for the second time (0: this is the first). */
     uint64_t lock_wait_ms;
     uint64_t statement_ms;
     uint64_t resend_at;
+    /* The next request in the same transaction. The first one owns the rest, and stands for all. */
+    struct pg_request *companion;
     /* Without an error the transaction has committed. After ERROR_CONNECTION nobody knows. */
     struct error error;
     uint64_t made_at; /* by uv_hrtime() */
+    unsigned company; /* How many others shared its transaction. */
     pg_done_fn *done;
     void *data;
     struct pg_request *prev, *next;
@@ -52,7 +58,7 @@ struct pg_request {
 /* A pool or connection takes the request, calls `done` once from the loop, and frees it. */
 struct pg_request *pg_request_new(pg_done_fn *done, void *data);
 void pg_request_add(struct pg_request *request, const char *sql, unsigned flags);
-/* The microseconds since it was made. */
+/* The microseconds since it was made. Requests of one transaction share them out. */
 uint64_t pg_request_age(const struct pg_request *request);
 /* Forgets its results and its error, so that it can be sent again. */
 void pg_request_reset(struct pg_request *request);

@@ -25,9 +25,8 @@ static void end_pass(struct retention *retention)
 {
     const struct context *context = retention->chore.context;
     uint64_t pause = context->settings->retention_ms / 2;
-    retention->at = context_after(context, pause < MIN_PAUSE_MS   ? MIN_PAUSE_MS
-                                           : pause > MAX_PAUSE_MS ? MAX_PAUSE_MS
-                                                                  : pause);
+    pause = pause < MIN_PAUSE_MS ? MIN_PAUSE_MS : pause > MAX_PAUSE_MS ? MAX_PAUSE_MS : pause;
+    retention->at = rota_next(&context->rota, context_now(context), pause);
     retention->patience = 0;
     retention->purge.starts_pass = true;
     retention->purge.after = INT64_MIN;
@@ -41,6 +40,7 @@ static void on_purged(struct store_call *call)
     retention->chore.busy = false;
     context_wake(context);
     if (call->fault) {
+        call->idle = false;
         if (!error_passes(call->error))
             outage_begin(&retention->outage, call->error);
         end_pass(retention);
@@ -48,6 +48,7 @@ static void on_purged(struct store_call *call)
     }
     outage_end(&retention->outage);
     context->stats.purged += purge->purged;
+    call->idle = purge->starts_pass && !purge->purged && !purge->more;
     purge->starts_pass = false;
     bool fruitless = !purge->purged && !purge->some_old;
     if (!purge->more || (fruitless && retention->patience-- == 0))

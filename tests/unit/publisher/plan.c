@@ -11,7 +11,10 @@ static void ring(struct ringing *ringing, struct pace *pace, uint64_t now)
 TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
 {
     struct ringing ringing = {.outboxes = 1, .commit_us = 1000};
-    struct pace pace = {.ringing = &ringing, .poll_ms = 5000, .quick_poll_ms = 100};
+    struct pace pace = {.ringing = &ringing,
+                        .rota = &(struct rota){.groups = 1},
+                        .poll_ms = 5000,
+                        .quick_poll_ms = 100};
     for (uint64_t now = 0; now < 10000; now += 10)
         ring(&ringing, &pace, now);
     assert_true(pace_wants_bell(&pace));
@@ -29,6 +32,24 @@ TEST(the_doorbell_is_disarmed_under_load_and_wanted_again_when_it_ends)
     assert_int_equal(pace_next_read(&pace, PACE_ARMED), 25000);
     pace_armed(&pace, true);
     assert_int_equal(pace_next_read(&pace, PACE_ARMED), 0);
+}
+
+TEST(outboxes_look_in_groups_and_never_later_than_their_period)
+{
+    enum { OUTBOXES = 300, PERIOD = 5000, BEGAN = 777 };
+    static bool is_used[PERIOD];
+    size_t instants = 0;
+    for (size_t i = 0; i < OUTBOXES; i++) {
+        struct rota rota = rota_for(i, OUTBOXES, BEGAN);
+        uint64_t last = BEGAN + i * 37;
+        uint64_t next = rota_next(&rota, last, PERIOD);
+        assert_in_range(next, last + 1, last + PERIOD);
+        assert_int_equal(rota_next(&rota, next, PERIOD), next + PERIOD);
+        assert_int_equal(rota_next(&rota, next + 3, PERIOD), next + PERIOD);
+        instants += !is_used[next % PERIOD];
+        is_used[next % PERIOD] = true;
+    }
+    assert_int_equal(instants, OUTBOXES / ROTA_GROUP_SIZE);
 }
 
 /* Each read finds one row. */
