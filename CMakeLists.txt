@@ -34,6 +34,7 @@ pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv>=1.43)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib liblz4 libbrotlienc libbrotlidec)
 pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl>=7.87 libcrypto)
+pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 include(cmake/layer.cmake)
@@ -41,7 +42,7 @@ pgcrier_layer(runtime PkgConfig::PQ PkgConfig::UV PkgConfig::RDKAFKA PkgConfig::
               PkgConfig::HTTP Threads::Threads m)
 pgcrier_layer(schema runtime)
 pgcrier_layer(migrate schema)
-pgcrier_layer(publisher schema)
+pgcrier_layer(publisher schema PkgConfig::MSGPACK)
 pgcrier_layer(consumer schema)
 pgcrier_layer(cli publisher consumer migrate PkgConfig::YAML)
 

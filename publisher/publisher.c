@@ -3,6 +3,7 @@
 #include "publisher/publisher.h"
 
 #include "publisher/core/core.h"
+#include "publisher/sink/finisher.h"
 #include "publisher/store/store.h"
 #include "runtime/random.h"
 
@@ -13,6 +14,7 @@ struct slot {
     size_t index;
     struct timer *timer;
     struct store *store;
+    struct finisher *finisher;
 };
 
 struct publisher {
@@ -126,6 +128,7 @@ static struct core_outbox equip(struct publisher *publisher, struct slot *slot)
     const struct outbox_settings *settings =
         &publisher->surroundings->declared->outboxes[slot->index];
     struct sink *sink = sinks_attach(&publisher->sinks, settings, on_sink_changed, slot);
+    slot->finisher = finisher_wrap(&sink, settings, publisher->surroundings, on_sink_changed, slot);
     slot->store = store_new(&publisher->database, settings, sink->abilities.max_record,
                             publisher->settings->purge_batch_size);
     slot->doorbell = (struct doorbell){
@@ -218,6 +221,7 @@ void publisher_free(struct publisher *publisher)
     for (size_t i = 0; i <= publisher->outbox_count; i++) {
         if (publisher->slots[i].store)
             store_free(publisher->slots[i].store);
+        finisher_free(publisher->slots[i].finisher);
         timer_free(publisher->slots[i].timer);
     }
     database_free(&publisher->database);

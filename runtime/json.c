@@ -74,21 +74,38 @@ static bool take_value(struct slice *text, struct slice *value)
     return value->size > 0;
 }
 
+/* Moves to the start of the next item between those brackets, if there is one. */
+static bool next_item(struct json_members *items, char opening, char closing)
+{
+    struct slice *rest = &items->rest;
+    bool first = !items->started;
+    items->started = items->malformed = true;
+    if (first && !take_char(rest, opening))
+        return false;
+    if (take_char(rest, closing)) {
+        skip_space(rest);
+        items->malformed = rest->size > 0;
+        return false;
+    }
+    return first || take_char(rest, ',');
+}
+
 bool json_next_member(struct json_members *members, struct slice *name, struct slice *value)
 {
     struct slice *rest = &members->rest;
-    bool first = !members->started;
-    members->started = members->malformed = true;
-    if (first && !take_char(rest, '{'))
+    if (!next_item(members, '{', '}'))
         return false;
-    if (take_char(rest, '}')) {
-        skip_space(rest);
-        members->malformed = rest->size > 0;
-        return false;
-    }
-    members->malformed = !(first || take_char(rest, ',')) || !take_value(rest, name) ||
-                         *name->data != '"' || !take_char(rest, ':') || !take_value(rest, value);
+    members->malformed = !take_value(rest, name) || *name->data != '"' || !take_char(rest, ':') ||
+                         !take_value(rest, value);
     return !members->malformed;
+}
+
+bool json_next_element(struct json_members *elements, struct slice *value)
+{
+    if (!next_item(elements, '[', ']'))
+        return false;
+    elements->malformed = !take_value(&elements->rest, value);
+    return !elements->malformed;
 }
 
 /* Reads uXXXX. */

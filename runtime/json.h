@@ -13,6 +13,8 @@ struct json_members {
 /* Gives the next member as it is written, a string with its quotes. At the end it returns false,
  * with `malformed` set unless the whole text was one object. Start with {.rest = text}. */
 bool json_next_member(struct json_members *members, struct slice *name, struct slice *value);
+/* The same for the elements of an array. */
+bool json_next_element(struct json_members *elements, struct slice *value);
 /* Adds what a quoted string stands for. False if an escape in it is malformed. */
 bool json_add_unquoted(struct buffer *out, struct slice quoted);
 /* Whether it has a character below the space, which a string may hold only as an escape. */

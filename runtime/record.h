@@ -22,7 +22,11 @@ enum record_forecast {
     RECORD_UNACCEPTABLE, /* It is certain to be refused, through its own fault. */
 };
 
+/* A record that deletes starts with this many headers that are only for its tombstone. */
+#define RECORD_TOMBSTONE_HEADERS 2
+
 struct record;
+struct record_schemas;
 
 /* Hears of each record exactly once, possibly from inside the call that sent it. `reason` is set
  * for a refusal, and for a returned record if the cause is known. Once one record of a topic has
@@ -38,11 +42,14 @@ struct record {
     struct slice value;
     struct slice headers; /* made by record_add_header() */
     int64_t time_ms;      /* 0: when it is sent */
+    /* NULL unless its value, and perhaps its key, lack the id of a schema. */
+    const struct record_schemas *schemas;
     struct record_sender *sender;
     /* For whoever has been given it. */
     struct record *next;
     void *route;
     int32_t partition;
+    bool deletes; /* Set by the sender: a tombstone may have to follow it. */
 };
 
 /* Records in order, linked through `next`. A zeroed queue is an empty one. */

@@ -196,8 +196,8 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
     put(mapping, "tombstone",
         row->payload ? quote_expression(row->payload, " IS NULL") : memory_text("false"));
     put(mapping, "encoding",
-        memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format, outbox->compression,
-                      outbox->partitioner, pairs_get(&mapping->sql, "topic"),
+        memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format + 100 * outbox->encoding,
+                      outbox->compression, outbox->partitioner, pairs_get(&mapping->sql, "topic"),
                       pairs_get(&mapping->sql, "key")));
     if (outbox->entity.source_table.name)
         map_source_table(mapping, &outbox->entity);

@@ -22,6 +22,7 @@ enum role {
     ROLE_OLD_STATE,
     ROLE_STATE_TEXT,
     ROLE_TYPES,
+    ROLE_DIGEST, /* Of a captured state that is written by its types, for repairs. */
     /* Only format debezium has these. */
     ROLE_SOURCE_SCHEMA,
     ROLE_SOURCE_TABLE,

@@ -10,7 +10,10 @@
 #define DURATION_FOREVER UINT64_MAX
 
 enum layout { LAYOUT_ENTITY, LAYOUT_EVENTS, LAYOUT_DEBEZIUM, LAYOUT_CUSTOM };
-enum format { FORMAT_JSON, FORMAT_RAYTREE, FORMAT_CLOUDEVENTS };
+enum format { FORMAT_JSON, FORMAT_RAYTREE, FORMAT_CLOUDEVENTS, FORMAT_DEBEZIUM };
+enum value_encoding { ENCODING_JSON, ENCODING_AVRO, ENCODING_PROTOBUF, ENCODING_MSGPACK };
+enum tombstones { TOMBSTONES_AUTO, TOMBSTONES_ALWAYS, TOMBSTONES_NEVER };
+enum decimals { DECIMALS_PRECISE, DECIMALS_STRING, DECIMALS_DOUBLE };
 enum delivery { DELIVERY_AUTO, DELIVERY_AT_LEAST_ONCE, DELIVERY_EXACTLY_ONCE };
 enum after_publish { AFTER_PUBLISH_KEEP, AFTER_PUBLISH_SCRUB, AFTER_PUBLISH_DELETE };
 enum wake { WAKE_AUTO, WAKE_NOTIFY, WAKE_POLL };
@@ -55,6 +58,25 @@ struct debezium_settings {
     const char *payload_column;
     const char *timestamp_column;
     bool tombstone_on_empty;
+    /* The rest is for the format of that name, and not for the layout. */
+    const char *prefix;
+    int decimals;
+};
+
+struct registry_settings {
+    const char *url;
+    const char *user;
+    const char *password_file;
+    const char *ca_file;
+    const char *cert_file;
+    const char *key_file;
+};
+
+struct creation_settings {
+    bool enabled;
+    uint64_t partitions; /* 0 leaves it to the brokers. */
+    uint64_t replicas;   /* Likewise. */
+    struct pairs config;
 };
 
 /* Each int holds a value of the enum of the same name. */
@@ -70,6 +92,10 @@ struct outbox_settings {
     int partitioner;      /* an enum kafka_partitioner */
     struct pairs headers; /* header and column */
     int format;
+    int encoding; /* an enum value_encoding */
+    int tombstones;
+    struct registry_settings registry;
+    struct creation_settings creation;
     int compression;
     int delivery;
     int after_publish;
@@ -93,3 +119,8 @@ struct outbox_settings {
 
 /* The table's name less "_outbox", for the caller to free. */
 char *outbox_stem(const struct outbox_settings *outbox);
+/* Whether its states are written value by value, by their columns' types. */
+bool outbox_is_typed(const struct outbox_settings *outbox);
+bool outbox_uses_registry(const struct outbox_settings *outbox);
+/* Whether a tombstone may follow a Deleted event. It can depend on the topic too. */
+bool outbox_may_send_tombstones(const struct outbox_settings *outbox);

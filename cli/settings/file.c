@@ -85,22 +85,27 @@ static const char *key_of(struct walk *walk, const yaml_node_t *mapping,
     return key;
 }
 
-static void assign(struct walk *walk, const struct option_spec *option, const char *key,
-                   const yaml_node_t *node)
+static void assign_text(struct walk *walk, const struct option_spec *option, const char *key,
+                        const char *text, const yaml_node_t *node)
 {
-    if (!text_of(node) || strlen(text_of(node)) != node->data.scalar.length) {
-        complain(walk, node, option->name,
-                 "needs a single value; put quotes around one that starts with { or [");
-        return;
-    }
     char *place = place_of(walk, node, option->name);
     bool top = walk->scope == SCOPE_PROCESS;
     sources_add(walk->sources,
                 (struct assignment){.option = option,
                                     .rank = top ? RANK_FILE : RANK_FILE_ITEM,
                                     .item = walk->sources->item_count - 1},
-                key, text_of(node), place);
+                key, text, place);
     free(place);
+}
+
+static void assign(struct walk *walk, const struct option_spec *option, const char *key,
+                   const yaml_node_t *node)
+{
+    if (!text_of(node) || strlen(text_of(node)) != node->data.scalar.length)
+        complain(walk, node, option->name,
+                 "needs a single value; put quotes around one that starts with { or [");
+    else
+        assign_text(walk, option, key, text_of(node), node);
 }
 
 static void read_value(struct walk *walk, const struct option_spec *option, const yaml_node_t *node)
@@ -174,12 +179,23 @@ static void read_setting(struct walk *walk, const char *name, const yaml_node_t 
     free(place);
 }
 
+/* A section may also be a switch, such as create_topics. NULL if it is not. */
+static const struct option_spec *switch_of(const struct walk *walk, const char *section)
+{
+    for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL; option++)
+        if (in_scope(walk, option) && option_names_match(option->name, section))
+            return option;
+    return NULL;
+}
+
 static void read_pair(struct walk *walk, const char *name, const yaml_node_t *key,
                       const yaml_node_t *value)
 {
-    if (!is_section(walk, name)) {
+    if (!is_section(walk, name) || (value->type != YAML_MAPPING_NODE && switch_of(walk, name))) {
         read_setting(walk, name, key, value);
     } else if (value->type == YAML_MAPPING_NODE) {
+        if (switch_of(walk, name))
+            assign_text(walk, switch_of(walk, name), NULL, "true", value);
         for (const yaml_node_pair_t *pair = value->data.mapping.pairs.start;
              pair < value->data.mapping.pairs.top; pair++) {
             const char *inner = key_of(walk, value, pair);

@@ -1,6 +1,7 @@
 #include "cli/settings/options.h"
 
 #include "cli/settings/checks.h"
+#include "cli/settings/formats.h"
 #include "cli/settings/settings.h"
 #include "cli/settings/values.h"
 #include "runtime/codec.h"
@@ -98,7 +99,31 @@ const struct option_spec OPTIONS[] = {
     {"partitioner", OUTBOX(CHOICE, partitioner), "auto", .choices = PARTITIONER_NAMES, KAFKA,
      .help = "How a key chooses its partition. auto is murmur2, as in Java; for format raytree it is crc32."},
     {"format", OUTBOX(CHOICE, format), "json", CHOICES("json", "raytree", "cloudevents"), ENTITY,
-     .help = "Of the record."},
+     .help = "The record's envelope. debezium gives Debezium's change events for a captured table."},
+    {"encoding", OUTBOX(CHOICE, encoding), "json", CHOICES("json", "avro", "protobuf", "msgpack"), ENTITY,
+     .help = "The envelope's bytes. avro and protobuf need schema_registry.url."},
+    {"tombstones", OUTBOX(CHOICE, tombstones), "auto", CHOICES("auto", "true", "false"), ENTITY,
+     .help = "Whether a record without a value follows each Deleted event. auto is true for a capture, on a compacted topic or in format debezium."},
+    {"schema_registry.url", OUTBOX(TEXT, registry.url), .value = "URL", .check = formats_check_url,
+     .help = "A registry with Confluent's API."},
+    {"schema_registry.user", OUTBOX(TEXT, registry.user), .value = "NAME",
+     .help = "For basic authentication."},
+    {"schema_registry.password_file", OUTBOX(TEXT, registry.password_file), .value = "FILE",
+     .help = "Holds that user's password. It is read again for every request."},
+    {"schema_registry.ca_file", OUTBOX(TEXT, registry.ca_file), .value = "FILE",
+     .help = "The authorities that may sign the registry's certificate. By default the system's."},
+    {"schema_registry.cert_file", OUTBOX(TEXT, registry.cert_file), .value = "FILE",
+     .help = "A client certificate for the registry."},
+    {"schema_registry.key_file", OUTBOX(TEXT, registry.key_file), .value = "FILE",
+     .help = "Its key, unless that is in the same file."},
+    {"create_topics", OUTBOX(BOOL, creation.enabled), "false", .sinks = 1 << SINK_KAFKA,
+     .help = "Whether missing topics are created. Any of the three settings below turns it on. A topic that exists is never changed."},
+    {"create_topics.partitions", OUTBOX(COUNT, creation.partitions), .least = 1, .most = 1e4, .sinks = 1 << SINK_KAFKA,
+     .help = "Of a new topic. By default the brokers choose."},
+    {"create_topics.replicas", OUTBOX(COUNT, creation.replicas), .least = 1, .most = 1e3, .sinks = 1 << SINK_KAFKA,
+     .help = "Of a new topic. By default the brokers choose."},
+    {"create_topics.config", OUTBOX(MAP, creation.config), .sinks = 1 << SINK_KAFKA,
+     .help = "A new topic's configuration, such as cleanup.policy. The dead-letter topic does not get it."},
     {"payload_type", OUTBOX(CHOICE, payload_type), "json", .choices = PAYLOAD_TYPE_NAMES, .layouts = 1 << LAYOUT_EVENTS,
      .help = "Of the payload column, when the table is created."},
     {"compression", OUTBOX(CHOICE, compression), "none", .choices = COMPRESSION_NAMES,
@@ -157,6 +182,10 @@ const struct option_spec OPTIONS[] = {
      .help = "Gives the record's time: a timestamp, or a bigint of milliseconds."},
     {"debezium.tombstone_on_empty", OUTBOX(BOOL, debezium.tombstone_on_empty), "false", DEBEZIUM,
      .help = "Whether an empty payload becomes a tombstone."},
+    {"debezium.prefix", OUTBOX(TEXT, debezium.prefix), .value = "NAME", ENTITY,
+     .help = "For format debezium: its topic.prefix. It is source.name, and makes the default topic NAME.{schema}.{table}."},
+    {"debezium.decimals", OUTBOX(CHOICE, debezium.decimals), "precise", CHOICES("precise", "string", "double"), ENTITY,
+     .help = "For format debezium: its decimal.handling.mode."},
     {"custom.id", OUTBOX(TEXT, custom.id), "id", .value = "COLUMN", .layouts = 1 << LAYOUT_CUSTOM,
      .help = "A unique integer column that gives the order."},
     {"custom.pending", OUTBOX(TEXT, custom.pending), CUSTOM,

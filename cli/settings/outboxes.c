@@ -1,5 +1,6 @@
 #include "cli/settings/outboxes.h"
 
+#include "cli/settings/formats.h"
 #include "cli/settings/sinks.h"
 #include "schema/layout.h"
 #include "schema/template.h"
@@ -31,7 +32,7 @@ static void complete_topic(const struct entry *entry)
     struct outbox_settings *outbox = entry->outbox;
     if (outbox->format == FORMAT_RAYTREE && !outbox->key)
         outbox->key = "{entity_type}:{entity_id}";
-    if (was_set(entry, "topic"))
+    if (formats_complete(entry->settings, outbox) || was_set(entry, "topic"))
         return;
     if (outbox->format == FORMAT_RAYTREE) {
         outbox->topic = "entity_changes";
@@ -88,6 +89,20 @@ static void complete_custom(const struct entry *entry)
             "after_publish: scrub needs custom.scrub");
 }
 
+static void complete_format(const struct entry *entry)
+{
+    struct outbox_settings *outbox = entry->outbox;
+    struct creation_settings *creation = &outbox->creation;
+    if (!was_set(entry, "create_topics"))
+        creation->enabled = creation->partitions || creation->replicas || creation->config.count;
+    require(entry,
+            outbox->format == FORMAT_DEBEZIUM || !layout_of(outbox)->has_entities ||
+                (!was_set(entry, "debezium.decimals") && !was_set(entry, "debezium.prefix")),
+            "debezium.decimals and debezium.prefix need format: debezium");
+    const char *problem = formats_problem(outbox);
+    require(entry, !problem, problem);
+}
+
 static void complete(const struct entry *entry)
 {
     struct outbox_settings *outbox = entry->outbox;
@@ -104,6 +119,7 @@ static void complete(const struct entry *entry)
         complete_entity(entry);
     if (!layout_of(outbox)->row)
         complete_custom(entry);
+    complete_format(entry);
     struct error error;
     require(entry, sink_settings_complete(outbox, &error), error.message);
 }

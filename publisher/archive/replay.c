@@ -1,6 +1,7 @@
 #include "publisher/archive/replay.h"
 
 #include "publisher/encode/encoder.h"
+#include "publisher/sink/finisher.h"
 #include "publisher/sink/sink.h"
 #include "publisher/store/rows.h"
 #include "schema/sql.h"
@@ -102,7 +103,10 @@ static bool topics_are_ready(struct sending *sending)
                                        timer_now() + 1000 >= sending->deadline))
             error_set(sending->error, ERROR_FATAL, "topic %s takes no records%s%s", topic,
                       why ? ": " : "", why ? why : "");
-        ready = ready && topic_state_is_ready(state);
+        const struct record *record = &sending->batch->encoded.records[i];
+        ready = ready && topic_state_is_ready(state) &&
+                (!record->schemas ||
+                 sending->sink->type->forecast(sending->sink, record, &why) != RECORD_UNDECIDED);
     }
     return ready;
 }
@@ -209,6 +213,8 @@ bool replay_run(struct replay *replay, const struct archive *archive, struct ran
                     error))
         return false;
     sending.sink = sinks_attach(&sinks, archive->outbox, wake, &sending);
+    struct finisher *finisher =
+        finisher_wrap(&sending.sink, archive->outbox, &surroundings, wake, &sending);
     statements_build(&sending.statements, &archive->mapping, AFTER_PUBLISH_KEEP);
     encoder_init(&sending.encoder, archive->outbox, &archive->mapping,
                  sending.sink->abilities.max_record);
@@ -220,6 +226,7 @@ bool replay_run(struct replay *replay, const struct archive *archive, struct ran
     if (sending.batch)
         batch_free(sending.batch);
     sinks_free(&sinks);
+    finisher_free(finisher);
     timer_free(sending.alarm);
     encoder_free(&sending.encoder);
     statements_free(&sending.statements);

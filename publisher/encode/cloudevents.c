@@ -1,5 +1,5 @@
 /* format: cloudevents, version 1.0, in the Kafka binding's binary mode: the value is the state. */
-#include "publisher/encode/entity.h"
+#include "publisher/encode/envelope.h"
 
 #include "runtime/text.h"
 
@@ -9,10 +9,21 @@ static void add_scratch_header(struct draft *draft, const char *name)
     draft->scratch.size = 0;
 }
 
+static void describe_cloudevent(const struct encoder *encoder, struct shape *shape)
+{
+    envelope_describe_row(&shape->value, "State", encoder, shape);
+}
+
+static bool write_state(const struct entity *entity, const struct row *row, struct draft *draft)
+{
+    (void)entity;
+    return envelope_write_state(row, draft, ROLE_WHOLE_STATE);
+}
+
 static bool write_cloudevent(const struct row *row, struct draft *draft)
 {
     struct entity entity;
-    if (!entity_read(&entity, row, draft))
+    if (!envelope_begin(&entity, row, draft))
         return false;
     draft_header(draft, "ce_specversion", slice_of("1.0"));
     draft_header(draft, "ce_id", row->event_id);
@@ -33,11 +44,8 @@ static bool write_cloudevent(const struct row *row, struct draft *draft)
     add_scratch_header(draft, "ce_correlationid");
     buffer_add_integer(scratch, entity.version);
     add_scratch_header(draft, "ce_entityversion");
-    draft_header(draft, "content-type", slice_of("application/json"));
-    if (!entity_add_state(row, draft))
-        return false;
-    draft->value = buffer_slice(&draft->text);
-    return true;
+    draft_header(draft, "content-type", slice_of(row->encoder->encoding->content_type));
+    return envelope_write(&entity, row, draft, write_state);
 }
 
 static bool read_cloudevent(const struct published *record, struct entity_event *event)
@@ -55,5 +63,5 @@ static bool read_cloudevent(const struct published *record, struct entity_event 
     return true;
 }
 
-const struct format_type FORMAT_TYPE_CLOUDEVENTS = {.write = write_cloudevent,
-                                                    .read = read_cloudevent};
+const struct format_type FORMAT_TYPE_CLOUDEVENTS = {
+    .write = write_cloudevent, .read = read_cloudevent, .describe = describe_cloudevent};

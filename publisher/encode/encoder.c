@@ -12,12 +12,6 @@
 #define HOPED_RATIO 8
 #define MAX_ROW ((size_t)1 << 29)
 
-static const struct format_type *const ENTITY_FORMATS[] = {
-    [FORMAT_JSON] = &FORMAT_TYPE_JSON,
-    [FORMAT_RAYTREE] = &FORMAT_TYPE_RAYTREE,
-    [FORMAT_CLOUDEVENTS] = &FORMAT_TYPE_CLOUDEVENTS,
-};
-
 /* One thread's work on one read. */
 struct run {
     struct row row;
@@ -42,14 +36,13 @@ void encoder_init(struct encoder *encoder, const struct outbox_settings *outbox,
     *encoder = (struct encoder){
         .outbox = outbox,
         .mapping = mapping,
-        .format =
-            outbox->layout == LAYOUT_ENTITY ? ENTITY_FORMATS[outbox->format] : &FORMAT_TYPE_EVENTS,
         .compression = outbox->compression,
         .max_record = max_record,
         .source = outbox->entity.source ? memory_text(outbox->entity.source)
                                         : default_source(&outbox->table),
     };
-    if (encoder->format == &FORMAT_TYPE_RAYTREE && encoder->compression == COMPRESSION_LZ4)
+    format_choose(encoder);
+    if (outbox->format == FORMAT_RAYTREE && encoder->compression == COMPRESSION_LZ4)
         encoder->compression = COMPRESSION_LZ4_BLOCK;
     for (size_t i = 0; i < mapping->field_count; i++) {
         if (mapping->fields[i].role != ROLE_STATE)
@@ -70,6 +63,7 @@ void encoder_free(struct encoder *encoder)
         free(encoder->members[i].prefix);
     free(encoder->members);
     free(encoder->source);
+    shapes_free(encoder->shapes);
     *encoder = (struct encoder){0};
 }
 
@@ -146,9 +140,11 @@ static bool encode_row(struct run *run, struct record *record, struct slice *top
         draft->value = buffer_slice(&run->compressed);
         draft_header(draft, "content-encoding", slice_of(codec_encoding(run->compressor.kind)));
     }
-    *record = (struct record){.key = row_value(row, ROLE_KEY),
+    *record = (struct record){.key = draft->key.data ? draft->key : row_value(row, ROLE_KEY),
                               .value = draft->value,
-                              .headers = buffer_slice(&draft->headers)};
+                              .headers = buffer_slice(&draft->headers),
+                              .schemas = draft->schemas,
+                              .deletes = draft->deletes};
     int64_t time = row_value(row, ROLE_RECORD_TIME).data
                        ? pg_decode_time(row_value(row, ROLE_RECORD_TIME))
                        : 0;
@@ -207,8 +203,7 @@ void encoder_run(const struct encoder *encoder, const PGresult *rows, struct enc
     }
     point_records(encoder, encoded, count);
     compressor_free(&run.compressor);
-    struct buffer *buffers[] = {&run.ids, &run.compressed, &run.draft.headers, &run.draft.text,
-                                &run.draft.scratch};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_free(buffers[i]);
+    buffer_free(&run.ids);
+    buffer_free(&run.compressed);
+    draft_free(&run.draft);
 }

@@ -46,6 +46,7 @@ bool entity_read(struct entity *entity, const struct row *row, struct draft *dra
     if (!time.data || !text_add_time(&draft->scratch, pg_decode_time(time)))
         return flaw_set(&draft->flaw, "bad_row",
                         "timestamp is null, or outside the years 1 to 9999");
+    entity->microseconds = pg_decode_time(time);
     memcpy(entity->time, draft->scratch.data, sizeof entity->time);
     return true;
 }
@@ -110,30 +111,26 @@ static bool add_whole(const struct encoder *encoder, struct slice state, struct 
     return !members.malformed || flaw_set(&draft->flaw, "bad_row", "state is not a JSON object");
 }
 
-bool entity_add_state(const struct row *row, struct draft *draft)
+void entity_add_columns(const struct row *row, struct buffer *out)
 {
     const struct encoder *encoder = row->encoder;
-    struct slice whole = row_value(row, ROLE_WHOLE_STATE);
-    if (whole.data)
-        return add_whole(encoder, whole, draft);
-    buffer_add_char(&draft->text, '{');
+    buffer_add_char(out, '{');
     for (size_t i = 0; i < encoder->member_count; i++) {
         const struct state_member *member = &encoder->members[i];
-        buffer_add(&draft->text, member->prefix, member->prefix_size);
-        add_value(&draft->text, member->field->kind,
+        buffer_add(out, member->prefix, member->prefix_size);
+        add_value(out, member->field->kind,
                   pg_value(row->result, row->index, member->field->column));
     }
-    buffer_add_char(&draft->text, '}');
-    return true;
+    buffer_add_char(out, '}');
 }
 
-bool entity_add_member(const struct row *row, struct draft *draft, enum role role, const char *name)
+bool entity_add_state(const struct row *row, struct draft *draft, enum role role)
 {
-    struct slice object = row_value(row, role);
-    if (!object.data)
-        return true;
-    buffer_format(&draft->text, ",\"%s\":", name);
-    return add_whole(row->encoder, object, draft);
+    struct slice whole = row_value(row, role);
+    if (whole.data)
+        return add_whole(row->encoder, whole, draft);
+    entity_add_columns(row, &draft->text);
+    return true;
 }
 
 bool entity_add_types(const struct row *row, struct draft *draft)
@@ -141,7 +138,7 @@ bool entity_add_types(const struct row *row, struct draft *draft)
     const struct encoder *encoder = row->encoder;
     struct slice types = row_value(row, ROLE_WHOLE_STATE).data ? row_value(row, ROLE_TYPES)
                                                                : slice_of(encoder->mapping->types);
-    if (!types.data || !encoder->outbox->entity.types)
+    if (!types.data || !encoder->outbox->entity.types || encoder->is_typed)
         return true;
     bool valid = add_whole(encoder, types, draft);
     draft_header(draft, "state_types", buffer_slice(&draft->text));
@@ -167,4 +164,14 @@ bool entity_read_record(const struct published *record, const char *quoted_id_na
             has_id = json_add_unquoted(&event->id, value);
     }
     return has_id && event->state.data && !members.malformed;
+}
+
+bool entity_read_headers(const struct published *record, struct entity_event *event)
+{
+    struct slice id = record->header(record->source, "entity_id");
+    buffer_add(&event->id, id.data, id.size);
+    event->type = record->header(record->source, "entity_type");
+    event->state = record->header(record->source, "state_digest");
+    event->is_deleted = !event->state.data;
+    return id.data;
 }

@@ -15,16 +15,16 @@ struct entity {
     struct slice type;
     enum change change;
     int64_t version;
+    int64_t microseconds;
     char time[ENTITY_TIME_SIZE]; /* UTC, with six digits of fraction and no zone */
     const char *correlation_id;  /* 16 bytes */
 };
 
 bool entity_read(struct entity *entity, const struct row *row, struct draft *draft);
-/* Adds the state as a JSON object to the draft's text. */
-bool entity_add_state(const struct row *row, struct draft *draft);
-/* Adds ,"name": and the object of that role, such as the previous state, if the row has one. */
-bool entity_add_member(const struct row *row, struct draft *draft, enum role role,
-                       const char *name);
+/* Adds the row's state_ columns as a JSON object. */
+void entity_add_columns(const struct row *row, struct buffer *out);
+/* Adds the JSON object of that role to the draft's text, or else the state_ columns. */
+bool entity_add_state(const struct row *row, struct draft *draft, enum role role);
 /* Adds the header that tells a mirror the state's types. The draft's text must still be empty. */
 bool entity_add_types(const struct row *row, struct draft *draft);
 
@@ -32,6 +32,8 @@ bool entity_add_types(const struct row *row, struct draft *draft);
  * under that name, the id. */
 bool entity_read_record(const struct published *record, const char *quoted_id_name,
                         struct entity_event *event);
+/* Reads a record of an encoder that is typed, by its headers. The state is its digest. */
+bool entity_read_headers(const struct published *record, struct entity_event *event);
 
 /* Adds a state column's name in events, in quotes. */
 void entity_add_name(const struct encoder *encoder, struct buffer *out, struct slice column);

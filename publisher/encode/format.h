@@ -2,6 +2,8 @@
 #pragma once
 
 #include "publisher/encode/encoded.h"
+#include "publisher/encode/typed/shape.h"
+#include "publisher/encode/typed/values.h"
 #include "runtime/pg/result.h"
 #include "runtime/record.h"
 #include "schema/mapping.h"
@@ -23,6 +25,12 @@ struct encoder {
     struct state_member *members;
     size_t member_count;
     char *source; /* of a CloudEvent */
+
+    /* For the entity formats. */
+    const struct encoding_type *encoding;
+    bool is_typed; /* The state is written value by value, and not as the JSON that it is. */
+    struct shapes *shapes;
+    const struct shape *untyped; /* It has the envelope, and no columns. */
 };
 
 struct row {
@@ -39,6 +47,19 @@ struct draft {
     struct slice value; /* into the row or `text`; no value makes a tombstone */
     struct buffer scratch;
     struct flaw flaw;
+
+    /* A format that uses these sets them for every row. They are as in a record. */
+    struct slice key; /* Without one, the row's is used. */
+    const struct record_schemas *schemas;
+    bool deletes;
+
+    /* For envelope.c. */
+    const struct shape *shape;
+    struct writer writer;
+    struct workspace space;
+    size_t own_headers; /* Where they start, after those for the tombstone. */
+    struct buffer key_text, state, values;
+    struct slice state_text;
 };
 
 /* A record as a topic has it, with its value expanded. */
@@ -65,17 +86,30 @@ struct format_type {
     bool has_state_text; /* Its records carry the values that JSON cannot hold exactly. */
     /* Optional: adds a state column's name as it appears in events. */
     void (*name)(struct buffer *out, struct slice column);
+    /* For the entity formats: fills in the schemas of the shape's value and, if it has one, key. */
+    void (*describe)(const struct encoder *encoder, struct shape *shape);
 };
 
 extern const struct format_type FORMAT_TYPE_EVENTS;
 extern const struct format_type FORMAT_TYPE_JSON;
 extern const struct format_type FORMAT_TYPE_RAYTREE;
+extern const struct format_type FORMAT_TYPE_RAYTREE_MSGPACK;
 extern const struct format_type FORMAT_TYPE_CLOUDEVENTS;
+extern const struct format_type FORMAT_TYPE_DEBEZIUM;
+
+/* Sets the format of an encoder whose outbox is set. It must stay where it is from then on. */
+void format_choose(struct encoder *encoder);
+void draft_free(struct draft *draft);
 
 static inline struct slice row_value(const struct row *row, enum role role)
 {
     int column = row->encoder->mapping->columns[role];
     return column ? pg_value(row->result, row->index, column) : (struct slice){0};
+}
+
+static inline int64_t row_id(const struct row *row)
+{
+    return pg_decode_integer(pg_value(row->result, row->index, COLUMN_ID));
 }
 
 static inline void draft_header(struct draft *draft, const char *name, struct slice value)

@@ -1,44 +1,54 @@
-/* format: json. */
-#include "publisher/encode/entity.h"
+/* format: json, which is pgcrier's own envelope in any encoding. */
+#include "publisher/encode/envelope.h"
 
-#include "runtime/text.h"
+static const struct field_spec FIELDS[] = {
+    {"event_id", &FORM_UUID},     {"sequence", &FORM_LONG},      {"entity_type", &FORM_STRING},
+    {"entity_id", &FORM_STRING},  {"change_type", &FORM_STRING}, {"version", &FORM_LONG},
+    {"timestamp", &FORM_INSTANT}, {"correlation_id", &FORM_UUID}};
+
+static void describe_json(const struct encoder *encoder, struct shape *shape)
+{
+    struct node *event = &shape->value;
+    event->type_name = "Event";
+    node_add_all(event, FIELDS, COUNT_OF(FIELDS));
+    envelope_describe_row(node_add(event, slice_of("state"), &FORM_RECORD, PRESENCE_ALWAYS),
+                          "State", encoder, shape);
+    envelope_describe_row(node_add(event, slice_of("old_state"), &FORM_RECORD, PRESENCE_SPARSE),
+                          "State", encoder, shape);
+    node_add(event, slice_of("state_text"), &FORM_STRING, PRESENCE_SPARSE);
+}
+
+static bool write_fields(const struct entity *entity, const struct row *row, struct draft *draft)
+{
+    struct writer *writer = &draft->writer;
+    writer_open(writer);
+    writer_text(writer, row->event_id);
+    writer_integer(writer, row_id(row));
+    writer_text(writer, entity->type);
+    writer_text(writer, entity->id);
+    writer_text(writer, slice_of(CHANGE_NAMES[entity->change]));
+    writer_integer(writer, entity->version);
+    envelope_write_time(draft, entity);
+    envelope_write_uuid(draft, entity->correlation_id);
+    if (!envelope_write_state(row, draft, ROLE_WHOLE_STATE) ||
+        !envelope_write_state(row, draft, ROLE_OLD_STATE))
+        return false;
+    if (row->encoder->is_typed)
+        writer_text(writer, row_value(row, ROLE_STATE_TEXT));
+    else if (!envelope_write_state(row, draft, ROLE_STATE_TEXT))
+        return false;
+    writer_close(writer);
+    return true;
+}
 
 static bool write_json(const struct row *row, struct draft *draft)
 {
     struct entity entity;
-    if (!entity_read(&entity, row, draft))
+    if (!envelope_begin(&entity, row, draft))
         return false;
     draft_header(draft, "entity_type", entity.type);
     draft_header(draft, "change_type", slice_of(CHANGE_NAMES[entity.change]));
-
-    if (!entity_add_types(row, draft))
-        return false;
-
-    struct buffer *text = &draft->text;
-    buffer_add_text(text, "{\"event_id\":\"");
-    buffer_add(text, row->event_id.data, row->event_id.size);
-    buffer_add_text(text, "\",\"sequence\":");
-    buffer_add(text, row->sequence.data, row->sequence.size);
-    buffer_add_text(text, ",\"entity_type\":");
-    text_add_json(text, entity.type);
-    buffer_add_text(text, ",\"entity_id\":");
-    text_add_json(text, entity.id);
-    buffer_add_text(text, ",\"change_type\":\"");
-    buffer_add_text(text, CHANGE_NAMES[entity.change]);
-    buffer_add_text(text, "\",\"version\":");
-    buffer_add_integer(text, entity.version);
-    buffer_add_text(text, ",\"timestamp\":\"");
-    buffer_add(text, entity.time, sizeof entity.time);
-    buffer_add_text(text, "Z\",\"correlation_id\":\"");
-    text_add_uuid(text, entity.correlation_id);
-    buffer_add_text(text, "\",\"state\":");
-    if (!entity_add_state(row, draft) ||
-        !entity_add_member(row, draft, ROLE_OLD_STATE, "old_state") ||
-        !entity_add_member(row, draft, ROLE_STATE_TEXT, "state_text"))
-        return false;
-    buffer_add_char(text, '}');
-    draft->value = buffer_slice(text);
-    return true;
+    return entity_add_types(row, draft) && envelope_write(&entity, row, draft, write_fields);
 }
 
 static bool read_json(const struct published *record, struct entity_event *event)
@@ -47,4 +57,4 @@ static bool read_json(const struct published *record, struct entity_event *event
 }
 
 const struct format_type FORMAT_TYPE_JSON = {
-    .write = write_json, .read = read_json, .has_state_text = true};
+    .write = write_json, .read = read_json, .has_state_text = true, .describe = describe_json};

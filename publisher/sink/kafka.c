@@ -1,5 +1,6 @@
 #include "publisher/sink/kafka.h"
 
+#include "publisher/sink/kafka_creator.h"
 #include "publisher/sink/kafka_search.h"
 #include "publisher/sink/kafka_transaction.h"
 #include "runtime/invariant.h"
@@ -27,6 +28,7 @@ struct kafka_sink {
     struct sink_call *call; /* The open one. */
     struct error *refusal;  /* Why the transactional producer could not be opened. */
     struct timer *timer;
+    struct kafka_creator *creator; /* NULL unless it creates topics. */
     struct kafka_sink *next;
 };
 
@@ -55,6 +57,9 @@ static struct sink_status status(struct sink *sink)
 static enum topic_state topic(struct sink *sink, const char *name, const char **why)
 {
     enum topic_state state = kafka_producer_topic(producer_of(sink), name);
+    struct kafka_creator *creator = ((struct kafka_sink *)sink)->creator;
+    if (state == TOPIC_BLOCKED && creator && kafka_producer_lacks(producer_of(sink), name))
+        return kafka_creator_want(creator, name, why);
     const struct error *cause =
         why && state == TOPIC_BLOCKED ? kafka_producer_why_blocked(producer_of(sink), name) : NULL;
     if (cause)
@@ -281,6 +286,8 @@ static struct sink *attach(struct destination *destination, const struct outbox_
         .data = data,
         .timer = timer_new(surroundings->loop, on_own_changed, sink),
         .next = cluster->sinks};
+    if (outbox->creation.enabled)
+        sink->creator = kafka_creator_new(surroundings, outbox, cluster->shared, changed, data);
     cluster->sinks = sink;
     return &sink->sink;
 }
@@ -301,6 +308,7 @@ static void free_cluster(struct destination *destination)
     struct cluster *cluster = (struct cluster *)destination;
     for (struct kafka_sink *sink = cluster->sinks, *next; sink; sink = next) {
         next = sink->next;
+        kafka_creator_free(sink->creator);
         kafka_producer_free(sink->apart);
         kafka_producer_free(sink->transactional);
         timer_free(sink->timer);

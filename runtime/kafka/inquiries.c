@@ -95,6 +95,7 @@ static void take_description(struct kafka_topics *topics, const struct round *ro
     }
     kafka_topics_set_inquiry(topics, topic, INQUIRY_NONE);
     topic->described_at = timer_now();
+    topic->missing = described->missing;
     if (described->error.class == ERROR_NONE)
         kafka_topics_learn(topics, topic, described);
     else if (described->leader_silent)

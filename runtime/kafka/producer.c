@@ -371,6 +371,12 @@ const struct error *kafka_producer_why_blocked(struct kafka_producer *producer, 
     return kafka_topics_why_blocked(&producer->topics, name);
 }
 
+bool kafka_producer_lacks(struct kafka_producer *producer, const char *name)
+{
+    const struct kafka_topic *topic = kafka_topics_find(&producer->topics, name);
+    return !topic || topic->missing;
+}
+
 const struct error *kafka_producer_trouble(const struct kafka_producer *producer)
 {
     return outage_is_on(&producer->halts) ? &producer->halts.cause

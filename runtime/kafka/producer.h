@@ -43,6 +43,8 @@ enum topic_state kafka_producer_topic(struct kafka_producer *producer, const cha
 /* Why the topic is blocked, or NULL. The error is valid until the next call. Its class is
  * ERROR_CONNECTION if a leader does not answer, which may well pass by itself. */
 const struct error *kafka_producer_why_blocked(struct kafka_producer *producer, const char *name);
+/* Whether a blocked topic does not exist. */
+bool kafka_producer_lacks(struct kafka_producer *producer, const char *name);
 /* Why the whole producer is slow or stuck though brokers answer, such as a quota; or NULL. */
 const struct error *kafka_producer_trouble(const struct kafka_producer *producer);
 /* For how much longer brokers ignore the producer because of a quota. */

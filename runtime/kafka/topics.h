@@ -32,6 +32,7 @@ struct kafka_topic {
     uint64_t describe_at;
     uint64_t described_at;
     uint64_t used_at;
+    bool missing; /* when it was last described */
 
     enum { CONFIG_UNREAD, CONFIG_KNOWN, CONFIG_DENIED } config;
     size_t max_batch_bytes;
