@@ -4,7 +4,7 @@ string(LENGTH "${PGCRIER_SANITIZE}" sanitizers)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})
 target_include_directories(support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(support PUBLIC runtime PkgConfig::TESTING)
+target_link_libraries(support PUBLIC runtime PkgConfig::TESTING avro)
 target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                           BINARY_DIR="${PROJECT_BINARY_DIR}"
                                           SANITIZED=$<BOOL:${sanitizers}>)

@@ -1,5 +1,6 @@
 #include "cli/check/findings.h"
 
+#include "publisher/registry/registry.h"
 #include "runtime/kafka/probe.h"
 #include "schema/layout.h"
 
@@ -38,6 +39,36 @@ static void check_limits(struct findings *findings, const struct kafka_descripti
                          "a late resend would become its key's surviving value");
 }
 
+static bool may_be_created(const struct declared *declared, const char *topic)
+{
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        const struct outbox_settings *outbox = &declared->outboxes[i];
+        if (outbox->creation.enabled && (layout_row(outbox)->topic || strchr(outbox->topic, '{') ||
+                                         strcmp(outbox->topic, topic) == 0 ||
+                                         slice_is(slice_of(outbox->dead_letter_topic), topic)))
+            return true;
+    }
+    return false;
+}
+
+static void check_registries(struct findings *findings)
+{
+    const struct declared *declared = &findings->invocation->settings->declared;
+    struct list asked = {0};
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        const struct registry_settings *registry = &declared->outboxes[i].registry;
+        if (!outbox_uses_registry(&declared->outboxes[i]) || list_has(&asked, registry->url))
+            continue;
+        list_add(&asked, registry->url);
+        struct error error;
+        if (registry_probe(registry, findings->invocation->log, &error))
+            findings_add(findings, GRADE_OK, "schema registry", NULL, "it answers");
+        else
+            findings_fail(findings, "schema registry", &error, "check schema_registry.url");
+    }
+    list_free(&asked);
+}
+
 static void check_topics(struct findings *findings, struct kafka_probe *probe,
                          const struct list *names, const struct list *done)
 {
@@ -47,7 +78,10 @@ static void check_topics(struct findings *findings, struct kafka_probe *probe,
         struct kafka_description topic = {.name = names->items[i]};
         char *subject = memory_format("topic %s", topic.name);
         kafka_probe_topic(probe, &topic);
-        if (topic.missing && done && !list_has(&findings->chosen_topics, topic.name))
+        if (topic.missing && may_be_created(&findings->invocation->settings->declared, topic.name))
+            findings_add(findings, GRADE_OK, subject, NULL,
+                         "it does not exist, and create_topics will create it");
+        else if (topic.missing && done && !list_has(&findings->chosen_topics, topic.name))
             findings_add(findings, GRADE_OK, subject, NULL,
                          "it does not exist, so every row must name its topic");
         else if (topic.missing && done)
@@ -94,4 +128,5 @@ void check_kafka(struct findings *findings)
         findings_fail(findings, "brokers", &error, "check the kafka settings");
     }
     kafka_probe_close(&probe);
+    check_registries(findings);
 }

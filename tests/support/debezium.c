@@ -1,5 +1,18 @@
 #include "support/debezium.h"
 
+#define JSON "org.apache.kafka.connect.json.JsonConverter"
+
+static const char *purpose_of(const struct debezium *debezium)
+{
+    if (debezium->captured)
+        return text("table.include.list=%s\nkey.converter=" JSON "\nvalue.converter=" JSON "\n"
+                    "key.converter.schemas.enable=false\nvalue.converter.schemas.enable=false",
+                    debezium->captured);
+    return text("table.include.list=public.%s\ntombstones.on.delete=false\ntransforms=outbox\n"
+                "transforms.outbox.type=io.debezium.transforms.outbox.EventRouter",
+                debezium->table);
+}
+
 struct process debezium_start(const struct debezium *debezium)
 {
     const char *folder = folder_make(debezium->folder);
@@ -18,13 +31,9 @@ struct process debezium_start(const struct debezium *debezium)
         text("name=peer\nconnector.class=io.debezium.connector.postgresql.PostgresConnector\n"
              "database.hostname=127.0.0.1\ndatabase.port=%d\ndatabase.user=postgres\ndatabase."
              "dbname=postgres\n"
-             "topic.prefix=peer\nplugin.name=pgoutput\nsnapshot.mode=no_data\ntombstones.on.delete="
-             "false\n"
-             "table.include.list=public.%s\nslot.name=%s\npublication.name=%s\npublication."
-             "autocreate.mode=filtered\n"
-             "transforms=outbox\ntransforms.outbox.type=io.debezium.transforms.outbox."
-             "EventRouter\n%s\n",
-             debezium->postgres->port, debezium->table, debezium->table, debezium->table,
+             "topic.prefix=peer\nplugin.name=pgoutput\nsnapshot.mode=no_data\nslot.name=%s\n"
+             "publication.name=%s\npublication.autocreate.mode=filtered\n%s\n%s\n",
+             debezium->postgres->port, debezium->table, debezium->table, purpose_of(debezium),
              debezium->connector));
     struct process process =
         process_start(AS_ME, text("%s/connect", folder),
@@ -37,7 +46,7 @@ struct process debezium_start(const struct debezium *debezium)
         text("SELECT 1 FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid "
              "WHERE slot_name = '%s' AND state IN ('streaming', 'catchup')",
              debezium->table);
-    await(db_run(db, streams) || !process_is_running(&process));
+    await_within(3 * PATIENCE_MS, db_run(db, streams) || !process_is_running(&process));
     PQfinish(db);
     require(process_is_running(&process), "Debezium does not start:\n%s%s", file_read(process.out),
             file_read(process.log));

@@ -1,4 +1,4 @@
-/* Real Debezium with its outbox event router, on a standalone Kafka Connect. */
+/* Real Debezium on a standalone Kafka Connect, with its outbox event router or without. */
 #pragma once
 
 #include "support/postgres.h"
@@ -11,6 +11,9 @@ struct debezium {
     const char *connector; /* further lines of the connector's properties */
     const char *worker;    /* and of the worker's */
     const char *jvm;
+    /* Optional: it sends the change events of these tables, between commas, as JSON without
+     * schemas. `table` then names only the slot and the publication. */
+    const char *captured;
 };
 
 /* Starts it, and returns once it streams. */
