@@ -2,6 +2,7 @@
 
 #include "migrate/indexes.h"
 #include "runtime/pg/quote.h"
+#include "runtime/pg/session.h"
 #include "schema/layout.h"
 #include "schema/mapping.h"
 
@@ -79,7 +80,9 @@ static void create_table(struct plan *plan, const struct model *model, struct ca
         buffer_format(&sql, " WITH (%s)", table->options);
         assume_key(table, model);
     }
-    buffer_add_char(&sql, ';');
+    char *compress = plan_call("pgcrier.compress", PG_PARAMETERS(model->name->sql));
+    buffer_format(&sql, ";\n%s;", compress);
+    free(compress);
     for (size_t i = 0; i < model->index_count; i++) {
         char *index = indexes_create_sql(&model->indexes[i], model->name->sql, false);
         buffer_format(&sql, "\n%s;", index);

@@ -14,7 +14,8 @@ const struct grant GRANTS_OWN[] = {
     {PRIVILEGES_ALL, "pgcrier.schedule"},  {PRIVILEGES_ALL, "pgcrier.fault"},
     {"UPDATE", "pgcrier.migration"},       {"SELECT", "pgcrier.shape"},
     {PRIVILEGES_ALL, "pgcrier.watched"},   {PRIVILEGES_ALL, "pgcrier.gap"},
-    {"SELECT, INSERT", "pgcrier.skipped"}, {NULL, NULL},
+    {"SELECT, INSERT", "pgcrier.skipped"}, {PRIVILEGES_ALL, "pgcrier.receipt"},
+    {PRIVILEGES_ALL, "pgcrier.progress"},  {NULL, NULL},
 };
 
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
@@ -62,16 +63,24 @@ static void advise_calls(struct buffer *script)
     privileges_advise(script, PRIVILEGES_ALL, "pgcrier.schedule");
 }
 
+/* INSERT is for schedules, and DELETE for retention and discarding. */
+static const char *outbox_privileges(const struct outbox_settings *outbox)
+{
+    if (layout_leaves_rows(outbox))
+        return outbox->retention_is_set && outbox->retention_ms != DURATION_FOREVER
+                   ? "SELECT, DELETE"
+                   : "SELECT";
+    bool updates = outbox->after_publish != AFTER_PUBLISH_DELETE && !layout_only_reads(outbox);
+    return updates ? PRIVILEGES_ALL : "SELECT, INSERT, DELETE";
+}
+
 void grants_write(struct buffer *script, const struct declared *declared, const char *role_name)
 {
     char *role = quote_name(role_name);
     privileges_grant(script, "pgcrier", GRANTS_OWN, role);
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &declared->outboxes[i];
-        /* INSERT is for schedules. */
-        bool updates = outbox->after_publish != AFTER_PUBLISH_DELETE;
-        const struct grant needed[] = {
-            {updates ? PRIVILEGES_ALL : "SELECT, INSERT, DELETE", outbox->queue.sql}, {0}};
+        const struct grant needed[] = {{outbox_privileges(outbox), outbox->queue.sql}, {0}};
         privileges_grant(script, outbox->queue.schema, needed, role);
         grant_sequence(script, outbox, role);
     }

@@ -5,6 +5,7 @@
 #include "migrate/feeds.h"
 #include "migrate/registration.h"
 #include "runtime/pg/result.h"
+#include "schema/layout.h"
 #include "schema/statements.h"
 
 /* Runs `sql` where a type's name means what the user meant: a type beside the table, or in public.
@@ -90,10 +91,12 @@ static bool plan_outbox(struct plan *plan, struct pg_session *session,
         valid = plan_model(plan, session, &model, &table, error);
         catalog_free(&table);
     }
+    valid = valid && catalog_inspect(&table, session, &outbox->queue, error);
     if (valid) {
-        model_of_outbox(&model, outbox, &types);
-        valid = plan_model(plan, session, &model, &table, error) &&
+        model_of_outbox(&model, outbox, &table, &types);
+        valid = diff_table(plan, &model, &table, error) &&
                 registration_plan(plan, session, outbox, &table, version, error);
+        model_free(&model);
     }
     if (valid)
         diff_outbox_extras(plan, outbox, &table);
@@ -142,15 +145,15 @@ bool inspect_declaration(struct plan *plan, struct pg_session *session,
 }
 
 /* The statements' parameters make them find no row. */
-static bool explain(struct pg_session *session, const struct table_name *table,
+static bool explain(struct pg_session *session, const struct outbox_settings *outbox,
                     const struct statements *statements, bool access, struct error *error)
 {
     struct pg_request *request = pg_request_new(NULL, NULL);
     const char *const read[] = {"{}", "{}", "0", "0", "0", "{}", "0"};
     pg_request_add(request, "SELECT pgcrier.vet($1::text::regclass, $2)", PG_PLAIN);
-    pg_bind_text(request, table->sql);
-    pg_bind_text(request, access ? "UPDATE" : "SELECT");
-    pg_request_add(request, statements->read, PG_PLAIN);
+    pg_bind_text(request, outbox->queue.sql);
+    pg_bind_text(request, access && !layout_only_reads(outbox) ? "UPDATE" : "SELECT");
+    pg_request_add(request, statements->narrowed.read, PG_PLAIN);
     for (size_t i = 0; i < COUNT_OF(read); i++)
         pg_bind_text(request, read[i]);
     char *settle = memory_format("EXPLAIN %s", statements->settle_apart);
@@ -181,7 +184,7 @@ bool inspect_statements(struct pg_session *session, const struct outbox_settings
                  (!access || mapping_check_access(outbox, &table, error));
     if (valid) {
         statements_build(&statements, &mapping, (enum after_publish)outbox->after_publish);
-        valid = explain(session, &outbox->queue, &statements, access, error);
+        valid = explain(session, outbox, &statements, access, error);
     }
     statements_free(&statements);
     mapping_free(&mapping);

@@ -25,7 +25,7 @@ static char *stored_form(const struct mapping *mapping)
 static bool has_our_shape(const struct outbox_settings *outbox, const struct catalog_table *table)
 {
     struct model model;
-    model_of_layout(&model, outbox);
+    model_of_layout(&model, outbox, table);
     bool same = model.ours && table->kind == 'r' && table->column_count >= model.column_count;
     for (size_t i = 0; same && i < model.column_count; i++)
         same = strcmp(model.columns[i].name, table->columns[i].name) == 0 &&

@@ -158,6 +158,16 @@ const struct catalog_trigger *catalog_trigger(const struct catalog_table *table,
     return NULL;
 }
 
+bool catalog_has_index_on(const struct catalog_table *table, const char *column)
+{
+    for (const struct catalog_index *index = table->indexes;
+         index < table->indexes + table->index_count; index++)
+        if (index->valid && !index->predicate && !index->on_partition && index->columns &&
+            strcmp(index->key.items[0], column) == 0)
+            return true;
+    return false;
+}
+
 bool catalog_check_durable(const struct catalog_table *table, const struct table_name *name,
                            struct error *error)
 {

@@ -39,3 +39,20 @@ const struct row_sql *layout_row(const struct outbox_settings *outbox)
 {
     return layout_of(outbox)->row ? layout_of(outbox)->row : &outbox->custom;
 }
+
+bool layout_has_receipts(const struct outbox_settings *outbox, const struct catalog_table *table)
+{
+    if (outbox->progress != PROGRESS_AUTO || !layout_of(outbox)->row)
+        return outbox->progress == PROGRESS_RECEIPTS;
+    return table->kind && !catalog_column(table, "published");
+}
+
+bool layout_only_reads(const struct outbox_settings *outbox)
+{
+    return outbox->progress == PROGRESS_RECEIPTS && outbox->after_publish == AFTER_PUBLISH_KEEP;
+}
+
+bool layout_leaves_rows(const struct outbox_settings *outbox)
+{
+    return !layout_of(outbox)->row && layout_only_reads(outbox);
+}

@@ -1,6 +1,7 @@
 /* The layouts. All that sets one apart from the others is its row in layout.c. */
 #pragma once
 
+#include "schema/catalog.h"
 #include "schema/outbox.h"
 
 struct layout_spec {
@@ -25,3 +26,9 @@ extern const char *const LAYOUT_NAMES[];
 const struct layout_spec *layout_of(const struct outbox_settings *outbox);
 /* The layout's own SQL, or the user's. */
 const struct row_sql *layout_row(const struct outbox_settings *outbox);
+/* Whether the outbox keeps its progress in receipts, given its table, which may not exist yet. */
+bool layout_has_receipts(const struct outbox_settings *outbox, const struct catalog_table *table);
+/* Whether the settings alone show that publishing does not write to the table. */
+bool layout_only_reads(const struct outbox_settings *outbox);
+/* Whether the rows are somebody else's, so that not even discarding one deletes it. */
+bool layout_leaves_rows(const struct outbox_settings *outbox);

@@ -5,6 +5,7 @@
 #include "schema/fields.h"
 #include "schema/layout.h"
 #include "schema/model.h"
+#include "schema/receipts.h"
 
 /* Takes `sql`. */
 static void put(struct mapping *mapping, const char *name, char *sql)
@@ -18,12 +19,8 @@ static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox
 {
     char *name = name_parse_column(id);
     const struct catalog_column *column = catalog_column(table, name);
-    bool indexed = !layout_row(outbox)->pending; /* The migration then indexes every row. */
-    for (size_t i = 0; column && i < table->index_count; i++) {
-        const struct catalog_index *index = &table->indexes[i];
-        indexed = indexed || (index->valid && !index->predicate && !index->on_partition &&
-                              index->columns && strcmp(index->key.items[0], name) == 0);
-    }
+    /* Without a predicate for pending rows, the migration indexes every row. */
+    bool indexed = !layout_row(outbox)->pending || catalog_has_index_on(table, name);
     put(mapping, "id", quote_name(name));
     /* Left out where it can be, so that no other index on pending rows tempts the planner. */
     pairs_set(&mapping->sql, "findable", indexed ? "true" : pairs_get(&mapping->sql, "pending"));
@@ -91,7 +88,8 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
     bool scrubs = outbox->after_publish == AFTER_PUBLISH_SCRUB;
     if (!layout_of(outbox)->row) {
         if (scrubs)
-            buffer_format(assignments, ", %s\n", outbox->custom.scrub);
+            buffer_format(assignments, "%s%s\n", assignments->size ? ", " : "",
+                          outbox->custom.scrub);
         pairs_set(&mapping->sql, "scrubbed", "true");
         return true;
     }
@@ -114,7 +112,7 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
         char *name = quote_name(column->name);
         buffer_format(&all_null, " AND num_nulls(%s) = 1", name);
         if (scrubs)
-            buffer_format(assignments, ", %s = NULL", name);
+            buffer_format(assignments, "%s%s = NULL", assignments->size ? ", " : "", name);
         free(name);
     }
     put(mapping, "scrubbed", buffer_take(&all_null));
@@ -125,15 +123,18 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
                        const struct row_sql *row, const struct catalog_table *table,
                        struct error *error)
 {
-    put(mapping, "pending", quote_expression(row->pending ? row->pending : "true", ""));
+    bool has_marks = row->pending && !(layout_of(outbox)->row && mapping->has_receipts &&
+                                       !catalog_column(table, "published"));
+    put(mapping, "pending", quote_expression(has_marks ? row->pending : "true", ""));
     put(mapping, "created_at",
         quote_expression(row->created_at ? row->created_at : "NULL", "::timestamptz"));
     struct buffer mark = {0};
-    buffer_format(&mark, "%s\n", row->mark ? row->mark : "");
+    if (!mapping->has_receipts)
+        buffer_format(&mark, "%s\n", row->mark ? row->mark : "");
     const char *published_at = row->published_at ? row->published_at : "NULL";
     if (layout_of(outbox)->row) {
         bool stamped = catalog_column(table, "published_at") != NULL;
-        buffer_add_text(&mark, stamped ? ", published_at = now()" : "");
+        buffer_add_text(&mark, stamped && mark.size ? ", published_at = now()" : "");
         published_at = stamped ? "published_at" : "NULL";
     }
     put(mapping, "published_at", quote_expression(published_at, "::timestamptz"));
@@ -144,6 +145,7 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
     pairs_set(&mapping->sql, "holds",
               outbox->on_quarantine == ON_QUARANTINE_HOLD ? "true" : "false");
     bool possible = map_scrub(mapping, outbox, table, &mark, error);
+    mapping->writes_rows = mark.size || outbox->after_publish == AFTER_PUBLISH_DELETE;
     put(mapping, "mark", buffer_take(&mark));
     return possible;
 }
@@ -151,11 +153,11 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
 /* Unless retention is set, it leaves a table alone that pgcrier did not make. */
 static void map_expiry(struct mapping *mapping, const struct outbox_settings *outbox)
 {
-    bool dated = layout_of(outbox)->row || outbox->custom.published_at;
+    bool dated = layout_of(outbox)->row || outbox->custom.published_at || mapping->has_receipts;
     char *name = quote_literal(outbox->queue.sql);
     put(mapping, "expires",
-        !dated || outbox->retention_is_set
-            ? memory_text(dated ? "true" : "false")
+        !layout_of(outbox)->row || outbox->retention_is_set
+            ? memory_text(dated && outbox->retention_is_set ? "true" : "false")
             : memory_format(
                   "EXISTS (SELECT FROM pgcrier.outbox WHERE outbox = %s::regclass AND made)",
                   name));
@@ -179,7 +181,8 @@ static void map_source_table(struct mapping *mapping, const struct entity_settin
 bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox,
                    const struct catalog_table *table, struct error *error)
 {
-    *mapping = (struct mapping){.column_count = FIRST_FIELD_COLUMN};
+    *mapping = (struct mapping){.has_receipts = layout_has_receipts(outbox, table),
+                                .column_count = FIRST_FIELD_COLUMN};
     const struct row_sql *row = layout_row(outbox);
     if (!catalog_check_durable(table, &outbox->queue, error) ||
         !map_states(mapping, outbox, row, table, error) ||
@@ -195,6 +198,7 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
     pairs_set(&mapping->sql, "layout", LAYOUT_NAMES[outbox->layout]);
     put(mapping, "tombstone",
         row->payload ? quote_expression(row->payload, " IS NULL") : memory_text("false"));
+    receipts_map(mapping, outbox, table);
     put(mapping, "encoding",
         memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format + 100 * outbox->encoding,
                       outbox->compression, outbox->partitioner, pairs_get(&mapping->sql, "topic"),
@@ -209,10 +213,12 @@ bool mapping_check_access(const struct outbox_settings *outbox, const struct cat
                           struct error *error)
 {
     bool deletes = outbox->after_publish == AFTER_PUBLISH_DELETE;
-    const char *missing = !table->may_select               ? "SELECT"
-                          : deletes && !table->may_delete  ? "DELETE"
-                          : !deletes && !table->may_update ? "UPDATE"
-                                                           : NULL;
+    bool updates = outbox->after_publish == AFTER_PUBLISH_SCRUB ||
+                   (!deletes && !layout_has_receipts(outbox, table));
+    const char *missing = !table->may_select              ? "SELECT"
+                          : deletes && !table->may_delete ? "DELETE"
+                          : updates && !table->may_update ? "UPDATE"
+                                                          : NULL;
     if (!missing && !table->row_security)
         return true;
     char *role = quote_name(table->role);

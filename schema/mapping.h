@@ -53,13 +53,16 @@ struct field {
 
 struct mapping {
     /* SQL for each placeholder of a statement: table, id, event_id, topic, key, lane, pending,
-     * findable, mark, scrubbed, created_at, published_at, expires, expires_from, holds, tombstone.
+     * findable, mark, scrubbed, created_at, published_at, expires, expires_from, holds, tombstone,
+     * and those of receipts.c.
      * "layout" is no SQL; nor is "encoding", which changes with the records. */
     struct pairs sql;
     char *fixed_topic; /* NULL if it depends on the row */
     char *sequence;    /* the id's, as SQL; may be NULL */
-    char *types;    /* of the state_ columns, from pgcrier.portable_types(); the caller's to set */
-    bool has_floor; /* ids come from that sequence and nowhere else */
+    char *types; /* of the state_ columns, from pgcrier.portable_types(); the caller's to set */
+    bool has_receipts;
+    bool writes_rows; /* settling marks, scrubs or deletes them */
+    bool has_floor;   /* ids come from that sequence and nowhere else */
 
     struct field *fields;
     size_t field_count;

@@ -28,6 +28,14 @@ void model_add_all(struct model *model, const struct column *columns, size_t cou
         model_add(model, columns[i]);
 }
 
+static void add_layout_columns(struct model *model, const struct column *columns, size_t count,
+                               bool marked)
+{
+    for (size_t i = 0; i < count; i++)
+        if (marked || strncmp(columns[i].name, "published", strlen("published")) != 0)
+            model_add(model, columns[i]);
+}
+
 char *model_state_column(const char *written)
 {
     char *name = name_parse_column(written);
@@ -36,7 +44,8 @@ char *model_state_column(const char *written)
     return column;
 }
 
-static void add_entity_columns(struct model *model, const struct outbox_settings *outbox)
+static void add_entity_columns(struct model *model, const struct outbox_settings *outbox,
+                               bool marked)
 {
     const struct entity_settings *entity = &outbox->entity;
     char *stem = outbox_stem(outbox);
@@ -53,7 +62,7 @@ static void add_entity_columns(struct model *model, const struct outbox_settings
         {"event_id", "uuid", RANDOM, true, COLUMN_OPTIONAL},
         {"published_at", TIMESTAMPTZ, NULL, false, COLUMN_OPTIONAL},
     };
-    model_add_all(model, columns, COUNT_OF(columns));
+    add_layout_columns(model, columns, COUNT_OF(columns), marked);
     free(entity_type);
     free(stem);
 }
@@ -77,7 +86,7 @@ static void add_state_columns(struct model *model, const struct entity_settings 
     }
 }
 
-static void add_events_columns(struct model *model, const char *payload_type)
+static void add_events_columns(struct model *model, const char *payload_type, bool marked)
 {
     const struct column columns[] = {
         {"id", "bigint", IDENTITY, true, COLUMN_ESSENTIAL},
@@ -90,7 +99,7 @@ static void add_events_columns(struct model *model, const char *payload_type)
         {"published", "boolean", "false", true, COLUMN_REQUIRED},
         {"published_at", TIMESTAMPTZ, NULL, false, COLUMN_REQUIRED},
     };
-    model_add_all(model, columns, COUNT_OF(columns));
+    add_layout_columns(model, columns, COUNT_OF(columns), marked);
 }
 
 void model_add_index(struct model *model, char *columns, char *predicate)
@@ -105,8 +114,10 @@ void model_add_index(struct model *model, char *columns, char *predicate)
     free(predicate);
 }
 
-void model_of_layout(struct model *model, const struct outbox_settings *outbox)
+void model_of_layout(struct model *model, const struct outbox_settings *outbox,
+                     const struct catalog_table *table)
 {
+    bool marked = !layout_has_receipts(outbox, table);
     const struct layout_spec *layout = layout_of(outbox);
     *model = (struct model){.name = &outbox->queue,
                             .purpose = layout->purpose,
@@ -114,15 +125,20 @@ void model_of_layout(struct model *model, const struct outbox_settings *outbox)
                             .is_queue = true};
     if (!layout->row) {
         char *id = name_parse_column(outbox->custom.id);
-        model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
+        if (outbox->custom.pending || !catalog_has_index_on(table, id))
+            model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
         free(id);
         return;
     }
     if (layout->has_entities)
-        add_entity_columns(model, outbox);
+        add_entity_columns(model, outbox, marked);
     else
-        add_events_columns(model, layout->payload_type ? layout->payload_type
-                                                       : PAYLOAD_TYPE_NAMES[outbox->payload_type]);
+        add_events_columns(model,
+                           layout->payload_type ? layout->payload_type
+                                                : PAYLOAD_TYPE_NAMES[outbox->payload_type],
+                           marked);
+    if (!marked)
+        return;
     /* The only index besides the primary key: each further one slows settling by a tenth. */
     *APPEND(model->indexes, model->index_count) = (struct model_index){
         .columns = quote_name("id"), .predicate = memory_text("(NOT published)")};
@@ -140,9 +156,9 @@ static void use_template(struct model *model, const char *text)
 }
 
 void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
-                     const struct pairs *types)
+                     const struct catalog_table *table, const struct pairs *types)
 {
-    model_of_layout(model, outbox);
+    model_of_layout(model, outbox, table);
     add_state_columns(model, &outbox->entity, types);
     use_template(model, outbox->topic);
     use_template(model, outbox->key);

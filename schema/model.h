@@ -1,6 +1,7 @@
 /* A table as it should be. */
 #pragma once
 
+#include "schema/catalog.h"
 #include "schema/outbox.h"
 
 enum column_need {
@@ -54,11 +55,12 @@ struct model {
     size_t index_count;
 };
 
-/* What every outbox of its layout has. */
-void model_of_layout(struct model *model, const struct outbox_settings *outbox);
+/* What every outbox of its layout has. `table` is the one that is there, or a zeroed one. */
+void model_of_layout(struct model *model, const struct outbox_settings *outbox,
+                     const struct catalog_table *table);
 /* `types` gives the server's spelling of each type in entity.state. */
 void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
-                     const struct pairs *types);
+                     const struct catalog_table *table, const struct pairs *types);
 void model_of_source(struct model *model, const struct outbox_settings *outbox,
                      const struct pairs *types);
 void model_free(struct model *model);

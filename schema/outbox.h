@@ -16,6 +16,7 @@ enum tombstones { TOMBSTONES_AUTO, TOMBSTONES_ALWAYS, TOMBSTONES_NEVER };
 enum decimals { DECIMALS_PRECISE, DECIMALS_STRING, DECIMALS_DOUBLE };
 enum delivery { DELIVERY_AUTO, DELIVERY_AT_LEAST_ONCE, DELIVERY_EXACTLY_ONCE };
 enum after_publish { AFTER_PUBLISH_KEEP, AFTER_PUBLISH_SCRUB, AFTER_PUBLISH_DELETE };
+enum progress_kind { PROGRESS_AUTO, PROGRESS_RECEIPTS, PROGRESS_COLUMN };
 enum wake { WAKE_AUTO, WAKE_NOTIFY, WAKE_POLL };
 enum on_quarantine { ON_QUARANTINE_HOLD, ON_QUARANTINE_CONTINUE };
 enum payload_type { PAYLOAD_JSON, PAYLOAD_JSONB, PAYLOAD_TEXT, PAYLOAD_BYTEA };
@@ -98,6 +99,7 @@ struct outbox_settings {
     struct creation_settings creation;
     int compression;
     int delivery;
+    int progress;
     int after_publish;
     uint64_t retention_ms;
     bool

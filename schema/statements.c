@@ -25,8 +25,8 @@ static void put(struct pairs *more, const char *name, const char *pattern,
 }
 
 /* `field_count` is 0 for a read of ids alone. */
-static char *build_read(const char *pattern, const struct mapping *mapping, size_t field_count,
-                        bool adds_up)
+static char *build_read(const char *pattern, const struct mapping *mapping, const char *holes,
+                        size_t field_count, bool adds_up)
 {
     enum { VALUES, NAMES, SIZE, BOUNDED, PART_COUNT };
     static const char *const PLACEHOLDERS[PART_COUNT] = {"values", "names", "size", "bounded"};
@@ -54,6 +54,7 @@ static char *build_read(const char *pattern, const struct mapping *mapping, size
     }
     pairs_set(&more, "before", adds_up ? "sum(cost) OVER (ROWS UNBOUNDED PRECEDING) - cost" : "0");
     put(&more, "sendable", sql_outbox_sendable, mapping);
+    put(&more, "holes", holes, mapping);
     if (field_count == 0)
         pairs_set(&more, "event_id", "NULL::uuid");
     char *sql = fill_with(pattern, mapping, &more);
@@ -61,23 +62,55 @@ static char *build_read(const char *pattern, const struct mapping *mapping, size
     return sql;
 }
 
+static void build_reads(struct reads *reads, const struct mapping *mapping, const char *holes)
+{
+    reads->read = build_read(sql_outbox_read, mapping, holes, mapping->field_count, true);
+    reads->read_even = build_read(sql_outbox_read, mapping, holes, mapping->field_count, false);
+    reads->peek = build_read(sql_outbox_read, mapping, holes, 0, false);
+    struct pairs more = {0};
+    pairs_set(&more, "read", reads->read);
+    reads->claiming_read = fill_with(sql_outbox_claiming_read, mapping, &more);
+    pairs_free(&more);
+}
+
+/* A deleted row needs no receipt. */
+static void put_finishing(struct pairs *more, const struct mapping *mapping,
+                          enum after_publish after)
+{
+    if (after == AFTER_PUBLISH_DELETE) {
+        put(more, "finish", "DELETE FROM {table}", mapping);
+        put(more, "returning", "RETURNING true AS done", mapping);
+    } else if (!mapping->has_receipts) {
+        put(more, "finish", "UPDATE {table} SET {mark}", mapping);
+        put(more, "returning", "RETURNING {pending} IS NOT TRUE AS done", mapping);
+    } else if (mapping->writes_rows) {
+        put(more, "finish", "UPDATE {table} SET {mark}", mapping);
+        put(more, "returning", "RETURNING true AS done, {id}::int8 AS id, {event_id} AS event_id",
+            mapping);
+    } else {
+        put(more, "finish",
+            "SELECT true AS done, {id}::int8 AS id, {event_id} AS event_id FROM {table}", mapping);
+        put(more, "returning", "", mapping);
+    }
+    bool notes = mapping->has_receipts && after != AFTER_PUBLISH_DELETE;
+    put(more, "noted", notes ? sql_outbox_note_finished : "", mapping);
+}
+
 void statements_build(struct statements *statements, const struct mapping *mapping,
                       enum after_publish after)
 {
-    statements->read = build_read(sql_outbox_read, mapping, mapping->field_count, true);
-    statements->read_even = build_read(sql_outbox_read, mapping, mapping->field_count, false);
-    statements->try_row = build_read(sql_outbox_try_row, mapping, mapping->field_count, false);
-    statements->peek = build_read(sql_outbox_read, mapping, 0, false);
+    const char *holes = "unnest($1::int8[], $2::int8[])";
+    build_reads(&statements->direct, mapping, holes);
+    build_reads(&statements->narrowed, mapping,
+                mapping->has_receipts
+                    ? "pgcrier.open_spans({outbox}, {usurper}, $1::int8[], $2::int8[])"
+                    : holes);
+    statements->try_row = build_read(sql_outbox_try_row, mapping, "", mapping->field_count, false);
 
-    bool deletes = after == AFTER_PUBLISH_DELETE;
     struct pairs more = {0};
-    put(&more, "finish", deletes ? "DELETE FROM {table}" : "UPDATE {table} SET {mark}", mapping);
-    put(&more, "finished", deletes ? "true" : "{pending} IS NOT TRUE", mapping);
+    put_finishing(&more, mapping, after);
     pairs_add_all(&more, &mapping->sql);
     statements->parts = text_json_object(&more);
-
-    pairs_set(&more, "read", statements->read);
-    statements->claiming_read = template_fill(sql_outbox_claiming_read, &more);
 
     put(&more, "sendable", sql_outbox_sendable, mapping);
     statements->newest = template_fill(sql_outbox_newest, &more);
@@ -89,13 +122,19 @@ void statements_build(struct statements *statements, const struct mapping *mappi
     pairs_free(&more);
 }
 
+static void free_reads(struct reads *reads)
+{
+    free(reads->read);
+    free(reads->claiming_read);
+    free(reads->read_even);
+    free(reads->peek);
+}
+
 void statements_free(struct statements *statements)
 {
-    free(statements->read);
-    free(statements->claiming_read);
-    free(statements->read_even);
+    free_reads(&statements->direct);
+    free_reads(&statements->narrowed);
     free(statements->try_row);
-    free(statements->peek);
     free(statements->newest);
     free(statements->parts);
     free(statements->settle_run);

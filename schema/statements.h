@@ -4,11 +4,18 @@
 
 #include "schema/mapping.h"
 
-struct statements {
+struct reads {
     char *read;
     char *claiming_read;
     char *read_even; /* faster, since it does not add the sizes up: only its $3 and $5 bound it */
     char *peek;      /* a read of ids alone */
+};
+
+struct statements {
+    /* Both give the same rows. With receipts, the second starts more slowly but does not walk over
+     * delivered rows. */
+    struct reads direct;
+    struct reads narrowed;
     char *try_row;
     char *newest;
     char *settle_run;   /* for ids that lie close together */

@@ -4,6 +4,7 @@
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
 #include "runtime/record.h"
+#include "schema/layout.h"
 #include "schema/statements.h"
 #include "schema/template.h"
 
@@ -34,7 +35,8 @@ static void check_triggers(struct findings *findings, const struct table_name *n
 static void check_retention(struct findings *findings, const struct outbox_settings *outbox,
                             const struct mapping *mapping)
 {
-    if (outbox->retention_is_set || outbox->after_publish == AFTER_PUBLISH_DELETE)
+    if (outbox->retention_is_set || outbox->after_publish == AFTER_PUBLISH_DELETE ||
+        layout_leaves_rows(outbox))
         return;
     char *sql = template_fill("SELECT {expires} AS expires", &mapping->sql);
     struct error error;
@@ -52,7 +54,8 @@ static void check_extras(struct findings *findings, const struct outbox_settings
 {
     const char *name = outbox->queue.display;
     const char *fix = "run what pgcrier migrate --grants ROLE prints";
-    if (!table->may_delete && outbox->retention_ms != DURATION_FOREVER)
+    if (!table->may_delete && outbox->retention_ms != DURATION_FOREVER &&
+        (outbox->retention_is_set || !layout_leaves_rows(outbox)))
         findings_add(findings, GRADE_FAILED, name, fix,
                      "the role lacks DELETE, which retention and discarding need");
     for (size_t i = 0; i < table->column_count; i++)
@@ -64,8 +67,9 @@ static void check_extras(struct findings *findings, const struct outbox_settings
     if (mapping->fixed_topic || outbox->sink != SINK_KAFKA)
         return;
     char *sql = template_fill(
-        "SELECT DISTINCT topic FROM (SELECT {topic} AS topic FROM {table} WHERE {pending} "
-        "ORDER BY {id} LIMIT 10000) r LIMIT 100",
+        "SELECT DISTINCT topic FROM (SELECT topic FROM {spans} AS s(pgcrier_first, pgcrier_last), "
+        "LATERAL (SELECT {topic} AS topic FROM {table} WHERE {pending} AND {id} BETWEEN "
+        "pgcrier_first AND pgcrier_last ORDER BY {id} LIMIT 10000) r LIMIT 10000) r LIMIT 100",
         &mapping->sql);
     struct error error;
     PGresult *topics = pg_session_query(findings->invocation->session, &error, sql, 0, NULL);

@@ -130,6 +130,8 @@ const struct option_spec OPTIONS[] = {
      .help = "Of each value. Kafka's batches are compressed in any case."},
     {"delivery", OUTBOX(CHOICE, delivery), "auto", CHOICES("auto", "at-least-once", "exactly-once"),
      .help = "auto is exactly-once for a compacted topic, and at-least-once otherwise."},
+    {"progress", OUTBOX(CHOICE, progress), "auto", CHOICES("auto", "receipts", "column"),
+     .help = "Where delivery is noted. receipts never writes to a delivered row. auto is column if the table has published, and receipts otherwise."},
     {"after_publish", OUTBOX(CHOICE, after_publish), "keep", CHOICES("keep", "scrub", "delete"),
      .help = "What becomes of a delivered row. scrub empties its payload."},
     {"retention", OUTBOX(DURATION, retention_ms), "7d", .most = 36500 * DAY, .forever = true,
@@ -189,7 +191,7 @@ const struct option_spec OPTIONS[] = {
     {"custom.id", OUTBOX(TEXT, custom.id), "id", .value = "COLUMN", .layouts = 1 << LAYOUT_CUSTOM,
      .help = "A unique integer column that gives the order."},
     {"custom.pending", OUTBOX(TEXT, custom.pending), CUSTOM,
-     .help = "True while a row has to be sent. Without it every row is pending, and is deleted once delivered."},
+     .help = "True while a row has to be sent. Without it a row is deleted once delivered, unless progress is receipts."},
     {"custom.mark", OUTBOX(TEXT, custom.mark), CUSTOM,
      .help = "Assignments that end pending, such as state = 'sent'."},
     
@@ -208,7 +210,7 @@ const struct option_spec OPTIONS[] = {
     {"custom.created_at", OUTBOX(TEXT, custom.created_at), CUSTOM,
      .help = "When the row was written, for status and metrics."},
     {"custom.published_at", OUTBOX(TEXT, custom.published_at), CUSTOM,
-     .help = "When it was delivered. Without it, retention deletes nothing."},
+     .help = "When it was delivered. Without it, retention deletes no marked row."},
 
     {"source", INBOX(TEXT, source), .value = "NAME",
      .help = "Messages of one source are de-duplicated against each other. By default the first topic."},

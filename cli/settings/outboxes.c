@@ -78,13 +78,18 @@ static void complete_custom(const struct entry *entry)
 {
     struct outbox_settings *outbox = entry->outbox;
     const struct row_sql *custom = &outbox->custom;
-    if (!custom->pending && !was_set(entry, "after_publish"))
+    if (!custom->pending && !was_set(entry, "after_publish") &&
+        outbox->progress != PROGRESS_RECEIPTS)
         outbox->after_publish = AFTER_PUBLISH_DELETE;
+    if (!custom->pending && outbox->progress == PROGRESS_AUTO &&
+        outbox->after_publish != AFTER_PUBLISH_DELETE)
+        outbox->progress = PROGRESS_RECEIPTS;
     require(entry, custom->payload, "layout: custom needs custom.payload");
     require(entry,
-            outbox->after_publish == AFTER_PUBLISH_DELETE || (custom->pending && custom->mark),
+            outbox->after_publish == AFTER_PUBLISH_DELETE ||
+                outbox->progress == PROGRESS_RECEIPTS || (custom->pending && custom->mark),
             "keeping delivered rows needs custom.pending and custom.mark; or set after_publish: "
-            "delete");
+            "delete, or progress: receipts");
     require(entry, outbox->after_publish != AFTER_PUBLISH_SCRUB || custom->scrub,
             "after_publish: scrub needs custom.scrub");
 }

@@ -66,7 +66,8 @@ bool archive_open(struct archive *archive, struct pg_session *session,
         return false;
     struct pairs *sql = &archive->mapping.sql;
     struct buffer chosen = {0};
-    buffer_format(&chosen, "%s IS FALSE", pairs_get(sql, "pending"));
+    buffer_format(&chosen, "%s IS FALSE AND NOT %s", pairs_get(sql, "pending"),
+                  pairs_get(sql, "discarded"));
     pairs_set(sql, "delivered", buffer_text(&chosen));
     if (filter->key) {
         buffer_format(&chosen, " AND %s = ", pairs_get(sql, "key"));

@@ -151,8 +151,8 @@ static struct batch *read_batch(struct sending *sending, struct ranges *ids)
     struct pg_request *request = pg_request_new(NULL, NULL);
     struct store_choice choice = {
         ids, &(struct list){0}, {.rows = sending->replay->batch_size, .bytes = BATCH_BYTES}};
-    rows_add_read(request, sending->statements.read, &choice, encoder_max_row(&sending->encoder),
-                  0);
+    rows_add_read(request, sending->statements.direct.read, &choice,
+                  encoder_max_row(&sending->encoder), 0);
     struct batch *batch = NULL;
     struct store_rows rows;
     if (pg_session_run(sending->archive->session, request, sending->error) &&

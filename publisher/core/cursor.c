@@ -18,12 +18,13 @@ struct cursor {
     char *holders; /* Of the sequence, at the scan's candidate. */
 };
 
-struct cursor *cursor_new(struct crew *crew, bool has_floor)
+struct cursor *cursor_new(struct crew *crew, bool has_floor, int64_t last_settled)
 {
     struct cursor *cursor = memory_zeroed(1, sizeof *cursor);
     *cursor = (struct cursor){
         .crew = crew, .sweep = sweep_new(crew), .until = INT64_MAX, .retry_at = NEVER};
     scan_init(&cursor->scan, has_floor);
+    scan_settled(&cursor->scan, last_settled);
     return cursor;
 }
 

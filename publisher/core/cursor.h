@@ -7,7 +7,7 @@
 
 struct cursor;
 
-struct cursor *cursor_new(struct crew *crew, bool has_floor);
+struct cursor *cursor_new(struct crew *crew, bool has_floor, int64_t last_settled);
 /* It must be idle. */
 void cursor_free(struct cursor *cursor);
 bool cursor_is_idle(const struct cursor *cursor);

@@ -58,7 +58,7 @@ struct intake *intake_new(struct crew *crew, struct intake_setup setup)
     struct intake *intake = memory_zeroed(1, sizeof *intake);
     *intake = (struct intake){.crew = crew,
                               .claimer = claimer_new(crew, setup.exactly_once),
-                              .cursor = cursor_new(crew, setup.has_floor),
+                              .cursor = cursor_new(crew, setup.has_floor, setup.last_settled),
                               .pace = {.ringing = &context->commons->ringing,
                                        .rota = &context->rota,
                                        .poll_ms = context->settings->poll_interval_ms,
@@ -227,6 +227,7 @@ static void complete_survey(struct intake *intake)
     if (intake->read.thorough)
         return;
     survey->bell_broken = intake_survey(intake)->bell_broken;
+    survey->writes = intake_survey(intake)->writes;
     survey->retry_in_ms = NEVER;
     if (survey->has_failures)
         pace_wake(&intake->pace);

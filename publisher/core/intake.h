@@ -20,6 +20,7 @@ struct intake_setup {
     bool exactly_once;
     int64_t deaths;
     int64_t suspect_through;
+    int64_t last_settled;
 };
 
 struct intake;

@@ -62,6 +62,7 @@ struct store_open {
     struct store_call call;
     unsigned table;          /* Its doorbell rings with this number. */
     bool has_floor;          /* See policy/scan.h. */
+    bool has_receipts;       /* They want tending. */
     const char *fixed_topic; /* NULL if it depends on the row. It lives until the next open. */
 };
 
@@ -115,7 +116,7 @@ struct store_choice {
 };
 
 /* What else was true when a read saw its rows. Only a thorough survey fills in `has_unfinished`,
- * `bell_broken` and `retry_in_ms`. */
+ * `bell_broken`, `retry_in_ms` and `writes`. */
 struct store_survey {
     bool held;    /* The lease is still this sidecar's, in the same epoch. */
     bool changed; /* The table is not the one that was opened, or has been emptied. */
@@ -126,6 +127,7 @@ struct store_survey {
     int64_t revision;        /* It changes when rows that were waiting come free. */
     uint64_t retry_in_ms;    /* Until the next failed row may be tried; UINT64_MAX if none. */
     uint64_t schedule_in_ms; /* The same for the next schedule. */
+    int64_t writes;          /* It changes some time after the table is written to. 0 if unknown. */
     int64_t clock_us;
 };
 
@@ -222,6 +224,22 @@ enum store_review {
     STORE_FINISH, /* Tries again to finish the unfinished rows. */
 };
 
+/* Tends the receipts. Reads take their word for which ids are delivered, so they can miss a row
+ * whose id has come again, until an audit finds it. After a sign of that, the audit is urgent, and
+ * reads are slow until it is done. A store without receipts turns any that it still has into marks,
+ * which is urgent too: a read would send their rows again. */
+struct store_tend {
+    struct store_call call;
+    bool starting; /* The tenure has not read yet. */
+    bool audits;   /* Take a step of the audit, if there is cause. */
+
+    int64_t top;   /* The highest id that a receipt names, or INT64_MIN. */
+    bool changed;  /* Another call soon may find more to do. */
+    bool auditing; /* A pass of the audit is under way. */
+    bool urgent;
+    bool reopened; /* Rows may have come free. It has changed the revision. */
+};
+
 /* Deletes the expired rows among the next few. */
 struct store_purge {
     struct store_call call;
@@ -284,6 +302,7 @@ struct store_type {
 
     /* Changes the revision if that sets rows free. */
     void (*review)(struct store *store, struct store_call *call, enum store_review review);
+    void (*tend)(struct store *store, struct store_tend *tend);
     void (*purge)(struct store *store, struct store_purge *purge);
     void (*letters)(struct store *store, struct store_letters *letters);
     /* Notes that the delivered ones among those rows are on the dead-letter topic. */

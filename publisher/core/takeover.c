@@ -5,14 +5,25 @@
 #include "runtime/invariant.h"
 #include "runtime/state.h"
 
-enum step { INSPECTING, ACQUIRING, FENCING, RECOVERING, LEAVING, PRUNING, COMPLETE, FAILED };
+enum step {
+    INSPECTING,
+    ACQUIRING,
+    FENCING,
+    RECOVERING,
+    LEAVING,
+    TENDING,
+    PRUNING,
+    COMPLETE,
+    FAILED
+};
 
 static const struct state_rule STEPS[] = {
     [INSPECTING] = {"a look at the table", STATE_TO(ACQUIRING) | STATE_TO(FAILED)},
     [ACQUIRING] = {"the lease", STATE_TO(FENCING) | STATE_TO(RECOVERING) | STATE_TO(FAILED)},
     [FENCING] = {"the sink to fence the last owner", STATE_TO(RECOVERING) | STATE_TO(FAILED)},
-    [RECOVERING] = {"the recovery of open claims", STATE_TO(LEAVING) | STATE_TO(PRUNING)},
-    [LEAVING] = {"the sink to leave its transactions", STATE_TO(PRUNING)},
+    [RECOVERING] = {"the recovery of open claims", STATE_TO(LEAVING) | STATE_TO(TENDING)},
+    [LEAVING] = {"the sink to leave its transactions", STATE_TO(TENDING)},
+    [TENDING] = {"an audit of the receipts", STATE_TO(PRUNING) | STATE_TO(FAILED)},
     [PRUNING] = {"a review of the failed rows", STATE_TO(COMPLETE) | STATE_TO(FAILED)},
     [COMPLETE] = {"takeover complete", 0},
     [FAILED] = {"another attempt to take the lease", 0},
@@ -27,6 +38,7 @@ struct takeover {
     struct store_acquire acquire;
     struct sink_fence fence;
     struct recovery *recovery;
+    struct store_tend tend;
     struct store_call prune;
 };
 
@@ -60,6 +72,21 @@ static void on_pruned(struct store_call *call)
 {
     if (take_answer(call->owner, call))
         move(call->owner, COMPLETE, "the failures are up to date");
+}
+
+static void on_tended(struct store_call *call)
+{
+    struct takeover *takeover = call->owner;
+    struct store *store = takeover->crew->context->store;
+    if (!take_answer(takeover, call))
+        return;
+    if (takeover->tend.urgent) {
+        store->type->tend(store, &takeover->tend);
+        return;
+    }
+    takeover->inventory.last_settled = takeover->tend.top;
+    move(takeover, PRUNING, "reads can go by the receipts");
+    store->type->review(store, &takeover->prune, STORE_PRUNE);
 }
 
 static void recover(struct takeover *takeover, const char *reason)
@@ -172,6 +199,7 @@ static void on_inspected(struct store_call *call)
         return;
     takeover->inventory = (struct inventory){.table = takeover->open.table,
                                              .has_floor = takeover->open.has_floor,
+                                             .has_receipts = takeover->open.has_receipts,
                                              .fixed_topic = takeover->open.fixed_topic};
     takeover->acquire =
         (struct store_acquire){.call = {.done = on_acquired, .owner = takeover},
@@ -184,10 +212,12 @@ static void on_inspected(struct store_call *call)
 struct takeover *takeover_begin(struct crew *crew, struct heritage *heritage)
 {
     struct takeover *takeover = memory_zeroed(1, sizeof *takeover);
-    *takeover = (struct takeover){.crew = crew,
-                                  .heritage = heritage,
-                                  .open.call = {.done = on_inspected, .owner = takeover},
-                                  .prune = {.done = on_pruned, .owner = takeover}};
+    *takeover = (struct takeover){
+        .crew = crew,
+        .heritage = heritage,
+        .open.call = {.done = on_inspected, .owner = takeover},
+        .tend = {.call = {.done = on_tended, .owner = takeover}, .starting = true, .audits = true},
+        .prune = {.done = on_pruned, .owner = takeover}};
     crew->context->store->type->open(crew->context->store, &takeover->open);
     return takeover;
 }
@@ -207,8 +237,8 @@ bool takeover_advance(struct takeover *takeover)
         sink->type->leave(sink);
     }
     if (takeover->step == LEAVING ? sink->type->mode(sink) == SINK_PLAIN : recovered) {
-        move(takeover, PRUNING, "no claim is open");
-        context->store->type->review(context->store, &takeover->prune, STORE_PRUNE);
+        move(takeover, TENDING, "no claim is open");
+        context->store->type->tend(context->store, &takeover->tend);
     }
     return takeover->step == COMPLETE;
 }

@@ -26,6 +26,8 @@ struct heritage {
 struct inventory {
     unsigned table;
     bool has_floor;
+    bool has_receipts;
+    int64_t last_settled; /* INT64_MIN if it is not known. */
     const char *fixed_topic;
     int64_t epoch; /* 0 until the lease is granted. */
     int64_t deaths;

@@ -22,7 +22,7 @@ static const struct state_rule PHASES[] = {
 };
 
 static struct chore *(*const CHORES[])(struct context *context) = {
-    chore_retention, chore_schedules, chore_dead_letters, chore_failures};
+    chore_retention, chore_schedules, chore_dead_letters, chore_failures, chore_receipts};
 
 struct tenure {
     struct crew crew;
@@ -88,9 +88,9 @@ static void begin_publishing(struct tenure *tenure)
     bool upgrades = !heritage->exactly_once && context->settings->delivery == DELIVERY_AUTO &&
                     context->sink->abilities.transactions;
     tenure->dispatcher = dispatcher_new(crew, tenure->transaction, upgrades);
-    tenure->intake =
-        intake_new(crew, (struct intake_setup){inventory->has_floor, heritage->exactly_once,
-                                               inventory->deaths, inventory->suspect_through});
+    tenure->intake = intake_new(
+        crew, (struct intake_setup){inventory->has_floor, heritage->exactly_once, inventory->deaths,
+                                    inventory->suspect_through, inventory->last_settled});
     for (size_t i = 0; i < COUNT_OF(CHORES); i++)
         tenure->chores[i] = CHORES[i](context);
     move(tenure, PUBLISHING, "the takeover is complete");
@@ -108,7 +108,8 @@ static void advance_chores(struct tenure *tenure)
     struct briefing briefing = {.survey = intake_survey(tenure->intake),
                                 .fresh = surveys != tenure->briefed_surveys,
                                 .new_failures = failures != tenure->briefed_failures,
-                                .caught_up = intake_is_caught_up(tenure->intake)};
+                                .caught_up = intake_is_caught_up(tenure->intake),
+                                .has_receipts = takeover_inventory(tenure->takeover)->has_receipts};
     tenure->briefed_surveys = surveys;
     tenure->briefed_failures = failures;
     for (size_t i = 0; i < COUNT_OF(CHORES); i++) {

@@ -5,7 +5,10 @@
 
 void scan_init(struct scan *scan, bool has_floor)
 {
-    *scan = (struct scan){.has_floor = has_floor, .floor = SCAN_NO_ID, .candidate = SCAN_NO_ID};
+    *scan = (struct scan){.has_floor = has_floor,
+                          .floor = SCAN_NO_ID,
+                          .candidate = SCAN_NO_ID,
+                          .witness = SCAN_NO_ID};
     scan_restart(scan);
 }
 
@@ -14,7 +17,6 @@ void scan_restart(struct scan *scan)
     ranges_free(&scan->holes);
     ranges_append(&scan->holes, INT64_MIN, INT64_MAX);
     scan->whole = true;
-    scan->witness = SCAN_NO_ID;
 }
 
 void scan_reopen(struct scan *scan, int64_t first)
@@ -24,7 +26,7 @@ void scan_reopen(struct scan *scan, int64_t first)
 
 static void start_over(struct scan *scan)
 {
-    scan->floor = scan->candidate = SCAN_NO_ID;
+    scan->floor = scan->candidate = scan->witness = SCAN_NO_ID;
     scan_restart(scan);
 }
 

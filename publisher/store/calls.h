@@ -25,6 +25,9 @@ void table_vouch(struct store *store, struct store_call *call, int64_t claim);
 void table_settle(struct store *store, struct store_settle *settle);
 void table_review(struct store *store, struct store_call *call, enum store_review review);
 
+/* receipts.c */
+void table_tend(struct store *store, struct store_tend *tend);
+
 /* upkeep.c */
 void table_purge(struct store *store, struct store_purge *purge);
 void table_letters(struct store *store, struct store_letters *letters);

@@ -1,6 +1,7 @@
 /* Inspecting the table, and taking and releasing its lease. */
 #include "publisher/store/calls.h"
 
+#include "schema/layout.h"
 #include "schema/sql.h"
 
 /* The binary form of an array starts with five numbers, and each item with its size. */
@@ -39,6 +40,7 @@ static void take_table(void *subject, struct store_call *call, struct pg_request
     if (prepare(table, &found, pg_result(request, 0), &request->error)) {
         open->table = table->oid;
         open->has_floor = table->mapping.has_floor;
+        open->has_receipts = table->mapping.has_receipts;
         open->fixed_topic = table->mapping.fixed_topic;
     }
     catalog_free(&found);
@@ -50,6 +52,7 @@ void table_open(struct store *store, struct store_open *open)
     struct pg_request *request = table_request(store, &open->call, take_table, NULL);
     pg_request_add(request, sql_outbox_open, PG_PREPARED);
     pg_bind_text(request, table->settings->queue.sql);
+    pg_bind_text(request, layout_only_reads(table->settings) ? "SELECT" : "UPDATE");
     catalog_ask(request, &table->settings->queue);
     database_send(table->database, request);
 }

@@ -1,6 +1,7 @@
 /* Reading rows, looking for rows, and encoding what has been read. */
 #include "publisher/store/calls.h"
 
+#include "publisher/store/receipts.h"
 #include "publisher/store/rows.h"
 #include "runtime/codec.h"
 #include "schema/sql.h"
@@ -35,6 +36,7 @@ static void take_details(struct store_survey *survey, const PGresult *result)
 {
     survey->held = survey->held && (survey->changed || pg_bool(result, 0, "held"));
     survey->has_unfinished = pg_bool(result, 0, "unfinished");
+    survey->writes = pg_integer(result, 0, "writes");
     survey->retry_in_ms = database_delay(result, "retry_in");
     if (!pg_bool(result, 0, "doorbell"))
         survey->bell_broken = "the trigger " DOORBELL_TRIGGER " is missing or disabled";
@@ -83,10 +85,11 @@ static void add_rows(const struct table *table, struct pg_request *request,
 {
     size_t even_size = read->choice.size.even_size;
     size_t max_row = encoder_max_row(&table->encoder);
+    const struct reads *reads = receipts_choose_reads(table, read->choice.ids);
     rows_add_read(request,
-                  read->claim ? table->statements.claiming_read
-                  : even_size ? table->statements.read_even
-                              : table->statements.read,
+                  read->claim ? reads->claiming_read
+                  : even_size ? reads->read_even
+                              : reads->read,
                   &read->choice, even_size && even_size < max_row ? even_size : max_row,
                   table->oid);
     if (!read->claim)
@@ -134,7 +137,7 @@ void table_find(struct store *store, struct store_find *find)
     struct store_choice choice = find->choice;
     request->timeout_ms = find->timeout_ms;
     if (find->quest == STORE_FIND_ANY) {
-        rows_add_read(request, table->statements.peek, &choice, 0, table->oid);
+        rows_add_read(request, table->statements.narrowed.peek, &choice, 0, table->oid);
     } else if (find->quest == STORE_FIND_NEWEST) {
         choice.size.bytes = MOST_NEWEST;
         rows_add_read(request, table->statements.newest, &choice, NEWEST_HORIZON, table->oid);
@@ -145,7 +148,7 @@ void table_find(struct store *store, struct store_find *find)
             request,
             "SELECT * FROM pgcrier.find_unreadable($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             &choice, encoder_max_row(&table->encoder), table->oid);
-        pg_bind_text(request, table->statements.read);
+        pg_bind_text(request, table->statements.narrowed.read);
         pg_bind_text(request, table->statements.try_row);
         pg_bind_text(request, table->statements.parts);
     }

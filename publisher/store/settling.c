@@ -1,6 +1,7 @@
 /* Ending claims, and keeping the failures up to date. */
 #include "publisher/store/calls.h"
 
+#include "publisher/store/receipts.h"
 #include "publisher/store/rows.h"
 #include "schema/sql.h"
 
@@ -65,7 +66,7 @@ static bool prunes(const struct store_settlement *item)
     return item->has_failures && count_delivered(item->rows);
 }
 
-static void add_item(const struct table *table, struct pg_request *request,
+static void add_item(struct table *table, struct pg_request *request,
                      const struct store_settlement *item, bool row_by_row)
 {
     const struct store_rows *rows = item->rows;
@@ -84,7 +85,10 @@ static void add_item(const struct table *table, struct pg_request *request,
                        "SELECT EXISTS (TABLE claim) AS held",
                        PG_PREPARED);
         pg_bind_integer(request, item->claim);
+    } else if (!table->mapping.writes_rows) {
+        receipts_add_settling(request, item->claim, rows);
     } else {
+        table->tending.own_changes += (int64_t)delivered;
         bool close = (uint64_t)last - (uint64_t)first < IDS_PER_LOOKUP * delivered;
         pg_request_add(request,
                        row_by_row ? "SELECT * FROM pgcrier.settle_each($1::oid, $2, $3, $4, $5)"
@@ -97,6 +101,9 @@ static void add_item(const struct table *table, struct pg_request *request,
         rows_bind_ids(request, rows, true);
         rows_bind_event_ids(request, rows, true);
     }
+    if (delivered && table->mapping.has_receipts && last > table->tending.top &&
+        table->settings->after_publish != AFTER_PUBLISH_DELETE)
+        table->tending.top = last;
     if (prunes(item))
         table_add_prune(table, request, first, last);
 }
@@ -115,7 +122,7 @@ static void take_settlements(void *subject, struct store_call *call, struct pg_r
 {
     const struct table *table = subject;
     struct store_settle *settle = (struct store_settle *)call;
-    size_t index = table->outranks ? 2 : 1;
+    size_t index = table->outranks && table->mapping.writes_rows ? 2 : 1;
     for (size_t i = 0; i < settle->count; i++) {
         struct store_settlement *item = &settle->items[i];
         if (item->encoded->flaw_count)
@@ -138,9 +145,10 @@ void table_settle(struct store *store, struct store_settle *settle)
     struct table *table = (struct table *)store;
     struct pg_request *request =
         table_request(store, &settle->call, take_settlements, "cannot settle");
-    database_name_grant(
-        request, table->settings->after_publish == AFTER_PUBLISH_DELETE ? "DELETE" : "UPDATE",
-        table->settings->queue.display);
+    if (table->mapping.writes_rows)
+        database_name_grant(
+            request, table->settings->after_publish == AFTER_PUBLISH_DELETE ? "DELETE" : "UPDATE",
+            table->settings->queue.display);
     /* It gives up on a locked row long before the server would look for a deadlock, which could
      * fail the application's transaction. */
     pg_request_add(request,
@@ -149,7 +157,8 @@ void table_settle(struct store *store, struct store_settle *settle)
                    PG_PREPARED);
     pg_bind_text(request, settle->durable ? "on" : "off");
     pg_bind_text(request, settle->row_by_row ? "500ms" : "100ms");
-    table_add_guard(table, request);
+    if (table->mapping.writes_rows)
+        table_add_guard(table, request);
     for (size_t i = 0; i < settle->count; i++)
         add_item(table, request, &settle->items[i], settle->row_by_row);
     database_send(table->database, request);
@@ -164,7 +173,8 @@ void table_review(struct store *store, struct store_call *call, enum store_revie
     if (review == STORE_PRUNE) {
         table_add_prune(table, request, INT64_MIN, INT64_MAX);
     } else {
-        table_add_guard(table, request);
+        if (table->mapping.writes_rows)
+            table_add_guard(table, request);
         pg_request_add(request, "SELECT pgcrier.finish_again($1::oid, $2, $3)", PG_PREPARED);
         table_bind_mapping(table, request);
         pg_bind_integer(request, (int64_t)table->settings->max_attempts);

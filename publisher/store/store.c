@@ -19,6 +19,7 @@ struct store *store_new(struct database *database, const struct outbox_settings 
         .drop = table_drop,
         .settle = table_settle,
         .review = table_review,
+        .tend = table_tend,
         .purge = table_purge,
         .letters = table_letters,
         .announced = table_announced,

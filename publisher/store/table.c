@@ -44,4 +44,5 @@ void table_close(struct table *table)
     free(table->places);
     table->places = NULL;
     table->epoch = table->files = 0;
+    table->tending = (struct tending){.top = INT64_MIN};
 }

@@ -1,10 +1,18 @@
-/* An outbox table as it was last opened, for the files of this folder. Its progress is kept in the
- * rows themselves, which are marked or deleted as `after_publish` says. Loop thread only. */
+/* An outbox table as it was last opened, for the files of this folder. Its progress is kept in
+ * receipts, or in the rows themselves. Loop thread only. */
 #pragma once
 
 #include "publisher/encode/encoder.h"
 #include "publisher/store/database.h"
 #include "schema/statements.h"
+
+/* What the next tending of the receipts is told. */
+struct tending {
+    int64_t top;         /* The highest id that a receipt is known to name. */
+    int64_t own_changes; /* The rows that this store has deleted or scrubbed since the last. */
+    bool has_purged;
+    int64_t purged_through;
+};
 
 struct table {
     struct store store;
@@ -23,6 +31,7 @@ struct table {
     /* and taking the lease and the first read set these. */
     int64_t epoch;
     int64_t files; /* It changes when the table is emptied. */
+    struct tending tending;
 
     struct store_place *places; /* The last that were located. */
 };

@@ -17,32 +17,41 @@ static void add_filled(const struct table *table, struct pg_request *request, co
 
 static void take_purge(void *subject, struct store_call *call, struct pg_request *request)
 {
+    struct table *table = subject;
     struct store_purge *purge = (struct store_purge *)call;
     const PGresult *result = pg_result(request, request->count - 1);
     purge->purged = (uint64_t)pg_integer(result, 0, "purged");
     purge->after = pg_integer(result, 0, "last");
     purge->some_old = pg_bool(result, 0, "old");
-    purge->more =
-        (uint64_t)pg_integer(result, 0, "seen") >= ((struct table *)subject)->purge_batch_size;
+    purge->more = (uint64_t)pg_integer(result, 0, "seen") >= table->purge_batch_size;
+    if (purge->purged) {
+        table->tending.own_changes += (int64_t)purge->purged;
+        table->tending.has_purged = true;
+        table->tending.purged_through = purge->after;
+    }
 }
 
 void table_purge(struct store *store, struct store_purge *purge)
 {
     struct table *table = (struct table *)store;
     int64_t retention = (int64_t)table->settings->retention_ms;
-    struct pg_request *request =
-        table_request(store, &purge->call, take_purge, "cannot delete expired rows");
+    /* The role may lack the right to delete from a table whose rows never expire. */
+    bool expires = strcmp(pairs_get(&table->mapping.sql, "expires"), "false") != 0;
+    struct pg_request *request = table_request(store, &purge->call, expires ? take_purge : NULL,
+                                               "cannot delete expired rows");
     database_add_haste(request);
     if (purge->starts_pass) {
         pg_request_add(request, sql_outbox_purge_discarded, PG_PREPARED);
         pg_bind_integer(request, table->oid);
         pg_bind_integer(request, retention);
     }
-    table_add_guard(table, request);
-    add_filled(table, request, sql_outbox_purge, PG_PREPARED);
-    pg_bind_integer(request, purge->after);
-    pg_bind_integer(request, (int64_t)table->purge_batch_size);
-    pg_bind_integer(request, retention);
+    if (expires) {
+        table_add_guard(table, request);
+        add_filled(table, request, sql_outbox_purge, PG_PREPARED);
+        pg_bind_integer(request, purge->after);
+        pg_bind_integer(request, (int64_t)table->purge_batch_size);
+        pg_bind_integer(request, retention);
+    }
     database_send(table->database, request);
 }
 

@@ -59,6 +59,8 @@ const char *expand(const struct world *w, const char *written)
 
 const char *sql(struct world *w, const char *statements)
 {
+    if (strstr(statements, "@SENT"))
+        statements = replace_all(statements, "@SENT", checker_sent(w->db, "outbox"));
     return db_run(w->db, expand(w, statements));
 }
 
@@ -174,7 +176,7 @@ const char *noise(int bytes)
 
 int64_t pending(struct world *w)
 {
-    return number(w, "SELECT count(*) FROM outbox WHERE NOT published");
+    return number(w, "SELECT count(*) FROM outbox WHERE NOT @SENT");
 }
 
 void await_asleep(struct world *w)

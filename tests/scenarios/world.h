@@ -49,7 +49,8 @@ void world_reconfigure(struct world *w, const char *lines);
 void world_reconnect(struct world *w);
 const char *expand(const struct world *w, const char *written);
 
-/* The first value of the last statement. */
+/* The first value of the last statement. In it, @SENT is true for the delivered rows of `outbox`,
+ * whether they are marked or have receipts. */
 const char *sql(struct world *w, const char *statements);
 int64_t number(struct world *w, const char *query);
 bool holds(struct world *w, const char *condition);

@@ -27,6 +27,9 @@ int64_t claim_position(void);
 /* Claims the rows that a read has found, if it asks for that and may. */
 enum store_fault claim_in_read(struct request *request, struct store_read *read);
 
+/* receipts.c */
+void sim_tend(struct store *store, struct store_tend *tend);
+
 /* writes.c */
 void sim_vouch(struct store *store, struct store_call *call, int64_t claim);
 void sim_settle(struct store *store, struct store_settle *settle);

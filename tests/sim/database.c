@@ -12,9 +12,9 @@ static void drop(struct store *store, struct store_rows *rows)
 void sim_store_init(struct sim_store *store, struct sidecar *sidecar, int table)
 {
     static const struct store_type TYPE = {
-        sim_open,   sim_acquire, sim_release, sim_locate,    sim_read, sim_find,
-        sim_claim,  sim_flush,   sim_vouch,   sim_encode,    drop,     sim_settle,
-        sim_review, sim_purge,   sim_letters, sim_announced, sim_fire, sim_backlog};
+        sim_open,  sim_acquire, sim_release,   sim_locate, sim_read,   sim_find,   sim_claim,
+        sim_flush, sim_vouch,   sim_encode,    drop,       sim_settle, sim_review, sim_tend,
+        sim_purge, sim_letters, sim_announced, sim_fire,   sim_backlog};
     *store = (struct sim_store){{&TYPE}, sidecar, table};
 }
 

@@ -13,6 +13,7 @@ static enum store_fault open_table(struct request *request)
         return STORE_OK;
     request->store->shape = model.shapes[table];
     open->table = (unsigned)table + 1;
+    open->has_receipts = request->store->has_receipts = request->table->has_receipts;
     open->has_floor = model.has_floor;
     open->fixed_topic = model.settings[table].topic;
     return STORE_OK;

@@ -2,7 +2,7 @@
 
 #include "sim/broker.h"
 #include "sim/database.h"
-#include "sim/request.h"
+#include "sim/receipts.h"
 
 #include <inttypes.h>
 
@@ -167,7 +167,7 @@ void maybe_crash_soon(void)
 
 static void harm_database(int table, uint64_t duration)
 {
-    uint64_t harm = draw(5);
+    uint64_t harm = draw(8);
     if (harm == 0 && model.may_crash) {
         crash_database(duration / 4);
     } else if (harm == 1) {
@@ -178,6 +178,8 @@ static void harm_database(int table, uint64_t duration)
         on_resumed(&model.tables[table]);
         model.tables[table].paused = true;
         world_after(duration, NULL, on_resumed, &model.tables[table]);
+    } else if (harm >= 5 && world_now() >= model.database_down_until) {
+        harm_receipts(table);
     } else {
         afflict(table, duration);
     }

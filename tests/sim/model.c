@@ -48,6 +48,7 @@ struct model_row *row_insert(int table, int topic, int key)
     struct model_table *into = &model.tables[table];
     struct event event = {
         .table = table, .id = into->row_count + 1, .topic = topic, .key = key, .size = 100};
+    event.key = event.id > into->unordered_through ? key : 0;
     if (into->row_count == MAX_ROWS || model.event_count == MAX_EVENTS)
         return NULL;
     for (int i = 0; i < into->row_count; i++)
@@ -81,7 +82,7 @@ static bool is_durable(int number)
 void event_is_sent(int number)
 {
     const struct event *event = &model.events[number];
-    if (!is_durable(number))
+    if (!is_durable(number) && !event->deleted)
         fail("invented: row %" PRId64 " of table %d is not durably committed", event->id,
              event->table);
     if (!event->claimed)
@@ -93,7 +94,7 @@ void event_arrives(int number)
     struct event *event = &model.events[number];
     trace("row %" PRId64 " arrives on %s", event->id, TOPIC_NAMES[event->topic]);
     event_is_sent(number);
-    if (event->on_topic && model.strictly_once)
+    if (event->on_topic && model.strictly_once && !event->unproved)
         fail("duplicate: row %" PRId64 " of table %d has arrived twice", event->id, event->table);
     for (const struct event *earlier = model.events; earlier < event && !event->arrived; earlier++)
         if (share_key(earlier, event) && !earlier->arrived && !earlier->withdrawn)

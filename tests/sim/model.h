@@ -37,6 +37,8 @@ struct event {
     uint64_t committed_at;
     bool withdrawn;             /* It was rolled back, lost in a crash or discarded. */
     bool claimed;               /* At some time. */
+    bool deleted;               /* Somebody has deleted its committed row. */
+    bool unproved;              /* Its receipt was lost, so it may arrive again. */
     bool arrived;               /* A consumer could see it at some time. */
     bool on_topic;              /* And still can. */
     bool excused;               /* It has waited behind a failure. */
@@ -54,6 +56,7 @@ struct model_row {
     bool announced;
     int attempts;
     uint64_t next_try_at; /* NEVER: it is quarantined. */
+    bool receipted;       /* It is finished, but not marked. */
 };
 
 struct model_claim {
@@ -75,6 +78,15 @@ struct model_table {
     int64_t revision;
     bool paused;
     uint64_t schedule_at;
+
+    bool has_receipts;
+    bool stale[MAX_ROWS]; /* By index: a receipt names the id, for a row that has gone. */
+    int top;              /* The highest id that a receipt has named. */
+    int audited;          /* The last id of the pass that is under way. */
+    bool emptied;         /* Since the last tending. */
+    bool urgent;
+    /* These ids have come again without a truncation. Order is not promised for them. */
+    int unordered_through;
 
     struct sidecar *owner;
     int64_t epoch;

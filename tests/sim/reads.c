@@ -1,6 +1,8 @@
 /* The simulated calls that change nothing. */
 #include "sim/calls.h"
 
+#include "sim/receipts.h"
+
 #include <inttypes.h>
 
 static int64_t topic_mask(const struct list *topics)
@@ -14,7 +16,8 @@ static int64_t topic_mask(const struct list *topics)
 static bool is_chosen(const struct request *request, const struct store_choice *choice,
                       const struct model_row *row)
 {
-    return row->state == ROW_PENDING && ranges_have(choice->ids, event_of(row)->id) &&
+    return row_seems_pending(request, choice->ids, row) &&
+           ranges_have(choice->ids, event_of(row)->id) &&
            !(row->failed && (row->delivered || row->next_try_at > world_now())) &&
            !(request->number & 1 << event_of(row)->topic) && !row_is_held(request->table, row);
 }
@@ -29,6 +32,8 @@ static struct store_survey survey(const struct request *request, bool thorough)
                                   .revision = table->revision,
                                   .schedule_in_ms = ms_until(table->schedule_at),
                                   .clock_us = (int64_t)world_now()};
+    for (int i = 0; i < model.event_count && thorough; i++)
+        survey.writes += model.events[i].committed_at > 0;
     uint64_t retry_at = NEVER;
     for (const struct model_row *row = table->rows; row < table->rows + table->row_count; row++) {
         if (!row->failed)

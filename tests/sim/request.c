@@ -3,9 +3,10 @@
 /* The pool's pause between attempts to connect. */
 #define RECONNECT (300 * MS)
 
-const char *const OPERATION_NAMES[] = {
-    "open",   "acquire", "release", "locate",  "read",     "find", "claim",   "flush", "vouch",
-    "settle", "review",  "purge",   "letters", "announce", "fire", "backlog", "beat",  "leave"};
+const char *const OPERATION_NAMES[] = {"open",   "acquire", "release", "locate",  "read",
+                                       "find",   "claim",   "flush",   "vouch",   "settle",
+                                       "review", "tend",    "purge",   "letters", "announce",
+                                       "fire",   "backlog", "beat",    "leave"};
 const char *const FAULT_NAMES[] = {"ok",     "away",   "busy",       "slow",   "bad row", "changed",
                                    "denied", "fenced", "unmigrated", "barred", "broken"};
 

@@ -17,6 +17,7 @@ enum operation {
     VOUCH,
     SETTLE,
     REVIEW,
+    TEND,
     PURGE,
     LETTERS,
     ANNOUNCE,

@@ -1,6 +1,7 @@
 #include "sim/run.h"
 
 #include "sim/mishaps.h"
+#include "sim/receipts.h"
 #include "sim/sidecar.h"
 
 #include <inttypes.h>
@@ -65,6 +66,7 @@ static struct script draw_script(void)
     for (int i = 0; i < model.table_count; i++) {
         model.settings[i] = draw_settings(i, script.local);
         model.tables[i].schedule_at = once_in(6) ? world_now() + draw(script.writing) : NEVER;
+        model.tables[i].has_receipts = !once_in(3);
         model.topics[i * TOPICS + 1].compacted = once_in(5);
     }
     return script;
@@ -99,6 +101,9 @@ static void watch_row(const struct model_table *table, const struct model_row *r
 {
     struct event *event = event_of(row);
     bool stuck = row->state == ROW_PENDING && is_unexplained(table, row);
+    /* Nothing can know of a hidden row while the audit fails. That failure is logged. */
+    if (row_is_hidden(table, row) && model.afflictions[event->table].until > world_now())
+        stuck = false;
     if (!stuck || !status_is_ok(table))
         event->unexplained_since = 0;
     else if (!event->unexplained_since)

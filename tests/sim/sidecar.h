@@ -9,7 +9,8 @@ struct sim_store {
     struct store store;
     struct sidecar *sidecar;
     int table;
-    int shape; /* When it was opened. */
+    int shape;         /* When it was opened. */
+    bool has_receipts; /* The same. */
     int64_t epoch;
 };
 

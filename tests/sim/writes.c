@@ -1,6 +1,8 @@
 /* The simulated calls that change rows, claims and failures. */
 #include "sim/calls.h"
 
+#include "sim/receipts.h"
+
 #include <inttypes.h>
 
 #define SCHEDULE_PERIOD (1500 * MS)
@@ -70,16 +72,21 @@ static void forget_failure(struct model_table *table, struct model_row *row)
     row->failed = row->delivered = false;
 }
 
-static void finish_rows(struct model_table *table, const struct store_settlement *item,
+static void finish_rows(const struct request *request, const struct store_settlement *item,
                         struct store_settlement *result)
 {
+    struct model_table *table = request->table;
     for (size_t i = 0; i < item->rows->count; i++) {
         struct model_row *row = find_row(table, &item->rows->items[i]);
         if (!item->rows->items[i].delivered)
             continue;
+        bool receipts = request->store->has_receipts;
+        if (receipts)
+            receipt_write(table, item->rows->items[i].id, row);
         if (!row) {
-            result->gone++;
-        } else if (event_of(row)->defect == UNFINISHABLE && row->state == ROW_PENDING) {
+            result->gone += !receipts;
+        } else if (!receipts && event_of(row)->defect == UNFINISHABLE &&
+                   row->state == ROW_PENDING) {
             *row =
                 (struct model_row){ROW_PENDING, row->event, true, true, .next_try_at = world_now()};
             result->unfinished++;
@@ -97,7 +104,8 @@ static enum store_fault check_settlement(struct request *request,
     struct model_table *table = request->table;
     if (!item->claim)
         return holds_lease(request) ? STORE_OK : STORE_FENCED;
-    if (row_by_row || find_claim(table, item->claim) == table->claim_count)
+    if (row_by_row || request->store->has_receipts ||
+        find_claim(table, item->claim) == table->claim_count)
         return STORE_OK;
     for (size_t i = 0; i < item->rows->count; i++) {
         const struct model_row *row = find_row(table, &item->rows->items[i]);
@@ -134,7 +142,7 @@ static enum store_fault settle_claims(struct request *request)
         if (item->claim)
             table->claims[at] = table->claims[--table->claim_count];
         record_flaws(request, item, result);
-        finish_rows(table, item, result);
+        finish_rows(request, item, result);
         free(unheard.failures);
         /* A transaction that writes nothing flushes nothing. */
         if (settle->durable && item->claim)

@@ -85,6 +85,21 @@ void checker_watch(PGconn *db, const char *table, const char *default_topic, boo
                     table, replace_all(table, "\"", "")));
 }
 
+const char *checker_sent(PGconn *db, const char *table)
+{
+    return text(
+        "%s",
+        db_run(
+            db,
+            text("SELECT '(' || concat_ws(' OR ', (SELECT attname FROM pg_attribute WHERE attrelid "
+                 "= t AND "
+                 "attname = 'published'), (SELECT format('id::int8 <@ (SELECT "
+                 "coalesce(range_agg(s), ''{}'') "
+                 "FROM pgcrier.receipt, unnest(ids) s WHERE outbox = %%L::regclass)', t) WHERE "
+                 "to_regclass('pgcrier.receipt') IS NOT NULL)) || ')' FROM to_regclass($$%s$$) t",
+                 table)));
+}
+
 static uint64_t hash(uint64_t seed, struct slice bytes)
 {
     for (size_t i = 0; i < bytes.size; i++)
@@ -122,9 +137,12 @@ static struct slice value(const PGresult *row, int column)
 /* A row is excused while it is pending, and for good once it has been discarded. */
 static void read_truth(PGconn *db, struct events *written)
 {
-    const char *pending = db_run(db, "SELECT coalesce(string_agg(DISTINCT format(' UNION SELECT "
-                                     "event_id FROM %s WHERE NOT published', outbox), ''), '') "
-                                     "FROM (SELECT DISTINCT outbox FROM public.truth) t");
+    const char *pending = "";
+    PGresult *tables = PQexec(db, "SELECT DISTINCT outbox FROM public.truth");
+    for (int i = 0; i < PQntuples(tables); i++)
+        pending = text("%s UNION SELECT event_id FROM %s WHERE NOT %s", pending,
+                       PQgetvalue(tables, i, 0), checker_sent(db, PQgetvalue(tables, i, 0)));
+    PQclear(tables);
     PQsendQueryParams(db,
                       text("SELECT event_id::text, topic, key, id::text, payload, w.event_id IS "
                            "NOT NULL FROM public.truth LEFT JOIN (SELECT NULL::uuid AS event_id "

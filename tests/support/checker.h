@@ -34,5 +34,7 @@ struct verdict checker_judge(struct events *written, struct events *seen);
 
 /* Starts keeping the truth about an outbox of layout events, or entity. */
 void checker_watch(PGconn *db, const char *table, const char *default_topic, bool entity);
+/* SQL that is true for the table's rows that are marked, or whose id is in a receipt. */
+const char *checker_sent(PGconn *db, const char *table);
 /* Judges the truth against these topics, whose names stand between spaces. */
 struct verdict checker_run(PGconn *db, const char *brokers, const char *topics);

@@ -3,7 +3,8 @@
  * Three flows run under the faults. Events go from an outbox to a topic, for the checker. Changes
  * go from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a
  * ledger. And those of another table do so through a topic that is itself deleted, grown and
- * trimmed. */
+ * trimmed. The first captured table's outbox is marked, and the other two have receipts. Between
+ * bursts of faults the events' outbox is emptied, and its ids start again. */
 #include "torture/torture.h"
 
 #include "support/checker.h"
@@ -60,16 +61,18 @@ static void set_up(struct torture *t, const char *delivery)
     db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
                   "(key text, aggregate text, payload jsonb, turn bigserial); CREATE TABLE stock "
                   "(id int PRIMARY KEY, n int)");
-    file_write(text("%s/pgcrier.yaml", t->folder),
-               text("delivery: %s\nlease: 2s\nquery_timeout: 3s\n"
-                    "outboxes: [{table: outbox, layout: events, topic: events, retention: 1m}, "
-                    "{table: changes, compression: gzip, entity: {capture: accounts}}, "
-                    "{table: stock_changes, topic: stock, entity: {capture: stock}}]\n"
-                    "inboxes: [{table: inbox, topics: [changes], lease: 2s, max_attempts: 1000}, "
-                    "{table: stock_inbox, topics: [stock], lease: 2s}]\n"
-                    "mirrors: [{table: mirror, topic: changes, lease: 2s}, "
-                    "{table: stock_mirror, topic: stock, lease: 2s}]",
-                    delivery));
+    file_write(
+        text("%s/pgcrier.yaml", t->folder),
+        text("delivery: %s\nlease: 2s\nquery_timeout: 3s\n"
+             "outboxes: [{table: outbox, layout: events, topic: events, retention: 1m, progress: "
+             "receipts}, "
+             "{table: changes, progress: column, compression: gzip, entity: {capture: accounts}}, "
+             "{table: stock_changes, topic: stock, progress: receipts, entity: {capture: stock}}]\n"
+             "inboxes: [{table: inbox, topics: [changes], lease: 2s, max_attempts: 1000}, "
+             "{table: stock_inbox, topics: [stock], lease: 2s}]\n"
+             "mirrors: [{table: mirror, topic: changes, lease: 2s}, "
+             "{table: stock_mirror, topic: stock, lease: 2s}]",
+             delivery));
     process_run(AS_ME, text("%s/migrate", t->folder),
                 text("%s migrate -c %s/pgcrier.yaml --database-url %s", t->program, t->folder,
                      t->postgres.url));
@@ -93,6 +96,29 @@ static long count(struct torture *t, const char *query)
     return strtol(db_run(t->db, query), NULL, 10);
 }
 
+#define UNPROVED(table)                                                                            \
+    "(SELECT count(*) FROM (SELECT uuid_hash_extended(event_id, 0) FROM " table                    \
+    " EXCEPT SELECT unnest(prints) FROM pgcrier.receipt) r)"
+
+/* The writers are locked out until every row has its receipt, so none is removed unsent. */
+static void reuse_ids(struct torture *t)
+{
+    static const char *const ACCIDENTS[] = {
+        "TRUNCATE outbox RESTART IDENTITY; COMMIT",
+        "DELETE FROM outbox; ALTER SEQUENCE outbox_id_seq RESTART; COMMIT",
+        "DELETE FROM pgcrier.progress; COMMIT"};
+    db_run(t->db, "BEGIN; LOCK outbox IN EXCLUSIVE MODE");
+    for (uint64_t began = timer_now(); count(t, "SELECT " UNPROVED("outbox")); uv_sleep(100))
+        require(timer_now() < began + CATCH_UP_MS, "rows stay without receipts; see %s", t->folder);
+    /* It can lose a deadlock with retention. */
+    PGresult *result = PQexec(t->db, ACCIDENTS[t->accidents % COUNT_OF(ACCIDENTS)]);
+    if (PQresultStatus(result) == PGRES_COMMAND_OK)
+        t->accidents++;
+    else
+        db_run(t->db, "ROLLBACK");
+    PQclear(result);
+}
+
 /* Faults must meet a publisher that is at work, so it has to catch up after each burst of them.
  * Returns how many ms that took once all was mended. If it takes long the busiest writers are held,
  * or on a slow machine each backlog would be longer than the last. */
@@ -101,8 +127,9 @@ static uint64_t calm_down(struct torture *t, struct writers *busiest)
     while (!faults_heal(t, timer_now()))
         uv_sleep(20);
     uint64_t began = timer_now();
-    const char *older = text("SELECT 1 FROM outbox WHERE NOT published AND id <= %ld LIMIT 1",
-                             count(t, "SELECT coalesce(max(id), 0) FROM outbox"));
+    const char *older =
+        text("SELECT 1 FROM outbox WHERE NOT %s AND id <= %ld LIMIT 1",
+             checker_sent(t->db, "outbox"), count(t, "SELECT coalesce(max(id), 0) FROM outbox"));
     for (; db_run(t->db, older); uv_sleep(100)) {
         watch_progress(t, true);
         writers_hold(busiest, timer_now() > began + HOLD_AFTER_MS);
@@ -114,6 +141,8 @@ static uint64_t calm_down(struct torture *t, struct writers *busiest)
     fprintf(stderr, "caught up after %lu ms\n", (unsigned long)took);
     stock_operate(t);
     uv_sleep(800);
+    if (t->fault_count && (!t->accidents || draw(&t->seed, 2)))
+        reuse_ids(t);
     return took;
 }
 
@@ -162,7 +191,8 @@ static void run_faults(struct torture *t, unsigned faults, long events)
                    process_memory(&t->sidecars[0].process, "VmRSS"));
     }
     faults_heal(t, TIMER_NEVER);
-    printf("the slowest recovery took %lu ms\n", (unsigned long)slowest);
+    printf("the slowest recovery took %lu ms; the receipts met %u accidents\n",
+           (unsigned long)slowest, t->accidents);
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
         struct written written = writers_stop(writers[i]);
         require(written.failures == 0, "a write has failed: %s", written.error);
@@ -180,8 +210,8 @@ static void catch_up(struct torture *t, const char *left)
 }
 
 #define PENDING                                                                                    \
-    "SELECT (SELECT count(*) FROM outbox WHERE NOT published) + (SELECT count(*) FROM changes "    \
-    "WHERE NOT published) + (SELECT count(*) FROM stock_changes WHERE NOT published)"
+    "SELECT count(*) + " UNPROVED("outbox") " + " UNPROVED(                                        \
+        "stock_changes") " FROM changes WHERE NOT published"
 #define MIRROR_DIFFERS                                                                             \
     "SELECT count(*) FROM accounts a FULL JOIN mirror m ON m.pgcrier_entity_id = a.id::text "      \
     "WHERE to_jsonb(a) IS DISTINCT FROM to_jsonb(m) - 'pgcrier_entity_id' - 'pgcrier_sequence'"

@@ -33,6 +33,7 @@ struct torture {
         uint64_t heals_at;
     } wounds[4 * SIDECARS];
     unsigned fault_count, topic_faults;
+    unsigned accidents; /* To the ids or the progress of the events' outbox. */
 
     int stock_partitions;
     /* For each outbox, inbox and mirror: what has been waiting, since when, and since when it has

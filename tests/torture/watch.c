@@ -1,5 +1,7 @@
 #include "torture/torture.h"
 
+#include "support/checker.h"
+
 #include <stdio.h>
 
 #define EVERY_MS 1000
@@ -9,13 +11,13 @@
 
 #define OUTBOX(table)                                                                              \
     {                                                                                              \
-        table, "SELECT min(id) FROM " table " WHERE NOT published", "pgcrier.status(NULL, 1)"      \
+        table, table, "SELECT min(id) FROM " table " WHERE NOT @SENT", "pgcrier.status(NULL, 1)"   \
     }
 #define NEWEST(column, outbox)                                                                     \
-    "(SELECT " column " FROM " outbox " WHERE published ORDER BY id DESC LIMIT 1)"
+    "(SELECT " column " FROM " outbox " WHERE @SENT ORDER BY id DESC LIMIT 1)"
 #define INBOX(table, topic, outbox)                                                                \
     {                                                                                              \
-        table,                                                                                     \
+        table, outbox,                                                                             \
             "SELECT coalesce(sum(next_offset), 0) FROM " table                                     \
             "_offsets HAVING NOT EXISTS (SELECT FROM " table " WHERE source = '" topic             \
             "' AND idempotency_key = " NEWEST("event_id::text", outbox) ")",                       \
@@ -23,7 +25,7 @@
     }
 #define MIRROR(table, outbox)                                                                      \
     {                                                                                              \
-        table,                                                                                     \
+        table, outbox,                                                                             \
             "SELECT coalesce(sum(next_offset), 0) FROM " table                                     \
             "_offsets HAVING " NEWEST("id", outbox) " > (SELECT greatest(max(pgcrier_sequence), "  \
                                                     "(SELECT max(sequence) FROM " table            \
@@ -33,7 +35,7 @@
 
 /* `waiting` gives nothing if no work waits, and else a value that changes when any is finished. */
 static const struct {
-    const char *table, *waiting, *status;
+    const char *table, *outbox, *waiting, *status;
 } SUBJECTS[WATCHED] = {
     OUTBOX("outbox"),
     OUTBOX("changes"),
@@ -47,7 +49,9 @@ static const struct {
 static void watch_one(struct torture *t, size_t index, bool wanted, uint64_t now)
 {
     struct watch *watch = &t->watches[index];
-    const char *waiting = wanted ? db_run(t->db, SUBJECTS[index].waiting) : NULL;
+    const char *query =
+        replace_all(SUBJECTS[index].waiting, "@SENT", checker_sent(t->db, SUBJECTS[index].outbox));
+    const char *waiting = wanted ? db_run(t->db, query) : NULL;
     if (!waiting || strcmp(waiting, watch->waiting) != 0) {
         *watch = (struct watch){.since = now, .ok_since = now};
         snprintf(watch->waiting, sizeof watch->waiting, "%s", waiting ? waiting : "");

@@ -35,7 +35,7 @@ void fixture_open(struct fixture *fixture, const char *flags)
     struct catalog_table table = {0};
     struct error error;
     pairs_set(&types, "text", "text");
-    model_of_outbox(&model, outbox, &types);
+    model_of_outbox(&model, outbox, &(struct catalog_table){0}, &types);
     diff_table(&plan, &model, &table, &error);
     for (size_t i = 0; i < table.column_count; i++)
         table.columns[i].base_type =

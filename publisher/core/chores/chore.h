@@ -10,6 +10,7 @@ struct briefing {
     bool fresh;        /* The survey is new since the last briefing. */
     bool new_failures; /* The failures may have changed since the last briefing. */
     bool caught_up;
+    bool has_receipts;
 };
 
 /* It comes first in the state of each chore, which is freed with free() once it is not busy. */
@@ -26,6 +27,8 @@ struct chore {
 
 /* Deletes delivered rows once they have expired. */
 struct chore *chore_retention(struct context *context);
+/* Keeps the receipts tended. */
+struct chore *chore_receipts(struct context *context);
 /* Inserts the events of schedules. */
 struct chore *chore_schedules(struct context *context);
 /* Announces quarantined rows on the dead-letter topic. */

@@ -14,5 +14,8 @@ BEGIN
         RAISE EXCEPTION '% has not been migrated since pgcrier was upgraded', outbox
             USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'run pgcrier migrate with its settings';
     END IF;
-    RETURN pgcrier.fill(pattern, parts || jsonb_build_object('table', outbox::text));
+    -- The table may have been renamed since it was registered.
+    pattern := replace(pgcrier.fill(pattern, parts || jsonb_build_object('table', outbox::text)),
+                       coalesce(parts ->> 'outbox', ''), format('%L::regclass', outbox));
+    RETURN replace(pattern, coalesce('FROM ' || (parts ->> 'table'), ''), 'FROM ' || outbox::text);
 END $$;

@@ -10,10 +10,12 @@ BEGIN
             SELECT * FROM pgcrier.failure WHERE outbox = $1 ORDER BY row_id LIMIT $2
         ), behind AS MATERIALIZED (
             SELECT lane, count(*) AS waiting, max(id) AS last_id FROM (
-                SELECT {id} AS id, CASE WHEN {id} NOT IN (SELECT * FROM pgcrier.opaque_rows($1)) THEN {lane} END AS lane
-                FROM {table}
-                WHERE {pending} AND {id} > (SELECT min(row_id) FROM listed)
-                  AND {id} NOT IN (SELECT row_id FROM listed) ORDER BY {id} LIMIT 1000000) r
+                SELECT r.* FROM {spans} AS s(pgcrier_first, pgcrier_last), LATERAL (
+                    SELECT {id} AS id, CASE WHEN {id} NOT IN (SELECT * FROM pgcrier.opaque_rows($1)) THEN {lane} END AS lane
+                    FROM {table}
+                    WHERE {pending} AND {id} > (SELECT min(row_id) FROM listed) AND {id} BETWEEN pgcrier_first AND pgcrier_last
+                      AND {id} NOT IN (SELECT row_id FROM listed) ORDER BY {id} LIMIT 1000000) r
+                LIMIT 1000000) r
             WHERE lane IN (SELECT lane FROM listed) GROUP BY lane
         )
         SELECT row_id, event_id, topic, key, CASE WHEN next_try_at IS NULL THEN 'quarantined' ELSE 'failed' END,

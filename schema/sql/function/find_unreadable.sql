@@ -21,7 +21,7 @@ BEGIN
     -- An error that no row is needed for is the table's.
     EXECUTE probe USING firsts[:0], lasts[:0], most_rows, most_bytes, max_row, skipped, target;
     EXECUTE pgcrier.fill('SELECT array_remove(ARRAY[min({id}), max({id})]::numeric[], NULL)
-                          FROM {table} WHERE {pending} AND {id} >= $1', parts) INTO spans USING firsts[1];
+                          FROM {table} WHERE {unmarked} AND {id} >= $1', parts) INTO spans USING firsts[1];
     WHILE cardinality(spans) > 0 AND passed < most_rows AND culprit IS NULL LOOP
         low := spans[1];
         high := spans[2];
@@ -47,7 +47,11 @@ BEGIN
     deadline := clock_timestamp() + interval '250ms';
     passed := 0;
     FOR culprit IN EXECUTE pgcrier.fill(
-        'SELECT id FROM (SELECT {id}::int8 AS id FROM {table} WHERE {pending} AND {id} > $1 ORDER BY {id} LIMIT 4000) r
+        'SELECT id FROM (
+             SELECT r.id FROM {spans} AS s(pgcrier_first, pgcrier_last), LATERAL (
+                 SELECT {id}::int8 AS id FROM {table}
+                 WHERE {pending} AND {id} > $1 AND {id} BETWEEN pgcrier_first AND pgcrier_last ORDER BY {id} LIMIT 4000) r
+             LIMIT 4000) r
          WHERE (SELECT true FROM pgcrier.failure f WHERE f.outbox = $2 AND f.row_id = r.id) IS NULL ORDER BY id', parts)
         USING culprit, target
     LOOP

@@ -1,13 +1,13 @@
 CREATE OR REPLACE FUNCTION pgcrier.finish(parts jsonb, ids bigint[], event_ids uuid[])
 RETURNS TABLE (id bigint, outcome text, problem text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-    -- Marks or deletes as many of the delivered rows as it can in a quarter of a second, finding the
+    -- Finishes as many of the delivered rows as it can in a quarter of a second, finding the
     -- others by halving. The ids ascend. It returns the rows that it did not finish, each "gone",
     -- "rejected" or "delayed". A fault of the whole table raises its error instead.
 DECLARE
     chosen constant text := '{id} = ANY ($3) AND {findable} AND {event_id} = $2[width_bucket({id}::int8, $1)]';
-    finishing constant text := pgcrier.fill('WITH f AS ({finish} WHERE ' || chosen || ' RETURNING {finished} AS done)
-                                             SELECT count(*) FILTER (WHERE done) FROM f', parts);
+    finishing constant text := pgcrier.fill('WITH finished AS ({finish} WHERE ' || chosen || ' {returning}) {noted}
+                                             SELECT count(*) FILTER (WHERE done) FROM finished', parts);
     patience constant text := current_setting('lock_timeout');
     deadline timestamptz;
     found_ids bigint[];

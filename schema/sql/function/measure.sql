@@ -12,10 +12,17 @@ DECLARE
 BEGIN
     estimated := false;
     EXECUTE pgcrier.expand(outbox, $sql$
+        WITH pgcrier_span(pgcrier_first, pgcrier_last) AS MATERIALIZED (SELECT * FROM {spans} s)
         SELECT count(*) AS count, min(at) AS oldest, min(id)::numeric AS first, max(id)::numeric AS last,
-               CASE WHEN count(*) = $1 THEN (SELECT max({id})::int8 FROM {table} WHERE {pending}) END AS top,
+               CASE WHEN count(*) = $1 THEN (
+                   SELECT r.id FROM (SELECT * FROM pgcrier_span ORDER BY 1 DESC OFFSET 0) s, LATERAL (
+                       SELECT {id}::int8 AS id FROM {table} WHERE {pending} AND {id} BETWEEN pgcrier_first AND pgcrier_last
+                       ORDER BY {id} DESC LIMIT 1) r LIMIT 1) END AS top,
                (SELECT max({id})::int8 FROM {table} WHERE {findable}) AS newest
-        FROM (SELECT {id} AS id, {created_at} AS at FROM {table} WHERE {pending} ORDER BY {id} LIMIT $1) r
+        FROM (SELECT r.* FROM pgcrier_span, LATERAL (
+                  SELECT {id} AS id, {created_at} AS at FROM {table}
+                  WHERE {pending} AND {id} BETWEEN pgcrier_first AND pgcrier_last ORDER BY {id} LIMIT $1) r
+              LIMIT $1) r
     $sql$) INTO seen USING exact_up_to;
     SELECT pg_sequence_last_value(s::regclass) INTO drawn
     FROM pg_get_serial_sequence(outbox::text, (parse_ident(pgcrier.expand(outbox, '{id}')))[1]) s

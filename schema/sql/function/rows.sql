@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION pgcrier.rows(outbox regclass, id bigint DEFAULT NULL,
 RETURNS TABLE (row_id bigint, event_id uuid, row_key text, topic text, state text,
                created_at timestamptz, published_at timestamptz, attempts integer,
                next_try_at timestamptz, tag text, error text, waits_for bigint)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
     -- The history of the newest rows: of one id, of one key, or of any. The state is pending,
     -- processing, delivered, failed, quarantined or discarded. waits_for is the earlier row that
     -- holds a pending one up.
@@ -18,6 +18,7 @@ BEGIN
                    CASE WHEN pgcrier_clear THEN {created_at} END AS created_at, {published_at} AS published_at
             FROM {table}, LATERAL (SELECT {id} NOT IN (SELECT * FROM pgcrier.opaque_rows($1)) AS pgcrier_clear) pgcrier_c
             WHERE ($2 IS NULL OR {id} = $2) AND ($3 IS NULL OR CASE WHEN pgcrier_clear THEN {key} = $3 END)
+              AND NOT {discarded}
             ORDER BY {id} DESC LIMIT $4
         ), claimed AS MATERIALIZED (
             SELECT unnest(ids) AS id FROM pgcrier.claim WHERE outbox = $1

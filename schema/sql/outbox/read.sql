@@ -10,7 +10,7 @@ FROM (
     SELECT id, event_id, size, CASE WHEN size <= $5::int8 THEN size::int4 ELSE 0 END AS cost {bounded}
     FROM (
       SELECT found.*, {size} AS size
-      FROM unnest($1::int8[], $2::int8[]) AS hole(first, last), LATERAL (
+      FROM {holes} AS hole(first, last), LATERAL (
         SELECT id::int8, event_id {names}
         FROM (SELECT {id} AS id, {event_id} AS event_id, {topic} AS topic, {lane} AS lane {values}
               FROM {table} WHERE {pending}) r

@@ -7,8 +7,8 @@ WITH claim AS (
   {finish}
   WHERE EXISTS (TABLE claim) AND {found} AND {findable}
     AND {event_id} = ($3::uuid[])[width_bucket({id}::int8, $2::int8[])]
-  RETURNING {finished} AS done
-)
+  {returning}
+) {noted}
 SELECT CASE WHEN NOT EXISTS (TABLE claim) THEN false
             WHEN (SELECT count(*) FROM finished WHERE done) = cardinality($2::int8[]) THEN true
             ELSE pgcrier.refuse('CR005', 'delivered rows are gone, or still pending') END AS held

@@ -14,7 +14,7 @@ static const char *plan_for(struct catalog_table *table, const char *flags, cons
     struct buffer out = {0};
     fixture_load(&settings, text("--table outbox %s", flags), NULL, &problems);
     pairs_set(&types, "t", type);
-    model_of_outbox(&model, settings.declared.outboxes, &types);
+    model_of_outbox(&model, settings.declared.outboxes, &(struct catalog_table){0}, &types);
     if (!diff_table(&plan, &model, table, &error))
         buffer_add_text(&out, error.message);
     plan_write(&plan, &out);

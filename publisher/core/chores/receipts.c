@@ -1,0 +1,106 @@
+/* Has the store tend its receipts: soon after rows have been delivered, so that reads stay short,
+ * and with a step of the audit now and then, which finds the rows that reads miss. An outbox that
+ * nobody writes to is hardly tended at all. */
+#include "publisher/core/chores/chore.h"
+
+#include "runtime/outage.h"
+
+#define SOON_MS 1000
+#define AT_LEAST_EVERY_MS 300000
+/* One slow answer must not put the next call off for long. */
+#define MOST_REST_MS 20000
+/* Each may take one part in this many of a connection's time. */
+#define TENDING_SHARE 20
+#define AUDIT_SHARE 50
+/* In the middle of a backlog the audit can wait this long. */
+#define BACKLOG_MS 30000
+
+struct receipts {
+    struct chore chore;
+    struct store_tend tend;
+    uint64_t finished; /* The count of published and purged rows at the last call. */
+    int64_t writes;    /* The last survey's. */
+    bool written;      /* The table may have been, since the last pass of the audit began. */
+    uint64_t tended_at;
+    uint64_t rested_at;
+    uint64_t audit_at;
+    struct outage outage;
+};
+
+static uint64_t rest_ms(uint64_t least, uint64_t share, const struct store_call *call)
+{
+    uint64_t rest = share * call->took_us / 1000;
+    rest = rest < MOST_REST_MS ? rest : MOST_REST_MS;
+    return rest > least ? rest : least;
+}
+
+static void on_tended(struct store_call *call)
+{
+    struct receipts *receipts = call->owner;
+    struct context *context = receipts->chore.context;
+    struct store_tend *tend = &receipts->tend;
+    uint64_t now = receipts->tended_at = context_now(context);
+    receipts->chore.busy = false;
+    context_wake(context);
+    if (call->fault) {
+        if (!error_passes(call->error))
+            outage_begin(&receipts->outage, call->error);
+        *tend = (struct store_tend){.changed = true};
+        receipts->rested_at = now + SOON_MS;
+        return;
+    }
+    outage_end(&receipts->outage);
+    receipts->chore.wants_read = tend->reopened;
+    receipts->rested_at = now + rest_ms(SOON_MS, TENDING_SHARE, call);
+    if (tend->audits)
+        receipts->audit_at = now + rest_ms(tend->auditing ? 0 : context->settings->poll_interval_ms,
+                                           AUDIT_SHARE, call);
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void advance(struct chore *chore, const struct briefing *briefing)
+{
+    struct receipts *receipts = (struct receipts *)chore;
+    struct context *context = chore->context;
+    const struct store_tend *last = &receipts->tend;
+    uint64_t finished = context->stats.published + context->stats.purged;
+    if (briefing->fresh &&
+        (!briefing->survey->writes || briefing->survey->writes != receipts->writes))
+        receipts->written = true;
+    receipts->writes = briefing->survey->writes;
+    if (chore->busy || !briefing->has_receipts)
+        return;
+    uint64_t audit_at = receipts->audit_at + (briefing->caught_up ? 0 : BACKLOG_MS);
+    uint64_t due = last->urgent ? 0 : receipts->tended_at + AT_LEAST_EVERY_MS;
+    if (last->changed || receipts->finished != finished)
+        due = earlier(due, receipts->rested_at);
+    if (last->auditing || receipts->written)
+        due = earlier(due, audit_at);
+    if (!context_is_due(context, due))
+        return;
+    bool audits = context_now(context) >= audit_at;
+    receipts->written = receipts->written && (!audits || last->auditing);
+    receipts->finished = finished;
+    receipts->tend =
+        (struct store_tend){.call = {.done = on_tended, .owner = receipts}, .audits = audits};
+    chore->busy = true;
+    context->store->type->tend(context->store, &receipts->tend);
+}
+
+struct chore *chore_receipts(struct context *context)
+{
+    uint64_t now = context_now(context);
+    struct receipts *receipts = memory_zeroed(1, sizeof *receipts);
+    *receipts = (struct receipts){.chore = {context, advance},
+                                  .finished = context->stats.published + context->stats.purged,
+                                  .written = true,
+                                  .tended_at = now,
+                                  .rested_at = now + SOON_MS,
+                                  .audit_at = now + context->settings->poll_interval_ms,
+                                  .outage = {.log = context->log, .subject = context->name}};
+    return &receipts->chore;
+}

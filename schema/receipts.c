@@ -1,0 +1,74 @@
+#include "schema/receipts.h"
+
+#include "runtime/pg/quote.h"
+#include "schema/layout.h"
+#include "schema/sql.h"
+#include "schema/template.h"
+
+static void put(struct mapping *mapping, const char *name, const char *pattern)
+{
+    char *sql = template_fill(pattern, &mapping->sql);
+    pairs_set(&mapping->sql, name, sql);
+    free(sql);
+}
+
+static bool has_unique_ids(const struct outbox_settings *outbox, const struct catalog_table *table)
+{
+    char *id = name_parse_column(layout_row(outbox)->id);
+    bool unique = false;
+    for (const struct catalog_index *index = table->indexes;
+         index < table->indexes + table->index_count; index++)
+        unique =
+            unique || (index->unique && index->valid && !index->predicate && !index->on_partition &&
+                       index->key.count == 1 && strcmp(index->key.items[0], id) == 0);
+    free(id);
+    return unique;
+}
+
+static void map_marks(struct mapping *mapping)
+{
+    put(mapping, "progress", "column");
+    put(mapping, "spans", "(VALUES ('-9223372036854775808'::int8, 9223372036854775807))");
+}
+
+static void map_receipts(struct mapping *mapping, const struct outbox_settings *outbox,
+                         const struct catalog_table *table)
+{
+    put(mapping, "progress", "receipts");
+    put(mapping, "top", "(SELECT max(last_id) FROM pgcrier.receipt WHERE outbox = {outbox})");
+    put(mapping, "pending",
+        "({unmarked} AND (coalesce({id} > {top}, true) OR (SELECT true {proof} LIMIT 1) IS NULL))");
+    put(mapping, "usurper", sql_outbox_usurper);
+    put(mapping, "spans", "pgcrier.open_spans({outbox}, {usurper})");
+    put(mapping, "published_at",
+        "coalesce((SELECT pgcrier_at {proof} AND NOT pgcrier_discarded LIMIT 1), {published_at})");
+    put(mapping, "expires_from",
+        "coalesce((SELECT pgcrier_at {proof} AND NOT pgcrier_discarded LIMIT 1), {expires_from})");
+    put(mapping, "unique", has_unique_ids(outbox, table) ? "true" : "false");
+    if (!layout_leaves_rows(outbox))
+        return;
+    put(mapping, "leaves_rows", "true");
+    put(mapping, "discarded", "coalesce((SELECT pgcrier_discarded {proof} LIMIT 1), false)");
+}
+
+void receipts_map(struct mapping *mapping, const struct outbox_settings *outbox,
+                  const struct catalog_table *table)
+{
+    char *name = quote_literal(outbox->queue.sql);
+    char *regclass = memory_format("%s::regclass", name);
+    pairs_set(&mapping->sql, "outbox", regclass);
+    free(regclass);
+    free(name);
+    put(mapping, "unmarked", "{pending}");
+    put(mapping, "expires_from", "(CASE WHEN {pending} IS FALSE THEN {expires_from} END)");
+    put(mapping, "discarded", "false");
+    /* An outbox that is marked may still have the receipts of an earlier time. */
+    put(mapping, "print",
+        "(CASE WHEN pgcrier_blind THEN xmin::text::int8 ELSE uuid_hash_extended({event_id}, 0) "
+        "END)");
+    put(mapping, "proof", sql_outbox_proof);
+    if (mapping->has_receipts)
+        map_receipts(mapping, outbox, table);
+    else
+        map_marks(mapping);
+}

@@ -1,0 +1,18 @@
+CREATE OR REPLACE FUNCTION pgcrier.redeem_receipts(target regclass, parts jsonb) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- For an outbox that has gone from receipts to marks: finishes the rows that its first few receipts
+    -- prove, and deletes those. Returns whether more are left.
+DECLARE
+    used record;
+BEGIN
+    SELECT min(lower(ids)) AS first, max(last_id) | 255 AS last INTO used
+    FROM (SELECT * FROM pgcrier.receipt WHERE outbox = target ORDER BY last_id LIMIT 64) r;
+    IF used.first IS NULL THEN
+        RETURN false;
+    END IF;
+    EXECUTE pgcrier.fill('{finish} WHERE {id} BETWEEN $1 AND $2 AND {pending} AND (SELECT true {proof} LIMIT 1)', parts)
+    USING used.first & ~255, used.last;
+    DELETE FROM pgcrier.receipt WHERE outbox = target AND last_id <= used.last;
+    DELETE FROM pgcrier.progress WHERE outbox = target;
+    RETURN EXISTS (SELECT FROM pgcrier.receipt WHERE outbox = target);
+END $$;
