@@ -24,8 +24,10 @@ static char *stored_form(const struct mapping *mapping)
 /* Whether the table starts with the very columns that pgcrier would have given it. */
 static bool has_our_shape(const struct outbox_settings *outbox, const struct catalog_table *table)
 {
+    struct outbox_settings as_made = *outbox;
+    as_made.progress = PROGRESS_AUTO;
     struct model model;
-    model_of_layout(&model, outbox, table);
+    model_of_layout(&model, &as_made, table);
     bool same = model.ours && table->kind == 'r' && table->column_count >= model.column_count;
     for (size_t i = 0; same && i < model.column_count; i++)
         same = strcmp(model.columns[i].name, table->columns[i].name) == 0 &&

@@ -44,7 +44,8 @@ bool layout_has_receipts(const struct outbox_settings *outbox, const struct cata
 {
     if (outbox->progress != PROGRESS_AUTO || !layout_of(outbox)->row)
         return outbox->progress == PROGRESS_RECEIPTS;
-    return table->kind && !catalog_column(table, "published");
+    /* RayTree's own library writes that column. */
+    return table->kind ? !catalog_column(table, "published") : outbox->format != FORMAT_RAYTREE;
 }
 
 bool layout_only_reads(const struct outbox_settings *outbox)

@@ -187,7 +187,7 @@ SCENARIO(other_keys_flow_past_a_long_queue_without_a_busy_loop)
     for (int i = 0; i < 40; i++) {
         int64_t id =
             number(w, "INSERT INTO outbox (key, payload) VALUES ('free', '1') RETURNING id");
-        await(holds(w, text("SELECT published FROM outbox WHERE id = %ld", (long)id)));
+        await(holds(w, text("pgcrier.is_delivered('outbox', %ld)", (long)id)));
     }
     stop(sidecar);
     uv_sleep(300);

@@ -53,7 +53,7 @@ SCENARIO(a_partition_without_a_leader_holds_only_its_topic)
     sql(w, both);
     await(logged(sidecar, "Leader not available"));
     sql(w, both);
-    await(holds(w, "SELECT bool_and(topic = '@T-alone') FROM outbox WHERE NOT published"));
+    await(holds(w, "SELECT bool_and(topic = '@T-alone') FROM outbox WHERE NOT @SENT"));
     broker_start_node(&cluster, 1);
     judge_delivered(w);
     assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));

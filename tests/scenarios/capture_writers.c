@@ -126,8 +126,7 @@ SCENARIO(a_row_too_large_for_json_is_written_and_its_event_is_quarantined)
     sql(w, "INSERT INTO t VALUES (1, array_fill(1e131071, '{9000}')), (2, '{1}')");
     command(w, 1, "run --drain");
     assert_has(output_of(command(w, 0, "quarantine list")), "too_large");
-    assert_int_equal(number(w, "SELECT count(*) FROM outbox WHERE published AND entity_id = '2'"),
-                     1);
+    assert_int_equal(number(w, "SELECT count(*) FROM outbox WHERE @SENT AND entity_id = '2'"), 1);
 }
 
 /* Returns the output of a command that has much to read. */

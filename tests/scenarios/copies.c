@@ -25,7 +25,8 @@ static int64_t publish_both(struct world *w, const char *url, int rounds)
         insert(w, 5, 5);
         await(pending(w) == 0);
         db_run(copy, expand(w, WRITE_COPY));
-        await(*db_run(copy, "SELECT bool_and(published) FROM outbox") == 't');
+        await(*db_run(copy, text("SELECT bool_and(%s) FROM outbox",
+                                 checker_sent(copy, "outbox"))) == 't');
     }
     int64_t after = number(w, EPOCH) + strtoll(db_run(copy, EPOCH), NULL, 10);
     PQfinish(copy);

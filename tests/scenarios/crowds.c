@@ -8,7 +8,7 @@ static void deliver_healthy_rows(struct world *w)
                "('healthy', '2')");
         int64_t last = number(w, "SELECT max(id) FROM outbox");
         await_within(HEALTHY_ROW_MS,
-                     holds(w, text("SELECT published FROM outbox WHERE id = %ld", (long)last)));
+                     holds(w, text("pgcrier.is_delivered('outbox', %ld)", (long)last)));
     }
 }
 
@@ -49,7 +49,7 @@ SCENARIO(a_healthy_row_passes_100000_missing_topics)
     stage_events(w, "", "");
     crowd(w, 100000, "'missing-' || i, 'k', '1'");
     create_topic(w, "missing-77", 1, "");
-    await(holds(w, "SELECT published FROM outbox WHERE id = 78"));
+    await(holds(w, "pgcrier.is_delivered('outbox', 78)"));
     deliver_healthy_rows(w);
     assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
 }

@@ -15,7 +15,7 @@ SCENARIO(an_entity_change_goes_from_an_empty_database_to_kafka)
            "event_id, correlation_id) VALUES ('7', 'Created', 7, 12.50, '2027-01-02 "
            "04:04:05.123456+01', '00112233-4455-6677-8899-aabbccddeeff', "
            "'ffeeddcc-bbaa-9988-7766-554433221100')");
-    await(holds(w, "SELECT published AND published_at IS NOT NULL FROM @T_outbox"));
+    await(holds(w, "SELECT published_at IS NOT NULL FROM pgcrier.rows('@T_outbox')"));
     stop(sidecar);
     struct received_list got = records(w, "@T");
     assert_int_equal(got.count, 1);
@@ -213,8 +213,10 @@ SCENARIO(several_outboxes_keep_scrub_and_delete_in_one_process)
                 "INSERT INTO %s (entity_id, change_type, \"state_A b\") VALUES ('1', 'Created', "
                 "'secret')",
                 odd));
-    await(holds(w, "SELECT published AND payload IS NOT NULL FROM kept"));
-    await(holds(w, text("SELECT published AND \"state_A b\" IS NULL FROM %s", odd)));
+    await(holds(w, "SELECT pgcrier.is_delivered('kept', id) AND payload IS NOT NULL FROM kept"));
+    await(
+        holds(w, text("SELECT pgcrier.is_delivered(tableoid, id) AND \"state_A b\" IS NULL FROM %s",
+                      odd)));
     await(holds(w, "NOT EXISTS (TABLE billing.gone)"));
     struct received_list got = records(w, "@T");
     assert_int_equal(got.count, 3);

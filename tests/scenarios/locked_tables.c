@@ -36,7 +36,7 @@ static void lock_the_others(struct world *w, const char *settings)
     PQfinish(application);
     assert_int_equal(judge_delivered(w), 0);
     sql(w, "INSERT INTO other7 (payload) VALUES ('1')");
-    await(holds(w, "SELECT published FROM other7"));
+    await(holds(w, "pgcrier.is_delivered('other7', 1)"));
     stop(sidecar);
 }
 
@@ -62,7 +62,9 @@ SCENARIO(outboxes_with_slow_triggers_hold_up_no_other)
                          slow_down, i, i);
     }
     create_topic(w, "@T", 3, "");
-    configure(w, text("layout: events\ntopic: '@T'\noutboxes:\n  - {table: outbox}\n%s", others));
+    configure(
+        w, text("layout: events\nprogress: column\ntopic: '@T'\noutboxes:\n  - {table: outbox}\n%s",
+                others));
     command(w, 0, "migrate");
     sql(w, slow_down);
     struct process *sidecar = start(w, "run");
@@ -75,6 +77,6 @@ SCENARIO(outboxes_with_slow_triggers_hold_up_no_other)
            "NULL; END';"
            "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
     for (int i = 0; i < 6; i++)
-        await(holds(w, text("SELECT published FROM other%d", i)));
+        await(holds(w, text("pgcrier.is_delivered('other%d', 1)", i)));
     stop(sidecar);
 }

@@ -33,7 +33,9 @@ static void assert_one_schema(struct world *w, int sidecars)
     checker_watch(w->db, "outbox", w->topic, false);
     insert(w, 100, 5);
     assert_int_equal(judge_delivered(w), 0);
-    assert_int_equal(number(w, PENDING_INDEXES), 1);
+    assert_true(
+        holds(w, "(" PENDING_INDEXES ") = (SELECT count(*) FROM pg_attribute WHERE attrelid = "
+                                     "'outbox'::regclass AND attname = 'published')"));
     for (size_t i = 0; i < w->process_count; i++)
         assert_lacks(log_of(&w->processes[i]), " error ");
     assert_nothing_is_due(w);
@@ -200,7 +202,7 @@ SCENARIO(a_partitioned_outbox_is_indexed_online_and_hears_its_partitions)
            "CREATE TABLE p0 PARTITION OF outbox FOR VALUES WITH (MODULUS 2, REMAINDER 0);"
            "CREATE TABLE \"P 1\" PARTITION OF outbox FOR VALUES WITH (MODULUS 2, REMAINDER 1);"
            "INSERT INTO outbox (key, payload) VALUES ('old', '1'), ('old', '2')");
-    stage_events(w, "", "poll_interval: 1h");
+    stage_events(w, "", "progress: column\npoll_interval: 1h");
     assert_nothing_is_due(w);
     assert_int_equal(number(w, "SELECT count(*) FROM pg_index WHERE indpred IS NOT NULL AND "
                                "indisvalid AND indrelid::regclass::text !~ 'pgcrier'"),
@@ -238,7 +240,7 @@ SCENARIO(the_dry_run_is_a_script_with_the_same_effect)
 
 SCENARIO(the_printed_grants_suffice_and_a_revoked_one_is_named)
 {
-    stage_events(w, "", "auto_migrate: false\nretention: 1s");
+    stage_events(w, "", "progress: column\nauto_migrate: false\nretention: 1s");
     sql(w, "CREATE ROLE relay LOGIN; CREATE ROLE app; GRANT INSERT ON outbox TO app; REVOKE ALL ON "
            "SCHEMA public FROM PUBLIC;"
            "GRANT USAGE ON SCHEMA public TO app");

@@ -68,7 +68,7 @@ SCENARIO(drain_waits_for_another_owner_and_not_for_later_rows)
         int64_t last = number(w, "SELECT max(id) FROM outbox");
         command(w, 0, "run --drain");
         assert_false(holds(
-            w, text("EXISTS (SELECT FROM outbox WHERE NOT published AND key IS NULL AND id <= %ld)",
+            w, text("EXISTS (SELECT FROM outbox WHERE NOT @SENT AND key IS NULL AND id <= %ld)",
                     (long)last)));
         if (round == 0)
             stop(owner(w));
@@ -113,7 +113,7 @@ SCENARIO(replay_sends_the_same_events_again_and_refuses_scrubbed_ones)
 
 SCENARIO(verify_finds_loss_and_disorder_and_only_counts_duplicates)
 {
-    stage_events(w, "", "");
+    stage_events(w, "", "progress: column");
     insert(w, 100, 5);
     command(w, 0, "run --drain");
     command(w, 0, "replay --id 7");
@@ -165,8 +165,8 @@ static int64_t statistic(struct world *w, const char *expression)
 SCENARIO(an_old_snapshot_does_not_make_reads_walk_over_dead_rows_and_check_names_it)
 {
     create_topic(w, "@T", 3, "");
-    configure(w,
-              "table: outbox\nlayout: events\ntopic: '@T'\nretention: forever\npoll_interval: 1h");
+    configure(w, "table: outbox\nlayout: events\ntopic: '@T'\nretention: forever\npoll_interval: "
+                 "1h\nprogress: column");
     command(w, 0, "migrate");
     PGconn *old = db_connect(w->postgres.url);
     db_run(old, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
@@ -193,7 +193,7 @@ SCENARIO(an_old_snapshot_does_not_make_reads_walk_over_dead_rows_and_check_names
 
 SCENARIO(retention_deletes_in_small_steps_and_spares_undelivered_rows)
 {
-    configure(w, "table: outbox\nlayout: events\ntopic: '@T'");
+    configure(w, "table: outbox\nlayout: events\ntopic: '@T'\nprogress: column");
     command(w, 0, "migrate");
     sql(w,
         "INSERT INTO outbox (payload, headers, created_at) VALUES ('1', NULL, now() - interval '1 "

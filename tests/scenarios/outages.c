@@ -80,8 +80,8 @@ SCENARIO(database_crashes_under_load_invent_nothing)
     struct writers *writers = writers_start((struct writing){
         w->postgres.url, 3, WRITE_EVENTS("outbox"), .keys = 10, .most_rows = 5, .pause_ms = 1});
     for (int round = 0; round < 4; round++) {
-        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE published");
-        await(number(w, "SELECT count(*) FROM outbox WHERE published") > published + 500);
+        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE @SENT");
+        await(number(w, "SELECT count(*) FROM outbox WHERE @SENT") > published + 500);
         postgres_crash(&w->postgres);
         postgres_start(&w->postgres);
         world_reconnect(w);
@@ -100,11 +100,11 @@ SCENARIO(a_healthy_stop_under_load_sends_the_last_row_and_leaves_no_claim)
         struct process *sidecar = start(w, round % 2 ? "run --delivery exactly-once" : "run");
         int64_t first =
             number(w, "INSERT INTO outbox (key, payload) VALUES ('first', '1') RETURNING id");
-        await(holds(w, text("SELECT published FROM outbox WHERE id = %ld", (long)first)));
+        await(holds(w, text("pgcrier.is_delivered('outbox', %ld)", (long)first)));
         int64_t last =
             number(w, "INSERT INTO outbox (key, payload) VALUES ('last', '1') RETURNING id");
         stop(sidecar);
-        assert_true(holds(w, text("SELECT published FROM outbox WHERE id = %ld", (long)last)));
+        assert_true(holds(w, text("pgcrier.is_delivered('outbox', %ld)", (long)last)));
         assert_false(holds(
             w, "EXISTS (TABLE pgcrier.claim) OR (SELECT owner FROM pgcrier.lease) IS NOT NULL"));
     }
@@ -121,8 +121,8 @@ static void stop_while_stalled(struct world *w, struct proxy *proxy, const char 
     static const enum proxy_mode MODES[] = {PROXY_STALL, PROXY_DOWN};
     for (size_t i = 0; i < COUNT_OF(MODES); i++) {
         struct process *sidecar = start(w, text("run %s", detour));
-        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE published");
-        await(number(w, "SELECT count(*) FROM outbox WHERE published") > published + 500);
+        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE @SENT");
+        await(number(w, "SELECT count(*) FROM outbox WHERE @SENT") > published + 500);
         proxy_set(proxy, MODES[i]);
         uv_sleep(100);
         uint64_t began = timer_now();

@@ -8,7 +8,7 @@
 
 SCENARIO(a_delivered_row_is_not_written_to_and_its_receipt_is_small)
 {
-    stage_events(w, "", "progress: receipts");
+    stage_events(w, "", "");
     assert_true(holds(w, "SELECT bool_and(attname NOT LIKE 'published%') AND (SELECT count(*) FROM "
                          "pg_index WHERE indrelid = 'outbox'::regclass) = 1 FROM pg_attribute "
                          "WHERE attrelid = 'outbox'::regclass"));
@@ -33,7 +33,7 @@ SCENARIO(a_delivered_row_is_not_written_to_and_its_receipt_is_small)
 
 SCENARIO(the_receipts_of_single_rows_are_merged)
 {
-    stage_events(w, "", "progress: receipts");
+    stage_events(w, "", "");
     start(w, "run");
     for (int i = 0; i < 40; i++) {
         insert(w, 1, 1);
@@ -157,7 +157,7 @@ SCENARIO(a_table_goes_from_marks_to_receipts_and_back_under_writers)
 
 SCENARIO(retention_deletes_only_the_rows_that_a_receipt_proves)
 {
-    stage_events(w, "", "progress: receipts\npoll_interval: 1h");
+    stage_events(w, "", "poll_interval: 1h");
     insert(w, 1000, 10);
     command(w, 0, "run --drain");
     command(w, 0, "pause");
@@ -173,7 +173,7 @@ SCENARIO(retention_deletes_only_the_rows_that_a_receipt_proves)
 
 SCENARIO(rows_with_receipts_can_be_scrubbed_or_deleted)
 {
-    stage_events(w, "", "progress: receipts");
+    stage_events(w, "", "");
     const char *const modes[] = {"keep", "scrub", "delete", "keep"};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         insert(w, 300, 10);
@@ -194,7 +194,7 @@ SCENARIO(rows_with_receipts_can_be_scrubbed_or_deleted)
 
 SCENARIO(a_restored_database_or_table_sends_only_what_was_pending)
 {
-    stage_events(w, "", "progress: receipts");
+    stage_events(w, "", "");
     const char *const dumps[] = {"--clean --if-exists", "--clean --table outbox"};
     for (size_t i = 0; i < COUNT_OF(dumps); i++) {
         insert(w, 600, 10);

@@ -40,7 +40,7 @@ static void play_accidents(struct world *w, bool running)
         {"DELETE FROM outbox; ALTER TABLE outbox ALTER id RESTART", 30},
         {"DELETE FROM outbox WHERE id = 7;" WITH_IDS "VALUES (7, '7'), (-5, '0')", 0},
     };
-    stage_events(w, "", "progress: receipts\npoll_interval: 300ms");
+    stage_events(w, "", "poll_interval: 300ms");
     insert(w, 300, 5);
     command(w, 0, "run --drain");
     sql(w, "CREATE TABLE backup AS SELECT * FROM outbox WHERE false");
@@ -72,7 +72,7 @@ SCENARIO(ids_that_came_again_without_a_sidecar_are_sent_once_and_in_order)
 
 SCENARIO(a_table_that_is_made_anew_is_not_hidden_by_the_old_ones_receipts)
 {
-    stage_events(w, "", "progress: receipts\npoll_interval: 300ms");
+    stage_events(w, "", "poll_interval: 300ms");
     start(w, "run");
     insert(w, 300, 5);
     await_settled(w);
@@ -87,7 +87,7 @@ SCENARIO(a_table_that_is_made_anew_is_not_hidden_by_the_old_ones_receipts)
 
 SCENARIO(lost_receipts_mean_resends_and_lost_progress_means_none)
 {
-    stage_events(w, "", "progress: receipts\npoll_interval: 300ms");
+    stage_events(w, "", "poll_interval: 300ms");
     start(w, "run");
     insert(w, 1000, 5);
     await(holds(w, "SELECT lower(open) = 1001 FROM pgcrier.progress"));
@@ -115,7 +115,7 @@ static int64_t cost_of_a_look(struct world *w)
 
 SCENARIO(rows_behind_a_million_unused_ids_are_found_and_the_history_is_not_read)
 {
-    stage_events(w, "", "progress: receipts\npoll_interval: 300ms");
+    stage_events(w, "", "poll_interval: 300ms");
     start(w, "run");
     PGconn *late = db_connect(w->postgres.url);
     db_run(late, "BEGIN; INSERT INTO outbox (key, payload) VALUES ('late', '1')");
@@ -176,7 +176,7 @@ static const char *draw_accident(struct world *w, uint64_t *seed)
 SCENARIO(no_series_of_accidents_makes_receipts_lose_a_row)
 {
     uint64_t seed = getenv("TEST_SEED") ? strtoull(getenv("TEST_SEED"), NULL, 10) : 1;
-    stage_events(w, "", "progress: receipts\npoll_interval: 100ms\nbatch_size: 100");
+    stage_events(w, "", "poll_interval: 100ms\nbatch_size: 100");
     sql(w, "CREATE TABLE backup (LIKE outbox)");
     struct process *sidecar = start(w, "run");
     for (int step = 0; step < 40; step++) {

@@ -145,7 +145,7 @@ static const struct trap {
 SCENARIO(a_table_owners_code_does_not_run_as_the_superuser)
 {
     create_topic(w, "@T", 1, "");
-    configure(w, "table: outbox\ntopic: '@T'");
+    configure(w, "table: outbox\ntopic: '@T'\nprogress: column");
     sql(w, "CREATE ROLE app");
     plant_spy(w, "app");
     for (size_t i = 0; i < COUNT_OF(TRAPS); i++) {
@@ -232,7 +232,7 @@ SCENARIO(by_default_retention_deletes_only_from_tables_that_pgcrier_made)
     static const char OLD_ROW[] = "INSERT INTO %s (created_at, published, published_at) VALUES "
                                   "(now() - '9 days'::interval, true, now() - '8 days'::interval)";
     create_topic(w, "@T", 1, "");
-    configure(w, "layout: events\ntopic: '@T'\noutboxes: [made]");
+    configure(w, "layout: events\ntopic: '@T'\nprogress: column\noutboxes: [made]");
     command(w, 0, "migrate");
     sql(w, "CREATE TABLE adopted (LIKE made INCLUDING ALL); CREATE TABLE told (LIKE made INCLUDING "
            "ALL)");

@@ -28,7 +28,7 @@ SCENARIO(schedules_are_added_listed_fired_and_removed)
 
     command(w, 0,
             text("schedule add once --key k --payload 7 --at '%s'", sql(w, "SELECT now() + '1s'")));
-    await(holds(w, "SELECT published AND created_at >= (headers ->> 'scheduled_for')::timestamptz "
+    await(holds(w, "SELECT @SENT AND created_at >= (headers ->> 'scheduled_for')::timestamptz "
                    "FROM outbox"));
     assert_string_equal(records(w, "@T").items->value.data, "7");
     command(w, 1, "schedule remove once");
@@ -69,7 +69,7 @@ SCENARIO(many_schedules_of_different_shapes_fire_in_order_and_a_bad_one_fails_al
         "at => now() - (2000 - n) * interval '1s') FROM generate_series(1, 1200) n;"
         "ALTER TABLE outbox ADD CONSTRAINT no CHECK (key <> '1100')");
     start(w, "run");
-    await(holds(w, "(SELECT count(*) FROM outbox WHERE published) = 1199"));
+    await(holds(w, "(SELECT count(*) FROM outbox WHERE @SENT) = 1199"));
     assert_string_equal(
         sql(w,
             "SELECT string_agg(name, ',') FROM pgcrier.schedule WHERE last_error LIKE '%23514%'"),

@@ -13,7 +13,7 @@ static void add_trigger(struct world *w, const char *when, const char *body)
 
 static void drain_through_errors(struct world *w, const char *sqlstate, const char *settings)
 {
-    stage_events(w, "", text("batch_size: 200\n%s", settings));
+    stage_events(w, "", text("progress: column\nbatch_size: 200\n%s", settings));
     add_trigger(
         w, "TRIGGER meddle BEFORE UPDATE ON outbox",
         text("IF nextval('public.firings') %% 7 = 0 THEN RAISE SQLSTATE '%s'; END IF", sqlstate));
@@ -35,7 +35,7 @@ SCENARIO(at_least_once_sends_nothing_again_for_a_settling_that_raises_an_error)
 
 SCENARIO(exactly_once_holds_while_no_batch_can_be_settled_and_new_ones_commit)
 {
-    stage_events(w, "", "delivery: exactly-once\nbatch_size: 50");
+    stage_events(w, "", "progress: column\ndelivery: exactly-once\nbatch_size: 50");
     add_trigger(w, "TRIGGER meddle BEFORE UPDATE ON outbox", "RAISE SQLSTATE '0A000'");
     struct process *sidecar = start(w, "run");
     struct writers *writers = writers_start(
@@ -97,7 +97,7 @@ SCENARIO(a_deferred_foreign_key_to_a_delivered_row_holds_only_its_key)
 
 SCENARIO(a_lock_on_a_pending_row_holds_only_its_key)
 {
-    stage_events(w, "", "delivery: exactly-once");
+    stage_events(w, "", "progress: column\ndelivery: exactly-once");
     insert_two_keys(w);
     PGconn *holder = db_connect(w->postgres.url);
     db_run(holder, "BEGIN; SELECT FROM outbox WHERE id = 1 FOR UPDATE");
@@ -107,7 +107,7 @@ SCENARIO(a_lock_on_a_pending_row_holds_only_its_key)
 
 SCENARIO(a_trigger_that_keeps_one_row_pending_holds_only_its_key)
 {
-    stage_events(w, "", "delivery: exactly-once");
+    stage_events(w, "", "progress: column\ndelivery: exactly-once");
     insert_two_keys(w);
     add_trigger(w, "TRIGGER meddle BEFORE UPDATE ON outbox FOR EACH ROW",
                 "IF OLD.id = 1 THEN RETURN NULL; END IF");
@@ -116,7 +116,7 @@ SCENARIO(a_trigger_that_keeps_one_row_pending_holds_only_its_key)
 
 SCENARIO(a_drain_ends_when_a_delivered_row_can_never_be_finished)
 {
-    stage_events(w, "", "");
+    stage_events(w, "", "progress: column");
     insert_two_keys(w);
     sql(w, "ALTER TABLE outbox ADD CONSTRAINT odd CHECK (id <> 1 OR NOT published)");
     assert_has(log_of(command(w, 1, "run --drain")), "need a person");

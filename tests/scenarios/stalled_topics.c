@@ -14,7 +14,7 @@ static void healthy_row_passes(struct world *w, const char *faulty_topic)
         text("INSERT INTO outbox (topic, key, payload) VALUES ('%s', 'k', '1'), ('@T', 'k', '2')",
              faulty_topic));
     await_within(HEALTHY_ROW_MS,
-                 !holds(w, "EXISTS (SELECT FROM outbox WHERE topic = '@T' AND NOT published)"));
+                 !holds(w, "EXISTS (SELECT FROM outbox WHERE topic = '@T' AND NOT @SENT)"));
 }
 
 /* Every node is reached through a proxy, and `faulty` is the one that holds topic @T-far. */

@@ -98,7 +98,11 @@ SCENARIO(tables_that_are_locked_or_being_indexed_do_not_delay_the_start_of_anoth
     const char *names = "";
     for (int i = 0; i < 20; i++)
         names = text("%slocked%d, ", names, i);
-    configure(w, text("layout: events\ntopic: '@T'\noutboxes: [%sindexed, outbox]", names));
+    configure(
+        w,
+        text(
+            "layout: events\ntopic: '@T'\noutboxes: [%s{table: indexed, progress: column}, outbox]",
+            names));
     command(w, 0, "migrate");
     sql(w, "DROP INDEX indexed_id_idx; DROP TRIGGER pgcrier_doorbell ON outbox");
     PGconn *other = db_connect(w->postgres.url);

@@ -41,7 +41,7 @@ SCENARIO(a_log_that_nobody_reads_holds_nothing_up)
            "generate_series(1, 600) i");
     await(number(w, "SELECT count(*) FROM pgcrier.failure") == 600);
     insert(w, 1, 1);
-    await(holds(w, "EXISTS (SELECT FROM outbox WHERE published)"));
+    await(holds(w, "EXISTS (SELECT FROM outbox WHERE @SENT)"));
     stop(sidecar);
     close(pipe);
 }

@@ -86,8 +86,8 @@ SCENARIO(terminated_sessions_are_replaced_under_load)
     struct writers *writers = writers_start((struct writing){
         w->postgres.url, 3, WRITE_EVENTS("outbox"), .keys = 10, .most_rows = 20, .pause_ms = 2});
     for (int round = 0; round < 10; round++) {
-        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE published");
-        await(number(w, "SELECT count(*) FROM outbox WHERE published") > published + 200);
+        int64_t published = number(w, "SELECT count(*) FROM outbox WHERE @SENT");
+        await(number(w, "SELECT count(*) FROM outbox WHERE @SENT") > published + 200);
         sql(w, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = "
                "'pgcrier'");
     }
