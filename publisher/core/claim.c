@@ -81,8 +81,8 @@ static void on_encoded(struct store_call *call)
 {
     struct batch *batch = call->owner;
     struct crew *crew = ((struct claimer *)batch->handler)->crew;
-    pipeline_charge(crew->pipeline, batch,
-                    sizer_cost(batch->rows.count, batch->encoded.bytes.size));
+    size_t bytes = batch->encoded.bytes.size + (batch->encoded.borrows ? batch->rows.memory : 0);
+    pipeline_charge(crew->pipeline, batch, sizer_cost(batch->rows.count, bytes));
     pipeline_move(crew->pipeline, batch, BATCH_READY, NULL);
 }
 
@@ -143,6 +143,8 @@ void claimer_take(struct claimer *claimer, struct store_read *read, enum batch_k
         encode(crew, batch);
         return;
     }
+    if (read->choice.size.far)
+        pipeline_charge(crew->pipeline, batch, batch->rows.memory);
     batch->claiming = (struct store_claim){.call = {.done = on_claimed, .owner = batch},
                                            .id = batch->claim,
                                            .rows = &batch->rows,

@@ -245,13 +245,16 @@ static void release_batch(struct dispatcher *dispatcher, struct batch *batch)
 
 static void drop_records(struct dispatcher *dispatcher, struct batch *batch)
 {
+    struct store *store = dispatcher->crew->context->store;
     free(batch->encoded.records);
     batch->encoded.records = NULL;
     buffer_free(&batch->encoded.bytes);
-    /* Without a transaction it keeps its cost, so the window bounds what a crash sends again. */
-    if (dispatcher->transaction)
-        pipeline_charge(dispatcher->crew->pipeline, batch,
-                        batch->rows.count * sizeof *batch->rows.items);
+    store->type->drop(store, &batch->rows);
+    /* Without a transaction its bytes still count, so the window bounds what a crash sends again.
+     */
+    pipeline_charge(dispatcher->crew->pipeline, batch,
+                    batch->rows.count * sizeof *batch->rows.items +
+                        (dispatcher->transaction ? 0 : batch->rows.bytes));
 }
 
 static void send_in_order(struct dispatcher *dispatcher)

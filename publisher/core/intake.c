@@ -243,6 +243,7 @@ static void on_read(struct store_call *call)
         crew_give_up(intake->crew, call, "a read has failed");
     } else if (wanted && check_read(intake)) {
         complete_survey(intake);
+        sizer_timed(&intake->sizer, call->took_us);
         if (call->took_us / 1000 < intake->timeout_ms / 16)
             intake->timeout_ms = 0;
         if (cursor_surveyed(intake->cursor, &intake->read.survey)) {

@@ -294,7 +294,8 @@ struct store_type {
     void (*flush)(struct store *store, struct store_call *call);
     /* Notes that the claim's rows did not crash the process. */
     void (*vouch)(struct store *store, struct store_call *call, int64_t claim);
-    /* Turns the rows' values into records. It cannot fail, and may call `done` at once. */
+    /* Turns the rows' values into records. It cannot fail, and may call `done` at once. It
+     * drops the values, unless the records borrow them. */
     void (*encode)(struct store *store, struct store_call *call, struct store_rows *rows,
                    struct encoded *encoded);
     void (*drop)(struct store *store, struct store_rows *rows);

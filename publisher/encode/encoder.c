@@ -10,6 +10,8 @@
 
 /* How much larger than a record a row may be if it is going to be compressed. */
 #define HOPED_RATIO 8
+/* From this size on, it is better to keep the rows than to copy their payloads. */
+#define LARGE_ROW 1024
 #define MAX_ROW ((size_t)1 << 29)
 
 /* One thread's work on one read. */
@@ -19,6 +21,8 @@ struct run {
     struct buffer ids;
     struct buffer compressed;
     struct compressor compressor;
+    struct slice topic; /* Of the last record, which the next shares if it can. */
+    bool borrows;       /* Values that are payloads as they stand are not copied. */
 };
 
 static char *default_source(const struct table_name *table)
@@ -92,6 +96,12 @@ static bool check_topic(struct run *run, struct slice topic)
                     rules->topic_rule);
 }
 
+static bool is_last_topic(const struct run *run, struct slice topic)
+{
+    return topic.size && topic.size == run->topic.size &&
+           memcmp(topic.data, run->topic.data, topic.size) == 0;
+}
+
 static void write_ids(struct run *run)
 {
     struct row *row = &run->row;
@@ -127,7 +137,9 @@ static bool encode_row(struct run *run, struct record *record, struct slice *top
     if (size > encoder_max_row(encoder))
         return too_large(run, size, encoder_max_row(encoder));
     *topic = row_value(row, ROLE_TOPIC);
-    if (!encoder->mapping->fixed_topic && !check_topic(run, *topic))
+    if (is_last_topic(run, *topic))
+        *topic = (struct slice){0};
+    else if (!encoder->mapping->fixed_topic && !check_topic(run, *topic))
         return false;
     write_ids(run);
     draft->headers.size = draft->text.size = 0;
@@ -159,51 +171,89 @@ static void point_at(struct slice *part, const char **at)
     *at += part->size;
 }
 
+static bool is_borrowed(const struct run *run, const struct record *record)
+{
+    return run->borrows && !record->schemas && record->value.data &&
+           record->value.data == row_value(&run->row, ROLE_PAYLOAD).data;
+}
+
+/* An empty topic stands for that of the record before. */
+static void keep_record(struct run *run, struct buffer *bytes, const struct record *record,
+                        struct slice topic)
+{
+    run->topic = topic.size ? topic : run->topic;
+    buffer_add(bytes, topic.data, topic.size);
+    buffer_add_char(bytes, '\0');
+    buffer_add(bytes, record->key.data, record->key.size);
+    if (!is_borrowed(run, record))
+        buffer_add(bytes, record->value.data, record->value.size);
+    buffer_add(bytes, record->headers.data, record->headers.size);
+}
+
 /* The bytes move while they grow, so the records learn their addresses last. */
-static void point_records(const struct encoder *encoder, struct encoded *encoded, size_t count)
+static void point_records(struct run *run, struct encoded *encoded, size_t count)
 {
     const char *at = buffer_slice(&encoded->bytes).data;
-    for (struct record *record = encoded->records; record < encoded->records + count; record++) {
+    const char *fixed_topic = run->row.encoder->mapping->fixed_topic;
+    const char *topic = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct record *record = &encoded->records[i];
         if (!record->headers.data)
             continue;
-        record->topic = encoder->mapping->fixed_topic ? encoder->mapping->fixed_topic : at;
-        at += strlen(at) + 1;
+        run->row.index = (int)i;
+        topic = *at ? at : topic;
+        record->topic = fixed_topic ? fixed_topic : topic;
+        at += *at ? strlen(at) + 1 : 1;
         point_at(&record->key, &at);
-        point_at(&record->value, &at);
+        if (is_borrowed(run, record))
+            encoded->borrows = true;
+        else
+            point_at(&record->value, &at);
         point_at(&record->headers, &at);
     }
 }
 
-void encoder_run(const struct encoder *encoder, const PGresult *rows, struct encoded *encoded)
+static void encode_rows(const struct encoder *encoder, const PGresult *rows, bool borrows,
+                        struct encoded *encoded)
 {
     size_t count = (size_t)PQntuples(rows);
     struct run run = {.row = {.encoder = encoder, .result = rows},
-                      .compressor.kind = (enum compression)encoder->compression};
+                      .compressor.kind = (enum compression)encoder->compression,
+                      .borrows = borrows};
     *encoded = (struct encoded){.records = memory_zeroed(count, sizeof(struct record))};
     for (size_t i = 0; i < count; i++) {
-        struct record record = {0};
+        struct record *record = &encoded->records[i];
         struct slice topic = {0};
         run.row.index = (int)i;
-        if (!encode_row(&run, &record, &topic)) {
+        if (!encode_row(&run, record, &topic)) {
+            *record = (struct record){0};
             *encoded_add_flaw(encoded, i, true) = run.draft.flaw;
             continue;
         }
-        encoded->records[i] = record;
         /* Rows tend to be alike, so a few of them tell how much room all will take. */
         if (i == 16) {
             size_t likely = encoded->bytes.size * count / 15;
             size_t most = PQresultMemorySize(rows) + count * 512;
             buffer_room(&encoded->bytes, likely < most ? likely : most);
         }
-        buffer_add(&encoded->bytes, topic.data, topic.size);
-        buffer_add_char(&encoded->bytes, '\0');
-        buffer_add(&encoded->bytes, record.key.data, record.key.size);
-        buffer_add(&encoded->bytes, record.value.data, record.value.size);
-        buffer_add(&encoded->bytes, record.headers.data, record.headers.size);
+        keep_record(&run, &encoded->bytes, record, topic);
     }
-    point_records(encoder, encoded, count);
+    point_records(&run, encoded, count);
     compressor_free(&run.compressor);
     buffer_free(&run.ids);
     buffer_free(&run.compressed);
     draft_free(&run.draft);
+}
+
+void encoder_run(const struct encoder *encoder, const PGresult *rows, struct encoded *encoded)
+{
+    encode_rows(encoder, rows, false, encoded);
+}
+
+void encoder_run_borrowing(const struct encoder *encoder, const PGresult *rows,
+                           struct encoded *encoded)
+{
+    size_t count = (size_t)PQntuples(rows);
+    bool large = count && PQresultMemorySize(rows) / count >= LARGE_ROW;
+    encode_rows(encoder, rows, large && encoder->compression == COMPRESSION_NONE, encoded);
 }

@@ -11,3 +11,6 @@ void encoder_free(struct encoder *encoder);
 /* The size above which a row is not even fetched. */
 size_t encoder_max_row(const struct encoder *encoder);
 void encoder_run(const struct encoder *encoder, const PGresult *rows, struct encoded *encoded);
+/* The same, but the records may point into the rows, as `encoded->borrows` then says. */
+void encoder_run_borrowing(const struct encoder *encoder, const PGresult *rows,
+                           struct encoded *encoded);

@@ -8,6 +8,11 @@
 #define LEAST_BYTES 65536
 /* One batch is read while one is claimed, one is at the broker, and two are settled. */
 #define BATCHES_PER_WINDOW 5
+/* Where the quickest read takes this long, the round trips set the pace, so reads are as large as
+ * the window allows: one is read, one is claimed, and one is at the broker for a moment. */
+#define FAR_US 5000
+#define FAR_TENTHS_FETCHED 3
+#define FAR_TENTHS_SENT 7
 
 static size_t least(size_t a, size_t b)
 {
@@ -32,20 +37,30 @@ static size_t even_size(struct read_size size)
     return 2 * size.bytes / size.rows;
 }
 
+static size_t far_share(const struct sizer *sizer, const struct window *window)
+{
+    size_t tenth = window->size / 10;
+    size_t rows = tenth * FAR_TENTHS_SENT / sizer_cost(1, sizer->row_size) + 1;
+    return least(tenth * FAR_TENTHS_FETCHED, rows * sizer->row_size);
+}
+
 struct read_size sizer_next(const struct sizer *sizer, struct window *window, size_t open_batches,
                             bool turn, uint64_t now)
 {
     if (open_batches && (sizer->careful_rows || open_batches >= SIZER_MAX_BATCHES))
         return (struct read_size){0};
-    size_t share = window->size / BATCHES_PER_WINDOW;
+    bool far = sizer->least_us >= FAR_US && sizer->backlog && sizer->row_size;
+    size_t share = far ? far_share(sizer, window) : window->size / BATCHES_PER_WINDOW;
     bool large = turn && window->used + share <= window->size;
     if (!large && (open_batches || (sizer->backlog && now < window->shared_at + SIZER_STUCK_MS)))
         return (struct read_size){.in_line = true};
     window->shared_at = large ? now : window->shared_at;
 
     size_t bytes = least(large ? share : least(LEAST_BYTES, share), sizer->most_bytes);
-    size_t rows = least(bytes / sizer_cost(1, sizer->row_size) + 1, sizer->ceiling);
+    size_t rows = (far ? sizer->most_bytes : bytes) / sizer_cost(1, sizer->row_size);
+    rows = least((far ? least(rows, bytes / sizer->row_size) : rows) + 1, sizer->ceiling);
     struct read_size size = {sizer->careful_rows ? least(rows, sizer->careful_rows) : rows, bytes};
+    size.far = far;
     size.even_size = sizer->even_reads >= EVEN_READS ? even_size(size) : 0;
     return size;
 }
@@ -63,6 +78,12 @@ bool sizer_read(struct sizer *sizer, struct read_size size, size_t rows, size_t 
         sizer->ceiling =
             least(sizer->ceiling * (sizer->ceiling < FIRST_ROWS ? 2 : GROWTH), sizer->batch_size);
     return even || !size.even_size;
+}
+
+void sizer_timed(struct sizer *sizer, uint64_t took_us)
+{
+    if (!sizer->least_us || took_us < sizer->least_us)
+        sizer->least_us = took_us;
 }
 
 void sizer_passed(struct sizer *sizer, int64_t through)

@@ -33,6 +33,7 @@ struct sizer {
     size_t most_bytes;   /* in a read; the caller may lower it */
     size_t row_size;     /* lately */
     size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
+    uint64_t least_us;   /* that a read has taken */
     bool backlog;        /* the last read was full */
     unsigned even_reads; /* full ones in a row, without a row far above the usual size */
     /* After owners have died on the same rows, those rows go in small batches, one at a time. */
@@ -45,6 +46,7 @@ struct read_size {
     size_t bytes;
     /* Not 0: the server need not add the sizes up, but must hold back any row above this. */
     size_t even_size;
+    bool far; /* Until they are claimed, its rows count without what the sink will need for them. */
     bool in_line; /* what it waits for is its turn at the window */
 };
 
@@ -57,6 +59,8 @@ struct read_size sizer_next(const struct sizer *sizer, struct window *window, si
 /* A read of that size has returned. False if it held a row back, and must be made again. */
 bool sizer_read(struct sizer *sizer, struct read_size size, size_t rows, size_t bytes,
                 size_t largest);
+/* A read has taken that long. */
+void sizer_timed(struct sizer *sizer, uint64_t took_us);
 /* Every row up to that id has been read. */
 void sizer_passed(struct sizer *sizer, int64_t through);
 /* A read of `rows` rows failed on one of them, or took too long. */

@@ -166,8 +166,9 @@ struct encoding {
 static void encode(uv_work_t *work)
 {
     struct encoding *encoding = (struct encoding *)work;
-    encoder_run(encoding->encoder, encoding->rows->values, encoding->encoded);
-    table_drop(NULL, encoding->rows);
+    encoder_run_borrowing(encoding->encoder, encoding->rows->values, encoding->encoded);
+    if (!encoding->encoded->borrows)
+        table_drop(NULL, encoding->rows);
 }
 
 static void on_encoded(uv_work_t *work, int status)

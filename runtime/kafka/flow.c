@@ -3,7 +3,11 @@
 #include "runtime/invariant.h"
 #include "runtime/kafka/describe.h"
 
+#include <time.h>
+
 #define KEYLESS_RUN 256
+/* So many records of a topic go to the library at once, for the sake of their delay. */
+#define FEW_RECORDS 64
 
 static void resolve(struct record *record, enum record_outcome outcome, const char *reason)
 {
@@ -25,6 +29,7 @@ void kafka_flow_stop(struct kafka_flow *flow, const char *cause)
 {
     snprintf(flow->cause, sizeof flow->cause, "%s", cause);
     flow->handle = NULL;
+    flow->due_count = 0;
     for (struct kafka_topic *topic = flow->topics->all; topic; topic = topic->hh.next)
         for (size_t i = 0; topic->unresolved && i < topic->queue_count; i++)
             for (struct record *record; (record = record_queue_take(&topic->queues[i].waiting));)
@@ -60,7 +65,7 @@ static void fail(struct kafka_flow *flow, struct record *record, rd_kafka_resp_e
 }
 
 static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic, int32_t partition,
-                                   struct record *record)
+                                   struct record *record, int64_t time_ms)
 {
     if (!topic->handle)
         topic->handle = rd_kafka_topic_new(handle, topic->name, NULL);
@@ -72,12 +77,11 @@ static rd_kafka_resp_err_t produce(rd_kafka_t *handle, struct kafka_topic *topic
         rd_kafka_header_add(headers, name.data, (ssize_t)name.size, value.data,
                             (ssize_t)value.size);
     /* The library's RD_KAFKA_V_* macros are not ISO C. */
-    rd_kafka_resp_err_t code =
-        rd_kafka_producev(handle, RD_KAFKA_VTYPE_RKT, topic->handle, RD_KAFKA_VTYPE_PARTITION,
-                          partition, RD_KAFKA_VTYPE_KEY, record->key.data, record->key.size,
-                          RD_KAFKA_VTYPE_VALUE, record->value.data, record->value.size,
-                          RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_TIMESTAMP,
-                          record->time_ms, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
+    rd_kafka_resp_err_t code = rd_kafka_producev(
+        handle, RD_KAFKA_VTYPE_RKT, topic->handle, RD_KAFKA_VTYPE_PARTITION, partition,
+        RD_KAFKA_VTYPE_KEY, record->key.data, record->key.size, RD_KAFKA_VTYPE_VALUE,
+        record->value.data, record->value.size, RD_KAFKA_VTYPE_HEADERS, headers,
+        RD_KAFKA_VTYPE_TIMESTAMP, time_ms, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
     if (code)
         rd_kafka_headers_destroy(headers);
     return code;
@@ -87,9 +91,14 @@ static void feed(struct kafka_flow *flow, struct kafka_topic *topic, int32_t par
 {
     uint64_t now = timer_loop_now(flow->topics->timer);
     size_t limit = kafka_quota_limit(flow->quota, topic->max_batch_bytes, now);
+    struct timespec clock;
+    clock_gettime(CLOCK_REALTIME, &clock);
+    int64_t time_ms = (int64_t)clock.tv_sec * 1000 + clock.tv_nsec / 1000000;
     struct record *record;
     while (flow->handle && (record = partition_queue_next(&topic->queues[partition], limit, now))) {
-        rd_kafka_resp_err_t code = produce(flow->handle, topic, partition, record);
+        __builtin_prefetch(record->next);
+        rd_kafka_resp_err_t code = produce(flow->handle, topic, partition, record,
+                                           record->time_ms ? record->time_ms : time_ms);
         if (code)
             fail(flow, record, code);
         else
@@ -107,8 +116,26 @@ void kafka_flow_send(struct kafka_flow *flow, struct kafka_topic *topic, struct 
     record->route = topic;
     record->partition = partition;
     topic->unresolved++;
-    record_queue_add(&topic->queues[partition].waiting, record);
-    feed(flow, topic, partition);
+    struct record_queue *waiting = &topic->queues[partition].waiting;
+    bool is_first = !waiting->first;
+    record_queue_add(waiting, record);
+    /* Behind others, it is fed with them. */
+    if (!is_first)
+        return;
+    if (topic->unresolved <= FEW_RECORDS) {
+        feed(flow, topic, partition);
+        return;
+    }
+    *APPEND(flow->due, flow->due_count) = (struct kafka_place){topic, partition};
+    timer_by(flow->feeding, 0);
+}
+
+/* A partition at a time, the library makes larger requests, and its memory is in their order. */
+void kafka_flow_feed(struct kafka_flow *flow)
+{
+    for (size_t i = 0; i < flow->due_count; i++)
+        feed(flow, flow->due[i].topic, flow->due[i].partition);
+    flow->due_count = 0;
 }
 
 bool kafka_flow_report(struct kafka_flow *flow, const rd_kafka_message_t *message,
@@ -118,6 +145,8 @@ bool kafka_flow_report(struct kafka_flow *flow, const rd_kafka_message_t *messag
     struct kafka_topic *topic = record->route;
     struct partition_queue *queue = &topic->queues[record->partition];
     flow->in_flight--;
+    /* Its partition's next record is likely to be reported next, and long out of the cache. */
+    __builtin_prefetch(record->next);
     /* Success without an offset is the library's guess, and it can be wrong. */
     if (message->err || message->offset < 0) {
         fail(flow, record, message->err);

@@ -215,6 +215,7 @@ static void add_defaults(const struct kafka_producer *producer, const char *tran
         {"acks", "all"},
         {"compression.type", "lz4"},
         {"linger.ms", "0"},
+        {"message.copy.max.bytes", "1024"},
         {"retry.backoff.ms", "20"},
         {"request.timeout.ms", "10000"},
         {"queue.buffering.max.messages", "10000000"},
@@ -303,6 +304,11 @@ static void on_topics_due(void *data)
     kafka_inquiries_advance(((struct kafka_producer *)data)->inquiries);
 }
 
+static void on_feeding_due(void *data)
+{
+    kafka_flow_feed(&((struct kafka_producer *)data)->flow);
+}
+
 struct kafka_producer *kafka_producer_new(uv_loop_t *loop,
                                           const struct kafka_producer_options *options)
 {
@@ -319,8 +325,11 @@ struct kafka_producer *kafka_producer_new(uv_loop_t *loop,
         .quota = kafka_quota_new(loop, options->brokers->log),
         .halts = {.log = options->brokers->log, .subject = options->brokers->subject},
         .timer = timer_new(loop, on_timer, producer)};
-    producer->flow = (struct kafka_flow){
-        .topics = topics, .quota = producer->quota, .failed = on_failed, .data = producer};
+    producer->flow = (struct kafka_flow){.topics = topics,
+                                         .quota = producer->quota,
+                                         .feeding = timer_new(loop, on_feeding_due, producer),
+                                         .failed = on_failed,
+                                         .data = producer};
     kafka_topics_init(topics, options->brokers, timer_new(loop, on_topics_due, producer));
     return producer;
 }
@@ -342,6 +351,8 @@ void kafka_producer_free(struct kafka_producer *producer)
     kafka_topics_free(&producer->topics);
     timer_free(producer->topics.timer);
     timer_free(producer->timer);
+    timer_free(producer->flow.feeding);
+    free(producer->flow.due);
     free(producer);
 }
 

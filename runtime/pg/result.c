@@ -1,6 +1,7 @@
 #include "runtime/pg/result.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <stdio.h>
 
 const char *pg_text(const PGresult *result, int row, const char *column)
@@ -39,7 +40,12 @@ struct slice pg_value(const PGresult *result, int row, int column)
 
 int64_t pg_decode_integer(struct slice value)
 {
-    uint64_t bits = value.size && (value.data[0] & 0x80) ? UINT64_MAX : 0;
+    uint64_t bits;
+    if (value.size == sizeof bits) {
+        memcpy(&bits, value.data, sizeof bits);
+        return (int64_t)be64toh(bits);
+    }
+    bits = value.size && (value.data[0] & 0x80) ? UINT64_MAX : 0;
     for (size_t i = 0; i < value.size; i++)
         bits = bits << 8 | (unsigned char)value.data[i];
     return (int64_t)bits;
