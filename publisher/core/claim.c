@@ -153,6 +153,12 @@ void claimer_take(struct claimer *claimer, struct store_read *read, enum batch_k
     context->store->type->claim(context->store, &batch->claiming);
 }
 
+bool claim_is_in_doubt(const struct store_read *read)
+{
+    enum store_fault fault = read->call.fault;
+    return read->claim && fault != STORE_BAD_ROW && fault != STORE_BUSY && fault != STORE_SLOW;
+}
+
 void claimer_decline(struct claimer *claimer, struct store_read *read)
 {
     struct pipeline *pipeline = claimer->crew->pipeline;

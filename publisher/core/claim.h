@@ -23,5 +23,7 @@ bool claimer_is_idle(const struct claimer *claimer);
 void claimer_allow_haste(struct claimer *claimer, struct store_read *read, bool at_once);
 /* Takes the rows of a read that has been answered, and adds their batch. */
 void claimer_take(struct claimer *claimer, struct store_read *read, enum batch_kind kind);
+/* Whether a read that has failed may have claimed rows. Only a new epoch can release those. */
+bool claim_is_in_doubt(const struct store_read *read);
 /* If the read has claimed rows that were not taken, it has them released. */
 void claimer_decline(struct claimer *claimer, struct store_read *read);

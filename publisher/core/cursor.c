@@ -4,6 +4,9 @@
 #include "publisher/policy/scan.h"
 
 #define PROBE_EVERY_MS 50
+/* Surveys are thorough this often, or with each fallback poll if those come sooner. */
+#define THOROUGH_EVERY_MS 5000
+#define THOROUGH_WITHOUT_BELL_MS 500
 
 struct cursor {
     struct crew *crew;
@@ -15,6 +18,7 @@ struct cursor {
     int64_t until;     /* Reads look at no higher id, until one has got there. */
     uint64_t retry_at; /* When the next failed row may be tried. */
     uint64_t probe_at;
+    uint64_t thorough_at;
     char *holders; /* Of the sequence, at the scan's candidate. */
 };
 
@@ -61,6 +65,22 @@ static void follow_pipeline(struct cursor *cursor)
         cursor->until = departures.read_until;
 }
 
+void cursor_doubt(struct cursor *cursor)
+{
+    cursor->thorough_at = 0;
+}
+
+static bool is_thorough(struct cursor *cursor, uint64_t now)
+{
+    const struct context *context = cursor->crew->context;
+    if (now < cursor->thorough_at && !cursor->survey.has_failures)
+        return false;
+    uint64_t most = cursor->survey.bell_broken ? THOROUGH_WITHOUT_BELL_MS : THOROUGH_EVERY_MS;
+    uint64_t poll = context->settings->poll_interval_ms;
+    cursor->thorough_at = rota_next(&context->rota, now, poll < most ? poll : most);
+    return true;
+}
+
 void cursor_aim(struct cursor *cursor, struct store_read *read, bool caught_up)
 {
     struct crew *crew = cursor->crew;
@@ -85,16 +105,31 @@ void cursor_aim(struct cursor *cursor, struct store_read *read, bool caught_up)
     bool skips = cursor->survey.has_failures || topics_skipped(crew->topics)->count;
     read->probes = now >= cursor->probe_at && scan_wants_floor(&cursor->scan, skips);
     read->holders = cursor->holders;
+    read->thorough = is_thorough(cursor, now);
     if (read->probes)
         cursor->probe_at = now + PROBE_EVERY_MS;
 }
 
-bool cursor_surveyed(struct cursor *cursor, const struct store_survey *survey)
+static void keep_survey(struct cursor *cursor, const struct store_read *read)
+{
+    struct store_survey last = cursor->survey;
+    cursor->survey = read->survey;
+    if (!read->thorough) {
+        cursor->survey.bell_broken = last.bell_broken;
+        cursor->survey.writes = last.writes;
+        cursor->survey.retry_in_ms = NEVER;
+    } else if (read->survey.bell_broken && !last.bell_broken) {
+        cursor_doubt(cursor);
+    }
+}
+
+bool cursor_surveyed(struct cursor *cursor, const struct store_read *read)
 {
     const struct context *context = cursor->crew->context;
-    bool was_paused = cursor->survey.paused;
-    bool revised = survey->revision != cursor->survey.revision;
-    cursor->survey = *survey;
+    const struct store_survey *survey = &cursor->survey;
+    bool was_paused = survey->paused;
+    bool revised = read->survey.revision != survey->revision;
+    keep_survey(cursor, read);
     /* A survey names only tries that are still to come, so an earlier one must not be forgotten. */
     uint64_t retry_at = context_after(context, survey->retry_in_ms);
     if (retry_at < cursor->retry_at)

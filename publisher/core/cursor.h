@@ -15,11 +15,13 @@ bool cursor_is_idle(const struct cursor *cursor);
 /* Whether rows that the scan has passed may have come free, so that a read is due at once. If that
  * will be so later, the outbox is woken then. No read may be open. */
 bool cursor_is_stale(struct cursor *cursor);
-/* Fills in the ids and the probe of the next read. */
+/* Something has gone wrong, so the next survey is thorough. */
+void cursor_doubt(struct cursor *cursor);
+/* Fills in the ids, the probe and the kind of survey of the next read. */
 void cursor_aim(struct cursor *cursor, struct store_read *read, bool caught_up);
 /* Takes the survey of any read. False if rows have come free behind the read that it aimed, whose
  * rows could then overtake them. */
-bool cursor_surveyed(struct cursor *cursor, const struct store_survey *survey);
+bool cursor_surveyed(struct cursor *cursor, const struct store_read *read);
 /* Moves past the rows of the read that it aimed, and sets `through` to the id up to which nothing
  * else can be sent. False if the table has been wound back, and the rows must not be used. */
 bool cursor_pass(struct cursor *cursor, const struct store_rows *rows, bool full, int64_t *through);

@@ -7,8 +7,6 @@
 
 #define LONGEST_READ_MS 600000
 #define BYPASS_BYTES 262144
-/* Surveys are thorough this often, or with each fallback poll if those come sooner. */
-#define THOROUGH_EVERY_MS 5000
 /* After a read with more rows than this, the next is unlikely to be able to claim its own. */
 #define FEW_ROWS 32
 
@@ -36,7 +34,6 @@ struct intake {
     struct store_find find;
     uint64_t timeout_ms; /* It grows while reads time out. */
     uint64_t surveys;
-    uint64_t thorough_at; /* When the next thorough one is due. */
     bool caught_up;
     bool trickles; /* The last read found few rows. */
     enum flush flush;
@@ -121,19 +118,12 @@ static void on_hunted(struct store_call *call)
     ranges_free(&intake->find.found);
 }
 
-/* Only a new epoch can clear the claim of such a read away. */
-static bool may_have_claimed(const struct store_read *read)
-{
-    enum store_fault fault = read->call.fault;
-    return read->claim && fault != STORE_BAD_ROW && fault != STORE_BUSY && fault != STORE_SLOW;
-}
-
 static void fail_read(struct intake *intake, const struct store_call *call)
 {
     struct crew *crew = intake->crew;
     pace_wake(&intake->pace);
     intake->caught_up = false;
-    intake->thorough_at = 0;
+    cursor_doubt(intake->cursor);
     if (call->fault == STORE_BAD_ROW) {
         memcpy(intake->sqlstate, call->error->sqlstate, sizeof intake->sqlstate);
         set_task(intake, HUNTING, "a row has made the read fail");
@@ -142,7 +132,7 @@ static void fail_read(struct intake *intake, const struct store_call *call)
         /* If a column has changed and that is all, the next tenure mends it. */
         health_stumbled(crew->health, call->error->message);
         pipeline_end(crew->pipeline, "the table has changed under a read");
-    } else if (!error_passes(call->error) || may_have_claimed(&intake->read)) {
+    } else if (!error_passes(call->error) || claim_is_in_doubt(&intake->read)) {
         crew_give_up(crew, call, "a read has failed");
     } else {
         if (call->fault == STORE_SLOW) {
@@ -220,33 +210,22 @@ static void end_read(struct intake *intake)
     intake->read.rows = (struct store_rows){0};
 }
 
-/* Fills in what a brief survey has not looked at. */
-static void complete_survey(struct intake *intake)
-{
-    struct store_survey *survey = &intake->read.survey;
-    if (intake->read.thorough)
-        return;
-    survey->bell_broken = intake_survey(intake)->bell_broken;
-    survey->writes = intake_survey(intake)->writes;
-    survey->retry_in_ms = NEVER;
-    if (survey->has_failures)
-        pace_wake(&intake->pace);
-}
-
 static void on_read(struct store_call *call)
 {
     struct intake *intake = call->owner;
     bool wanted = take_answer(intake);
     if (wanted && call->fault) {
         fail_read(intake, call);
-    } else if (call->fault && may_have_claimed(&intake->read)) {
+    } else if (call->fault && claim_is_in_doubt(&intake->read)) {
         crew_give_up(intake->crew, call, "a read has failed");
     } else if (wanted && check_read(intake)) {
-        complete_survey(intake);
+        /* Only a thorough survey tells what the failures need. */
+        if (!intake->read.thorough && intake->read.survey.has_failures)
+            pace_wake(&intake->pace);
         sizer_timed(&intake->sizer, call->took_us);
         if (call->took_us / 1000 < intake->timeout_ms / 16)
             intake->timeout_ms = 0;
-        if (cursor_surveyed(intake->cursor, &intake->read.survey)) {
+        if (cursor_surveyed(intake->cursor, &intake->read)) {
             take_rows(intake);
         } else {
             intake->caught_up = false;
@@ -274,7 +253,7 @@ static void on_newest_read(struct store_call *call)
     struct intake *intake = call->owner;
     bool usable = take_answer(intake) && !call->fault && check_read(intake);
     if (usable)
-        cursor_surveyed(intake->cursor, &intake->read.survey);
+        cursor_surveyed(intake->cursor, &intake->read);
     if (usable && !intake->read.survey.paused && intake->read.rows.count)
         claimer_take(intake->claimer, &intake->read, BATCH_OVERTAKER);
     else
@@ -328,30 +307,13 @@ void intake_follow(struct intake *intake)
         return;
     }
     intake->caught_up = false;
-    intake->thorough_at = 0;
+    cursor_doubt(intake->cursor);
     if (intake->flush == FLUSH_DONE)
         intake->flush = FLUSH_ASKED;
     pace_wake(&intake->pace);
     if (pipeline_flow(pipeline) == FLOW_REWINDING && pipeline_count(pipeline) == 0 &&
         intake->task == RESTING)
         pipeline_resume(pipeline);
-}
-
-/* Most reads find a few new rows and nothing amiss, and go the shortest way. A tenure's first
- * claims are durable, so that a row which takes the database's machine down with the process is
- * still found to be the cause. */
-static void choose_way(struct intake *intake, uint64_t now)
-{
-    const struct store_survey *survey = intake_survey(intake);
-    uint64_t poll_ms = intake->pace.poll_ms;
-    intake->read.thorough = now >= intake->thorough_at || survey->has_failures ||
-                            (survey->bell_broken && intake->pace.empty_reads);
-    if (intake->read.thorough)
-        intake->thorough_at = rota_next(intake->pace.rota, now,
-                                        poll_ms < THOROUGH_EVERY_MS ? poll_ms : THOROUGH_EVERY_MS);
-    if (intake->caught_up && !intake->sizer.careful_rows)
-        claimer_allow_haste(intake->claimer, &intake->read,
-                            intake->trickles && pace_expects_rows(&intake->pace));
 }
 
 bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
@@ -384,7 +346,11 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
                                        .choice.size = size,
                                        .timeout_ms = intake->timeout_ms};
     cursor_aim(intake->cursor, &intake->read, intake->caught_up);
-    choose_way(intake, now);
+    /* A tenure's first claims are durable, so that a row which takes the database's machine down
+     * with the process is still found to be the cause. */
+    if (intake->caught_up && !intake->sizer.careful_rows)
+        claimer_allow_haste(intake->claimer, &intake->read,
+                            intake->trickles && pace_expects_rows(&intake->pace));
     if (intake->flush == FLUSH_ASKED)
         intake->flush = FLUSH_BEGUN;
     pace_read_began(&intake->pace, now);
