@@ -75,7 +75,7 @@ const struct option_spec OPTIONS[] = {
      .help = "How long the database may stay silent before the connection is dropped."},
     {"window_size", PROCESS(SIZE, publisher.window_size), "12MiB", .least = 65536, .most = 0x1p32,
      .help = "Memory for the rows between read and settle, for all outboxes together."},
-    {"batch_size", PROCESS(COUNT, publisher.batch_size), "4096", .least = 1, .most = 1e5,
+    {"batch_size", PROCESS(COUNT, publisher.batch_size), "8192", .least = 1, .most = 1e5,
      .help = "The most rows in one claim. A row never waits for company."},
     {"purge_batch_size", PROCESS(COUNT, publisher.purge_batch_size), "1000", .least = 1, .most = 1e6,
      .help = "The most rows that retention deletes in one transaction."},
