@@ -1,8 +1,10 @@
-/* Holding what a topic has against what the table says was delivered. Pure logic. It keeps 48 bytes
- * for each row and each record. */
+/* Comparing what a topic has with what the table says was delivered. It sorts 40 bytes for each row
+ * and each record by event, and then for each event by key, in a fixed amount of memory. */
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/sorter.h"
+
+#include <stdint.h>
 
 #define AUDIT_EXAMPLES 10
 
@@ -14,11 +16,13 @@ struct audit_entry {
     int32_t partition;
     bool compacted;   /* its topic is */
     bool may_be_gone; /* a row: the topic's retention may have removed its record */
+    bool follows;     /* a record: the tombstone that is sent after a delete's own record */
 };
 
 struct audit {
-    struct audit_entry *entries;
-    size_t count;
+    struct sorter *entries;
+    size_t memory;
+    uint64_t count;
 };
 
 struct audit_finding {
@@ -34,7 +38,11 @@ struct audit_report {
     struct audit_finding missing, duplicated, disordered;
 };
 
+/* Each of its two sorts takes that much memory. End it with audit_conclude() or audit_free(). */
+struct audit audit_new(size_t memory);
 void audit_add(struct audit *audit, struct audit_entry entry);
-/* Uses the entries up. Order is judged among the table's rows, or if `by_topic_alone` among all
- * records, since a topic may be shared with others whose sequences mean something else. */
-struct audit_report audit_conclude(struct audit *audit, bool by_topic_alone);
+/* Order is judged among the table's rows, or if `by_topic_alone` among all records, since a topic
+ * may be shared with others whose sequences mean something else. */
+bool audit_conclude(struct audit *audit, bool by_topic_alone, struct audit_report *report,
+                    struct error *error);
+void audit_free(struct audit *audit);

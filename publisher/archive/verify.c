@@ -7,6 +7,9 @@
 #include <time.h>
 #include <uthash.h>
 
+/* For each of two sorts. Up to about 100,000 events need no file. */
+#define SORT_MEMORY (8 << 20)
+
 enum { ID, EVENT_ID, TOPIC, KEY, TIME, TOMBSTONE };
 
 struct known_topic {
@@ -19,7 +22,8 @@ struct reading {
     struct audit audit;
     struct known_topic *topics;
     const struct kafka_description *current;
-    size_t rows;
+    uint64_t rows;
+    int64_t last_id;
 };
 
 static struct audit_entry entry_of(const struct kafka_description *topic, struct slice event_id,
@@ -69,6 +73,7 @@ static bool add_rows(struct reading *reading, const PGresult *rows, struct error
         entry.may_be_gone = lifetime > 0 && !PQgetisnull(rows, row, TIME) &&
                             pg_decode_time(pg_value(rows, row, TIME)) / 1000 < now_ms - lifetime;
         audit_add(&reading->audit, entry);
+        reading->last_id = entry.sequence;
     }
     buffer_free(&event_id);
     return topic || PQntuples(rows) == 0;
@@ -81,16 +86,15 @@ static bool read_table(struct reading *reading, const struct archive *archive, s
         struct pg_request *request = pg_request_new(NULL, NULL);
         archive_add(archive, request, sql_outbox_delivered, &(struct ranges){&rest, 1},
                     PG_PREPARED | PG_BINARY);
-        size_t before = reading->audit.count;
+        uint64_t before = reading->audit.count;
         bool fine = pg_session_run(archive->session, request, error) &&
-                    add_rows(reading, pg_result(request, 0), error);
+                    add_rows(reading, pg_result(request, 0), error) &&
+                    sorter_check(reading->audit.entries, error);
         pg_request_free(request);
         if (!fine)
             return false;
-        more = reading->audit.count > before &&
-               reading->audit.entries[reading->audit.count - 1].sequence < INT64_MAX;
-        rest.first =
-            more ? reading->audit.entries[reading->audit.count - 1].sequence + 1 : rest.first;
+        more = reading->audit.count > before && reading->last_id < INT64_MAX;
+        rest.first = more ? reading->last_id + 1 : rest.first;
         reading->verification->moved(reading->verification->data, reading->audit.count, 0);
     }
     reading->rows = reading->audit.count;
@@ -109,6 +113,7 @@ static void add_record(const rd_kafka_message_t *message, void *data)
                  strtoll(sequence.data, NULL, 10));
     entry.offset = message->offset;
     entry.partition = message->partition;
+    entry.follows = !message->payload && kafka_message_header(message, "entity_id").data;
     audit_add(&reading->audit, entry);
     if (reading->audit.count % 1024 == 0)
         reading->verification->moved(reading->verification->data, reading->audit.count,
@@ -119,7 +124,7 @@ static void add_record(const rd_kafka_message_t *message, void *data)
 bool verify_outbox(const struct verification *verification, const struct archive *archive,
                    struct audit_report *report, struct error *error)
 {
-    struct reading reading = {.verification = verification};
+    struct reading reading = {.verification = verification, .audit = audit_new(SORT_MEMORY)};
     const struct outbox_settings *outbox = archive->outbox;
     bool fine =
         read_table(&reading, archive, error) &&
@@ -134,6 +139,8 @@ bool verify_outbox(const struct verification *verification, const struct archive
         free(topic->description.name);
         free(topic);
     }
-    *report = audit_conclude(&reading.audit, outbox->after_publish == AFTER_PUBLISH_DELETE);
+    fine = fine && audit_conclude(&reading.audit, outbox->after_publish == AFTER_PUBLISH_DELETE,
+                                  report, error);
+    audit_free(&reading.audit);
     return fine;
 }

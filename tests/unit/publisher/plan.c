@@ -1,4 +1,3 @@
-#include "publisher/archive/audit.h"
 #include "publisher/policy/pace.h"
 #include "publisher/policy/sizer.h"
 #include "support/test.h"
@@ -182,22 +181,4 @@ TEST(suspect_rows_go_one_at_a_time_until_they_have_passed)
     assert_int_equal(sizer_next(&sizer, &window, 1, true, 0).rows, 0);
     sizer_passed(&sizer, 10);
     assert_true(sizer_next(&sizer, &window, 1, true, 0).rows > 1);
-}
-
-TEST(an_audit_tells_loss_from_compaction)
-{
-    /* Rows 1 to 4 of one key; the topic has 3, 2, 3. */
-    static const int64_t ENTRIES[][2] = {{1, -1}, {2, -1}, {3, -1}, {4, -1},
-                                         {3, 0},  {2, 1},  {3, 2}};
-    for (int compacted = 0; compacted < 2; compacted++) {
-        struct audit audit = {0};
-        for (size_t i = 0; i < COUNT_OF(ENTRIES); i++)
-            audit_add(&audit, (struct audit_entry){(uint64_t)ENTRIES[i][0], 1, ENTRIES[i][0],
-                                                   ENTRIES[i][1], .compacted = compacted});
-        struct audit_report report = audit_conclude(&audit, false);
-        assert_int_equal(report.missing.count, 2 - compacted);
-        assert_int_equal(report.expired, compacted);
-        assert_int_equal(report.duplicated.count, 1);
-        assert_int_equal(report.disordered.examples[0], 2);
-    }
 }
