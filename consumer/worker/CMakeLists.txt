@@ -1,5 +1,5 @@
 # Of the runtime it uses only plain C and libpq, so nothing else is linked.
-add_library(pgcrier_inbox SHARED worker.c runner.c link.c start.c renewer.c)
+add_library(pgcrier_inbox SHARED worker.c runner.c task.c link.c start.c renewer.c)
 target_include_directories(pgcrier_inbox PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(pgcrier_inbox PUBLIC PkgConfig::PQ PRIVATE runtime)
 target_link_options(pgcrier_inbox PRIVATE LINKER:--as-needed LINKER:--gc-sections)

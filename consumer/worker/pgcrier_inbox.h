@@ -28,6 +28,10 @@ struct pgcrier_message {
     const char *raw;          /* the value, for "bytes" */
     size_t raw_size;
     int attempt; /* how many have failed before this one */
+    /* W3C trace context, from the headers of those names or CloudEvents' ce_ ones, in any letter
+     * case. Both are NULL unless traceparent is well-formed. */
+    const char *traceparent;
+    const char *tracestate;
 };
 
 enum pgcrier_outcome {
@@ -54,7 +58,7 @@ struct pgcrier_worker_options {
     void (*logger)(const char *line, void *data);
     void *data;
     unsigned concurrency;       /* 1; each handler has a connection, and renewal has another */
-    unsigned batch_size;        /* 10 messages in a claim */
+    unsigned batch_size;        /* 10 messages in a claim; 250 for a batch handler */
     unsigned lease_ms;          /* 30000; renewed every third of that */
     unsigned poll_ms;           /* 200, at most, while there is nothing to do */
     unsigned shutdown_grace_ms; /* 30000 */
@@ -66,6 +70,19 @@ struct pgcrier_worker;
  * the options are wrong or the database says that the table is no inbox. */
 struct pgcrier_worker *pgcrier_worker_start(const struct pgcrier_worker_options *options,
                                             char *error, size_t error_size);
+
+/* Handles up to batch_size messages in one transaction; no two of them have the same aggregate.
+ * With PGCRIER_DONE all are completed. After any other outcome, or a failed commit, the transaction
+ * is rolled back at no cost, and each message comes again in a batch of its own. The outcome of a
+ * batch of one is that of its message. */
+typedef enum pgcrier_outcome pgcrier_batch_handler(PGconn *db,
+                                                   const struct pgcrier_message *const *messages,
+                                                   size_t count, void *data);
+
+/* As pgcrier_worker_start(), with this handler in place of the options', which must be NULL. */
+struct pgcrier_worker *pgcrier_worker_start_batches(const struct pgcrier_worker_options *options,
+                                                    pgcrier_batch_handler *handler, char *error,
+                                                    size_t error_size);
 
 /* Claims no more, and waits up to the grace for the handlers. What is left is cancelled and handed
  * back at no cost in attempts. Frees the worker. False if a handler is still running: it can commit

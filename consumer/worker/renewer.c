@@ -19,7 +19,9 @@ static void interrupt_handlers(struct pgcrier_worker *worker)
             continue;
         }
         char ignored[256];
-        task->interrupted = link->cancelling = true;
+        for (struct task *other = task; other; other = other->next)
+            other->interrupted = other->interrupted || other->link == link;
+        link->cancelling = true;
         pthread_mutex_unlock(&worker->mutex);
         PQcancel(link->cancel, ignored, sizeof ignored);
         pthread_mutex_lock(&worker->mutex);

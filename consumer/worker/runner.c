@@ -1,34 +1,23 @@
 /* A thread that claims messages and runs the handler on them. */
 #include "worker.h"
 
-#include "runtime/pg/result.h"
+#include "runtime/buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <utlist.h>
 
-static struct task *task_new(const PGresult *claimed, int row, uint64_t expires_at)
-{
-    struct task *task = memory_zeroed(1, sizeof *task);
-    struct pgcrier_message *message = &task->message;
-    const char **const fields[] = {
-        &message->id,           &message->source,     &message->idempotency_key,
-        &message->aggregate_id, &message->event_type, &message->correlation_id,
-        &message->payload,      &message->headers,    &message->payload_kind,
-        &message->raw};
-    for (int column = 0; column < (int)COUNT_OF(fields); column++) {
-        struct slice value = pg_value(claimed, row, column);
-        if (value.data)
-            *fields[column] = *APPEND(task->strings.items, task->strings.count) =
-                memory_copy(value.data, value.size);
-        message->raw_size = value.size;
-    }
-    message->attempt = (int)pg_decode_integer(pg_value(claimed, row, COUNT_OF(fields)));
-    snprintf(task->token, sizeof task->token, "%s", pg_text(claimed, row, "claim_token"));
-    task->suspect = *pg_text(claimed, row, "suspect");
-    task->expires_at = expires_at;
-    return task;
-}
+/* The messages that share a transaction. */
+struct batch {
+    struct task **tasks;
+    size_t count;
+};
+
+enum verdict {
+    SETTLED,  /* Completed, or its failure is on record. */
+    UNTRIED,  /* Not tried, or not fairly. */
+    TO_SPLIT, /* One of several has failed, and nobody knows which. */
+};
 
 /* With the mutex held, which it lets go meanwhile. */
 static void claim(struct link *link)
@@ -102,15 +91,59 @@ static void postpone(struct link *link, const struct task *task)
                        &error));
 }
 
-/* False if the message has not been tried, or not fairly. */
-static bool handle(struct link *link, struct task *task)
+static bool is_cancelled(struct batch batch)
 {
-    const struct pgcrier_worker_options *options = &link->worker->options;
+    for (size_t i = 0; i < batch.count; i++)
+        if (batch.tasks[i]->cancelled)
+            return true;
+    return false;
+}
+
+static enum pgcrier_outcome call_handler(struct link *link, struct batch batch)
+{
+    const struct pgcrier_worker *worker = link->worker;
+    if (!worker->batch_handler)
+        return worker->options.handler(link->db, &batch.tasks[0]->message, worker->options.data);
+    const struct pgcrier_message *messages[MOST_IN_BATCH];
+    for (size_t i = 0; i < batch.count; i++)
+        messages[i] = &batch.tasks[i]->message;
+    return worker->batch_handler(link->db, messages, batch.count, worker->options.data);
+}
+
+/* Completes the messages and commits. They are locked in the order of the worker's list, as the
+ * renewer locks them. */
+static bool complete(struct link *link, struct batch batch, struct error *error)
+{
+    struct buffer ids = {0};
+    struct buffer tokens = {0};
+    for (size_t i = 0; i < batch.count; i++) {
+        buffer_format(&ids, "%c%s", i ? ',' : '{', batch.tasks[i]->message.id);
+        buffer_format(&tokens, "%c%s", i ? ',' : '{', batch.tasks[i]->token);
+    }
+    buffer_add_char(&ids, '}');
+    buffer_add_char(&tokens, '}');
+    const struct task *first = batch.tasks[0];
+    PGresult *result =
+        batch.count == 1
+            ? link_finish(link, "SELECT pgcrier.inbox_complete($1::text::regclass, $2, $3)",
+                          (const char *const[]){first->message.id, first->token, NULL}, error)
+            : link_finish(link, COMPLETE_ALL,
+                          (const char *const[]){buffer_text(&ids), buffer_text(&tokens), NULL},
+                          error);
+    bool done = result != NULL;
+    PQclear(result);
+    buffer_free(&ids);
+    buffer_free(&tokens);
+    return done;
+}
+
+static enum verdict handle(struct link *link, struct batch batch)
+{
     struct error error;
-    if (task->cancelled || !link_begin(link, &error))
-        return false;
+    if (is_cancelled(batch) || !link_begin(link, &error))
+        return UNTRIED;
     set_interruptible(link, true);
-    enum pgcrier_outcome outcome = options->handler(link->db, &task->message, options->data);
+    enum pgcrier_outcome outcome = call_handler(link, batch);
     set_interruptible(link, false);
 
     PGTransactionStatusType status = PQtransactionStatus(link->db);
@@ -118,42 +151,78 @@ static bool handle(struct link *link, struct task *task)
               status == PQTRANS_INTRANS ? "the handler gave no reason"
               : status == PQTRANS_IDLE  ? "the handler ended its transaction"
                                         : "the handler's transaction failed");
-    PGresult *completed =
-        outcome != PGCRIER_DONE || task->cancelled || status != PQTRANS_INTRANS
-            ? NULL
-            : link_finish(link, "SELECT pgcrier.inbox_complete($1::text::regclass, $2, $3)",
-                          (const char *const[]){task->message.id, task->token, NULL}, &error);
-    bool done = completed != NULL;
-    PQclear(completed);
+    bool done = outcome == PGCRIER_DONE && !is_cancelled(batch) && status == PQTRANS_INTRANS &&
+                complete(link, batch, &error);
     link_roll_back(link);
-    if (!done && task->cancelled)
-        return false;
+    if (done)
+        return SETTLED;
+    if (is_cancelled(batch))
+        return UNTRIED;
+    if (batch.count > 1)
+        return TO_SPLIT;
     if (outcome == PGCRIER_POSTPONED)
-        postpone(link, task);
-    else if (!done)
-        count_failure(link, task, outcome, error.message);
-    return true;
+        postpone(link, batch.tasks[0]);
+    else
+        count_failure(link, batch.tasks[0], outcome, error.message);
+    return SETTLED;
 }
 
-/* With the mutex held, which it lets go meanwhile. */
-static void take(struct link *link, struct task *task)
+/* One whose lease has ended is left to count against it. */
+static void hand_back(struct link *link, struct batch batch)
+{
+    struct error error;
+    for (size_t i = 0; i < batch.count && !(i && link->failing); i++) {
+        const struct task *task = batch.tasks[i];
+        if (!task->cancelled)
+            PQclear(link_query(link, "SELECT pgcrier.inbox_release($1::text::regclass, $2, $3)",
+                               (const char *const[]){task->message.id, task->token, NULL}, &error));
+    }
+}
+
+static bool may_share(const struct task *task)
+{
+    return task && !task->alone && !task->suspect && !task->cancelled;
+}
+
+/* With the mutex held. The task waits again, behind the others. */
+static void set_aside(struct pgcrier_worker *worker, struct task *task)
+{
+    task->alone = true;
+    task->interrupted = false;
+    task->link = NULL;
+    pgcrier_message_explain(&task->message, NULL);
+    DL_APPEND(worker->tasks, task);
+}
+
+/* Runs that task, with those after it that may share its transaction. With the mutex held, which it
+ * lets go meanwhile. */
+static void take(struct link *link, struct task *first)
 {
     struct pgcrier_worker *worker = link->worker;
+    struct task *tasks[MOST_IN_BATCH] = {first};
+    struct batch batch = {tasks, 1};
+    while (worker->batch_handler && batch.count < worker->options.batch_size && may_share(first) &&
+           may_share(tasks[batch.count - 1]->next)) {
+        tasks[batch.count] = tasks[batch.count - 1]->next;
+        batch.count++;
+    }
+    for (size_t i = 0; i < batch.count; i++)
+        tasks[i]->link = link;
     bool wanted = !worker->stop_at;
-    task->link = link;
     pthread_mutex_unlock(&worker->mutex);
-    struct error error;
-    /* One whose lease has ended is left to count against it. */
-    if (!(wanted && handle(link, task)) && !task->cancelled)
-        PQclear(link_query(link, "SELECT pgcrier.inbox_release($1::text::regclass, $2, $3)",
-                           (const char *const[]){task->message.id, task->token, NULL}, &error));
+    enum verdict verdict = wanted ? handle(link, batch) : UNTRIED;
+    if (verdict == UNTRIED)
+        hand_back(link, batch);
     pthread_mutex_lock(&worker->mutex);
-    DL_DELETE(worker->tasks, task);
+    for (size_t i = 0; i < batch.count; i++) {
+        DL_DELETE(worker->tasks, tasks[i]);
+        if (verdict == TO_SPLIT)
+            set_aside(worker, tasks[i]);
+        else
+            task_free(tasks[i]);
+    }
     worker->claim_at =
         link->failing ? worker->claim_at : 0; /* its aggregate's next may be due now */
-    list_free(&task->strings);
-    free(task->explanation);
-    free(task);
     pthread_cond_broadcast(&worker->changed);
 }
 

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#define MOST 1024
+#define MOST MOST_IN_BATCH
 /* How long the database may take over handing work back, and a handler over being cancelled. */
 #define LAST_WAIT_MS 2000
 
@@ -16,16 +16,18 @@ static unsigned or_default(unsigned value, unsigned otherwise)
     return value ? value : otherwise;
 }
 
-static struct pgcrier_worker *worker_new(const struct pgcrier_worker_options *given)
+static struct pgcrier_worker *worker_new(const struct pgcrier_worker_options *given,
+                                         pgcrier_batch_handler *batch_handler)
 {
     struct pgcrier_worker *worker = memory_zeroed(1, sizeof *worker);
     struct pgcrier_worker_options *options = &worker->options;
     *options = *given;
+    worker->batch_handler = batch_handler;
     options->database_url = memory_text(given->database_url);
     options->inbox = memory_text(given->inbox);
     options->source = memory_text(given->source);
     options->concurrency = or_default(given->concurrency, 1);
-    options->batch_size = or_default(given->batch_size, 10);
+    options->batch_size = or_default(given->batch_size, batch_handler ? 250 : 10);
     options->lease_ms = or_default(given->lease_ms, 30000);
     options->poll_ms = or_default(given->poll_ms, 200);
     options->shutdown_grace_ms = or_default(given->shutdown_grace_ms, 30000);
@@ -61,8 +63,12 @@ static bool start_thread(struct link *link, void *(*run)(void *))
 
 static bool launch(struct pgcrier_worker *worker, struct error *error)
 {
-    PQclear(link_query(&worker->renewer, "SELECT pgcrier.inbox_expand($1::text::regclass, '')",
-                       (const char *const[]){NULL}, error));
+    if (worker->batch_handler)
+        PQclear(link_query(&worker->renewer, COMPLETE_ALL, (const char *const[]){"{}", "{}", NULL},
+                           error));
+    else
+        PQclear(link_query(&worker->renewer, "SELECT pgcrier.inbox_expand($1::text::regclass, '')",
+                           (const char *const[]){NULL}, error));
     pthread_mutex_lock(&worker->mutex);
     bool fine = error->class == ERROR_NONE || error_passes(error);
     bool kept = fine && start_thread(&worker->renewer, renewer_run);
@@ -79,23 +85,31 @@ static bool launch(struct pgcrier_worker *worker, struct error *error)
     return fine;
 }
 
-struct pgcrier_worker *pgcrier_worker_start(const struct pgcrier_worker_options *options,
-                                            char *error, size_t error_size)
+struct pgcrier_worker *pgcrier_worker_start_batches(const struct pgcrier_worker_options *options,
+                                                    pgcrier_batch_handler *handler, char *error,
+                                                    size_t error_size)
 {
     struct error cause = {0};
-    if (!options->inbox || !options->handler || options->concurrency > MOST ||
+    if (!options->inbox || !options->handler == !handler || options->concurrency > MOST ||
         options->batch_size > MOST) {
-        error_set(&cause, ERROR_SETTINGS,
-                  "it takes an inbox and a handler, and a concurrency and a batch size of up to %d",
-                  MOST);
+        error_set(
+            &cause, ERROR_SETTINGS,
+            "it takes an inbox and one handler, and a concurrency and a batch size of up to %d",
+            MOST);
     } else if (!options->database_url || pg_url_check(options->database_url, &cause)) {
-        struct pgcrier_worker *worker = worker_new(options);
+        struct pgcrier_worker *worker = worker_new(options, handler);
         if (launch(worker, &cause))
             return worker;
         pgcrier_worker_stop(worker);
     }
     snprintf(error, error_size, "%s", cause.message);
     return NULL;
+}
+
+struct pgcrier_worker *pgcrier_worker_start(const struct pgcrier_worker_options *options,
+                                            char *error, size_t error_size)
+{
+    return pgcrier_worker_start_batches(options, NULL, error, error_size);
 }
 
 /* A thread that is still ending could race with the application's exit(), so it is waited for. */

@@ -11,12 +11,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define MOST_IN_BATCH 1024
+
 /* A claimed message. */
 struct task {
     struct pgcrier_message message; /* first: a handler's calls find the task by it */
     char token[40];
     struct list strings; /* that the message points to */
     bool suspect;        /* it may have killed a worker, so nothing runs beside it */
+    bool alone;          /* its batch has failed, so it joins no other */
     char *explanation;
     uint32_t postponed_ms;
     uint64_t expires_at;
@@ -40,6 +43,7 @@ struct link {
 
 struct pgcrier_worker {
     struct pgcrier_worker_options options;
+    pgcrier_batch_handler *batch_handler; /* NULL if the options have the handler */
     struct log *secrets;
     char lease[24]; /* as an interval */
     struct link renewer;
@@ -56,9 +60,16 @@ struct pgcrier_worker {
     uint64_t stop_at; /* 0: not stopping */
 };
 
+/* Completes the messages with ids $2 and tokens $3. */
+#define COMPLETE_ALL "SELECT pgcrier.inbox_complete_all($1::text::regclass, $2, $3)"
+
 /* The threads' bodies; each takes its link. */
 void *runner_run(void *data);
 void *renewer_run(void *data);
+
+/* A task for a row of the claim's result. */
+struct task *task_new(const PGresult *claimed, int row, uint64_t expires_at);
+void task_free(struct task *task);
 
 uint64_t worker_now(void);
 /* With the mutex held: waits for a change, or until then. */
