@@ -1,59 +1,118 @@
 #include "consumer/arrival.h"
 
 #include "runtime/codec.h"
-#include "runtime/kafka/probe.h"
 #include "runtime/text.h"
 
-static bool get_header(const rd_kafka_message_t *message, size_t index, struct slice *name,
+/* It stands before each header's name and value. */
+struct header_sizes {
+    uint32_t name, value;
+};
+
+#define NO_VALUE UINT32_MAX
+
+static bool get_header(const rd_kafka_headers_t *headers, size_t index, struct slice *name,
                        struct slice *value)
 {
-    rd_kafka_headers_t *headers;
     const char *text;
     const void *bytes;
-    if (rd_kafka_message_headers(message, &headers) ||
-        rd_kafka_header_get_all(headers, index, &text, &bytes, &value->size))
+    if (!headers || rd_kafka_header_get_all(headers, index, &text, &bytes, &value->size))
         return false;
     *name = slice_of(text);
     value->data = bytes;
     return true;
 }
 
-static void expand(struct arrival *arrival, struct slice encoding, size_t max_size)
+static struct slice put(char **at, struct slice bytes)
 {
-    arrival->unreadable = !codec_expand(encoding, arrival->value, max_size, &arrival->expanded);
-    if (arrival->unreadable) {
-        buffer_free(&arrival->expanded);
-        return;
-    }
-    arrival->expanded.data = memory_resize(arrival->expanded.data, arrival->expanded.size, 1);
-    arrival->value = (struct slice){arrival->expanded.data, arrival->expanded.size};
+    if (!bytes.data)
+        return (struct slice){0};
+    struct slice copy = {memcpy(*at, bytes.data, bytes.size), bytes.size};
+    *at += bytes.size;
+    return copy;
 }
 
-struct arrival *arrival_new(rd_kafka_message_t *message, size_t max_size)
+static void expand(struct arrival *arrival, struct slice encoding, size_t max_size)
 {
-    struct arrival *arrival = memory_resize(NULL, 1, sizeof *arrival);
-    *arrival = (struct arrival){.message = message,
-                                .value = {message->payload, message->len},
-                                .unreadable = message->len > max_size,
-                                .envelope = message->key_len};
-    struct slice encoding = {0};
+    struct buffer expanded = {0};
+    arrival->unreadable = !codec_expand(encoding, arrival->sent, max_size, &expanded);
+    if (arrival->unreadable) {
+        buffer_free(&expanded);
+        return;
+    }
+    arrival->expanded = memory_resize(expanded.data, expanded.size, 1);
+    arrival->value = (struct slice){arrival->expanded, expanded.size};
+    arrival->size += expanded.size;
+}
+
+struct arrival *arrival_new(const rd_kafka_message_t *message, size_t max_size)
+{
+    rd_kafka_headers_t *headers = NULL;
+    if (rd_kafka_message_headers(message, &headers))
+        headers = NULL;
     struct slice name;
     struct slice value;
-    for (size_t i = 0; get_header(message, i, &name, &value); i++) {
-        arrival->envelope += name.size + value.size + 1;
+    size_t count = 0;
+    size_t envelope = message->key_len;
+    for (; get_header(headers, count, &name, &value); count++)
+        envelope += name.size + value.size + 1;
+    size_t size = envelope + count * sizeof(struct header_sizes) + message->len;
+    struct arrival *arrival = memory_resize(NULL, sizeof *arrival + size, 1);
+    *arrival = (struct arrival){.offset = message->offset,
+                                .size = size,
+                                .topic = rd_kafka_topic_name(message->rkt),
+                                .partition = message->partition,
+                                .unreadable = message->len > max_size,
+                                .time_ms = rd_kafka_message_timestamp(message, NULL),
+                                .envelope = envelope};
+    char *at = (char *)(arrival + 1);
+    arrival->key = put(&at, (struct slice){message->key, message->key_len});
+    arrival->value = arrival->sent = put(&at, (struct slice){message->payload, message->len});
+    arrival->headers.data = at;
+    struct slice encoding = {0};
+    for (size_t i = 0; get_header(headers, i, &name, &value); i++) {
+        struct header_sizes sizes = {(uint32_t)name.size,
+                                     value.data ? (uint32_t)value.size : NO_VALUE};
+        put(&at, (struct slice){(const char *)&sizes, sizeof sizes});
+        put(&at, name);
+        put(&at, value);
         encoding = slice_is(name, "content-encoding") ? value : encoding;
     }
-    if (arrival->value.data && codec_is_known(encoding))
+    arrival->headers.size = (size_t)(at - arrival->headers.data);
+    if (arrival->value.data && encoding.data && codec_is_known(encoding))
         expand(arrival, encoding, max_size);
-    arrival->size = arrival->envelope + message->len + arrival->expanded.size;
     return arrival;
 }
 
 void arrival_free(struct arrival *arrival)
 {
-    buffer_free(&arrival->expanded);
-    rd_kafka_message_destroy(arrival->message);
+    free(arrival->digest);
+    free(arrival->expanded);
     free(arrival);
+}
+
+bool arrival_next_header(struct slice *rest, struct slice *name, struct slice *value)
+{
+    struct header_sizes sizes;
+    if (rest->size == 0)
+        return false;
+    memcpy(&sizes, rest->data, sizeof sizes);
+    *name = (struct slice){rest->data + sizeof sizes, sizes.name};
+    *value = sizes.value == NO_VALUE ? (struct slice){0}
+                                     : (struct slice){name->data + name->size, sizes.value};
+    size_t taken = sizeof sizes + name->size + value->size;
+    *rest = (struct slice){rest->data + taken, rest->size - taken};
+    return true;
+}
+
+struct slice arrival_header(const struct arrival *arrival, const char *name)
+{
+    size_t size = strlen(name);
+    struct slice found = {0};
+    for (struct slice rest = arrival->headers, its, value;
+         arrival_next_header(&rest, &its, &value);)
+        if (its.size == size && memcmp(its.data, name, size) == 0)
+            found = value;
+    return found;
 }
 
 static uint64_t hash_more(uint64_t hash, struct slice bytes)
@@ -62,16 +121,13 @@ static uint64_t hash_more(uint64_t hash, struct slice bytes)
 }
 
 /* The hash is stored, so this must never change. */
-struct anchor arrival_anchor(const rd_kafka_message_t *message)
+struct anchor arrival_anchor(const struct arrival *arrival)
 {
-    int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
-    uint64_t hash = hash_more((uint64_t)time_ms, (struct slice){message->key, message->key_len});
-    hash = hash_more(hash, (struct slice){message->payload, message->len});
-    struct slice name;
-    struct slice value;
-    for (size_t i = 0; get_header(message, i, &name, &value); i++)
+    uint64_t hash = hash_more(hash_more((uint64_t)arrival->time_ms, arrival->key), arrival->sent);
+    for (struct slice rest = arrival->headers, name, value;
+         arrival_next_header(&rest, &name, &value);)
         hash = hash_more(hash_more(hash, name), value);
-    return (struct anchor){message->offset, (int64_t)(hash >> 1 | 1), time_ms};
+    return (struct anchor){arrival->offset, (int64_t)(hash >> 1 | 1), arrival->time_ms};
 }
 
 bool fetch_is_out_of_range(rd_kafka_resp_err_t code)

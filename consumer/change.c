@@ -5,27 +5,36 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <time.h>
 
 static bool read_sequence(struct slice text, int64_t *sequence)
 {
     char digits[24] = "";
     char *end;
-    memcpy(digits, text.data, text.size < sizeof digits ? text.size : 0);
+    if (text.data && text.size < sizeof digits)
+        memcpy(digits, text.data, text.size);
     errno = 0;
     *sequence = strtoll(digits, &end, 10);
     return *digits && !*end && errno == 0 && *sequence > INT64_MIN;
 }
 
-/* "2027-01-02T03:04:05.123456Z", with a fraction of any length or none. 0 for anything else. */
+/* As timegm() would give, which takes a lock. Years are counted from 1 March. */
+static int64_t days_since_1970(int64_t year, int64_t month, int64_t day)
+{
+    int64_t months = 12 * (year + 400) + month - 3;
+    year = months / 12;
+    return 365 * year + year / 4 - year / 100 + year / 400 + (153 * (months % 12) + 2) / 5 + day -
+           865566;
+}
+
+/* 2027-01-02T03:04:05.123456Z, with a fraction of any length or none. 0 for anything else. */
 static int64_t read_time(struct slice text)
 {
-    static const char FORM[] = "\"0000-00-00T00:00:00";
-    int fields[7] = {0};
+    static const char FORM[] = "0000-00-00T00:00:00";
+    int64_t fields[6] = {0};
     size_t at = 0;
-    if (text.size <= sizeof FORM || text.data[text.size - 2] != 'Z')
+    if (text.size < sizeof FORM || text.data[text.size - 1] != 'Z')
         return 0;
-    for (int *field = fields; FORM[at]; at++) {
+    for (int64_t *field = fields; FORM[at]; at++) {
         if (FORM[at] == '0' ? !isdigit((unsigned char)text.data[at]) : FORM[at] != text.data[at])
             return 0;
         if (FORM[at] == '0')
@@ -33,16 +42,18 @@ static int64_t read_time(struct slice text)
         else
             field++;
     }
-    int64_t time = timegm(&(struct tm){.tm_year = fields[1] - 1900,
-                                       .tm_mon = fields[2] - 1,
-                                       .tm_mday = fields[3],
-                                       .tm_hour = fields[4],
-                                       .tm_min = fields[5],
-                                       .tm_sec = fields[6]});
+    int64_t time = 86400 * days_since_1970(fields[0], fields[1], fields[2]) + 3600 * fields[3] +
+                   60 * fields[4] + fields[5];
     at += text.data[at] == '.';
     for (int place = 0; place < 6; place++)
         time = 10 * time + (isdigit((unsigned char)text.data[at]) ? text.data[at++] - '0' : 0);
     return time > 0 ? time : 0;
+}
+
+bool change_read_mark(struct mark *mark, struct slice sequence, struct slice time)
+{
+    mark->time = read_time(time);
+    return read_sequence(sequence, &mark->sequence);
 }
 
 bool change_read(struct change *change, struct slice event)
@@ -56,8 +67,8 @@ bool change_read(struct change *change, struct slice event)
             change->entity_id = value;
         else if (slice_is(name, "\"sequence\""))
             numbered = read_sequence(value, &change->mark.sequence);
-        else if (slice_is(name, "\"timestamp\""))
-            change->mark.time = read_time(value);
+        else if (slice_is(name, "\"timestamp\"") && *value.data == '"')
+            change->mark.time = read_time((struct slice){value.data + 1, value.size - 2});
         else if (slice_is(name, "\"state\"") && *value.data == '{')
             change->state = value;
         else if (slice_is(name, "\"state_text\"") && *value.data == '{')
@@ -104,15 +115,25 @@ static void add_name(struct buffer *object, struct slice name)
     buffer_add_char(object, ':');
 }
 
+/* Type json keeps escapes as they are written. Taking it from a larger document would undo them, or
+ * fail on one like \u0000. */
+static bool may_have_escaped_json(const struct change *change, struct slice types)
+{
+    return types.data && memchr(change->state.data, '\\', change->state.size) &&
+           memmem(types.data, types.size, "\"json\"", 6);
+}
+
+bool change_may_need_text(const struct change *change, struct slice types)
+{
+    return change->state_text.data || may_have_escaped_json(change, types);
+}
+
 bool change_split_state(const struct change *change, struct slice types, struct buffer *state,
                         struct buffer *texts)
 {
-    /* Type json keeps escapes as they are written. Taking it from a larger document would undo
-     * them, or fail on one like \u0000. */
-    bool has_escape = memchr(change->state.data, '\\', change->state.size) &&
-                      memmem(types.data ? types.data : "", types.size, "\"json\"", 6);
-    if (!change->state_text.data && !has_escape)
+    if (!change_may_need_text(change, types))
         return false;
+    bool has_escape = may_have_escaped_json(change, types);
     struct lookup given = {change->state_text};
     struct lookup declared = {types};
     struct json_members members = {.rest = change->state};

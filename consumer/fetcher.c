@@ -1,45 +1,36 @@
 #include "consumer/fetcher.h"
 
-#define FIRST_WITH_QUEUE_BACKOFF 0x020200ff
-#define NUDGE_TIMEOUT_MS 1000
-/* A batch also fails if others have used up the response's allowance, and then works next time. */
-#define BATCH_TRIES 3
-#define LARGE_ENVELOPE 8192
+/* A write that is being sent waits for no more than this. */
+#define RECORDS_IN_TURN 512
+#define INTRODUCTION_MS 1000
 
 struct fetch {
     struct partition *partition;
     rd_kafka_topic_t *topic;
     bool running;
-    uint64_t epoch; /* The partition's, when the fetch started. */
-    bool touched;   /* It has given a record in this round. */
-    int64_t failed_at;
-    unsigned failures;
+    uint64_t epoch;     /* The partition's, when the fetch started. */
+    bool touched;       /* It has given a record in this round. */
+    uint64_t deferrals; /* The client's, when the fetch started. */
 };
 
 struct fetcher {
     struct kafka_client *client;
+    struct kafka_inflow *inflow;
     struct partitions *partitions;
+    const struct target *target;
     struct fetch *fetches; /* By the partition's index. */
     size_t count;
     size_t last_found;
-    size_t envelope; /* The size of the key and headers of recent records, on average. */
-    bool nudging;
+    size_t introduced; /* How many of the fetches may start. */
+    bool introducing;
     bool pressed;
 };
 
-void fetcher_add_defaults(struct pairs *defaults)
+struct fetcher *fetcher_new(struct kafka_client *client, struct kafka_inflow *inflow, size_t budget,
+                            struct partitions *partitions, const struct target *target)
 {
-    pairs_set(defaults, "queued.min.messages", "8000");
-    pairs_set(defaults, "queued.max.messages.kbytes", "4096");
-    /* So that a fetch brings records for every connection that writes. */
-    pairs_set(defaults, "max.partition.fetch.bytes", "262144");
-    if (rd_kafka_version() >= FIRST_WITH_QUEUE_BACKOFF)
-        pairs_set(defaults, "fetch.queue.backoff.ms", "10");
-}
-
-struct fetcher *fetcher_new(struct kafka_client *client, struct partitions *partitions)
-{
-    struct fetcher fetcher = {.client = client, .partitions = partitions};
+    struct fetcher fetcher = {client, inflow, partitions, target};
+    kafka_inflow_bound(inflow, kafka_client_records(client), budget);
     return memory_copy(&fetcher, sizeof fetcher);
 }
 
@@ -50,13 +41,19 @@ static void stop_fetch(struct fetch *fetch)
     fetch->running = fetch->touched = false;
 }
 
+static void open_topic(struct fetcher *fetcher, struct fetch *fetch)
+{
+    if (!fetch->topic)
+        fetch->topic = rd_kafka_topic_new(kafka_client_handle(fetcher->client),
+                                          partition_topic(fetch->partition), NULL);
+}
+
 static void start_fetch(struct fetcher *fetcher, struct fetch *fetch, uint64_t now)
 {
     int64_t offset = partition_fetched(fetch->partition);
     fetch->epoch = partition_epoch(fetch->partition);
-    if (!fetch->topic)
-        fetch->topic = rd_kafka_topic_new(kafka_client_handle(fetcher->client),
-                                          partition_topic(fetch->partition), NULL);
+    fetch->deferrals = kafka_inflow_deferrals(fetcher->inflow);
+    open_topic(fetcher, fetch);
     fetch->running = fetch->topic &&
                      !rd_kafka_consume_start_queue(fetch->topic, partition_number(fetch->partition),
                                                    offset < 0 ? RD_KAFKA_OFFSET_BEGINNING : offset,
@@ -93,9 +90,7 @@ static void take_error(struct fetcher *fetcher, struct fetch *fetch,
                         message->offset, rd_kafka_message_errstr(message), now);
         return;
     }
-    fetch->failures = fetch->failed_at == message->offset ? fetch->failures + 1 : 1;
-    fetch->failed_at = message->offset;
-    if (fetch->failures < BATCH_TRIES)
+    if (fetch->deferrals != kafka_inflow_deferrals(fetcher->inflow))
         start_fetch(fetcher, fetch, now);
     else
         partition_fault(partition, FETCH_BAD_BATCH, message->offset,
@@ -104,33 +99,26 @@ static void take_error(struct fetcher *fetcher, struct fetch *fetch,
                         now);
 }
 
-/* Takes the message. */
-static void take(struct fetcher *fetcher, rd_kafka_message_t *message, uint64_t now)
+static void take(struct fetcher *fetcher, const rd_kafka_message_t *message, uint64_t now)
 {
     struct fetch *fetch = find(fetcher, message);
-    if (!fetch || !fetch->running) {
-        rd_kafka_message_destroy(message);
+    if (!fetch || !fetch->running)
         return;
-    }
-    if (!message->err && message->offset >= partition_fetched(fetch->partition)) {
-        struct arrival *arrival = arrival_new(message, fetcher->partitions->settings->max_size);
-        fetcher->envelope = (15 * fetcher->envelope + arrival->envelope) / 16;
-        partition_hold(fetch->partition, arrival);
-        fetch->touched = true;
-        return;
-    }
     if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         partition_reach(fetch->partition, message->offset, true, now);
     } else if (message->err) {
         take_error(fetcher, fetch, message, now);
+    } else if (message->offset >= partition_fetched(fetch->partition)) {
+        partition_hold(fetch->partition, target_receive(fetcher->target, message));
+        fetch->touched = true;
     } else {
         stop_fetch(fetch);
         partition_halt(fetch->partition, "librdkafka has gone back in the log");
     }
-    rd_kafka_message_destroy(message);
 }
 
-/* librdkafka hands over no transaction markers, but its position counts them. */
+/* librdkafka hands over no transaction markers, but its position counts them. It reports the end
+ * only after one more fetch has waited in vain, so that is told from the last response. */
 static void pass_markers(struct fetcher *fetcher, uint64_t now)
 {
     for (struct fetch *fetch = fetcher->fetches; fetch < fetcher->fetches + fetcher->count;
@@ -141,44 +129,12 @@ static void pass_markers(struct fetcher *fetcher, uint64_t now)
         rd_kafka_topic_partition_list_add(one, partition_topic(fetch->partition),
                                           partition_number(fetch->partition));
         rd_kafka_position(kafka_client_handle(fetcher->client), one);
-        partition_reach(fetch->partition, one->elems->offset, false, now);
+        int64_t end = fetcher_end(fetcher, (size_t)(fetch - fetcher->fetches));
+        partition_reach(fetch->partition, one->elems->offset, end >= 0 && one->elems->offset >= end,
+                        now);
         rd_kafka_topic_partition_list_destroy(one);
         fetch->touched = false;
     }
-}
-
-struct nudge {
-    struct fetcher *fetcher;
-    rd_kafka_topic_partition_list_t *partitions;
-};
-
-static void nudge_blocking(rd_kafka_t *handle, void *data)
-{
-    rd_kafka_offsets_for_times(handle, ((struct nudge *)data)->partitions, NUDGE_TIMEOUT_MS);
-}
-
-static void on_nudged(void *data, bool wanted)
-{
-    struct nudge *nudge = data;
-    if (wanted)
-        nudge->fetcher->nudging = false;
-    rd_kafka_topic_partition_list_destroy(nudge->partitions);
-    free(nudge);
-}
-
-/* Before 2.2, librdkafka sleeps for a second once its queue is full, unless a question wakes it. */
-static void nudge(struct fetcher *fetcher)
-{
-    if (fetcher->nudging || rd_kafka_version() >= FIRST_WITH_QUEUE_BACKOFF)
-        return;
-    struct nudge nudge = {fetcher, rd_kafka_topic_partition_list_new((int)fetcher->count)};
-    for (const struct fetch *f = fetcher->fetches; f < fetcher->fetches + fetcher->count; f++)
-        rd_kafka_topic_partition_list_add(nudge.partitions, partition_topic(f->partition),
-                                          partition_number(f->partition))
-            ->offset = RD_KAFKA_OFFSET_END;
-    fetcher->nudging = true;
-    kafka_client_call(fetcher->client, nudge_blocking, on_nudged,
-                      memory_copy(&nudge, sizeof nudge));
 }
 
 static bool is_full(const struct fetcher *fetcher)
@@ -187,24 +143,42 @@ static bool is_full(const struct fetcher *fetcher)
     return held->records >= FETCHER_MOST_RECORDS || held->bytes >= FETCHER_MOST_BYTES;
 }
 
-/* librdkafka limits its queue by the size of values alone. While records have large keys or headers
- * it must not fetch ahead, so what it has is thrown away, and fetched again when there is room. */
-static void stop_fetching_ahead(struct fetcher *fetcher)
+static void introduce_blocking(rd_kafka_t *handle, void *data)
 {
-    for (size_t i = 0; i < fetcher->count; i++)
-        stop_fetch(&fetcher->fetches[i]);
-    for (rd_kafka_message_t *message;
-         (message = rd_kafka_consume_queue(kafka_client_records(fetcher->client), 0));)
-        rd_kafka_message_destroy(message);
+    (void)data;
+    const struct rd_kafka_metadata *answer;
+    if (!rd_kafka_metadata(handle, 0, NULL, &answer, INTRODUCTION_MS))
+        rd_kafka_metadata_destroy(answer);
+}
+
+static void on_introduced(void *data, bool wanted)
+{
+    struct fetcher *fetcher = data;
+    if (!wanted)
+        return;
+    fetcher->introducing = false;
+    fetcher->introduced = fetcher->count;
+    kafka_client_wake(fetcher->client);
+}
+
+/* A fetch that starts before librdkafka knows the partition's leader waits half a second. */
+static void introduce(struct fetcher *fetcher)
+{
+    for (size_t i = fetcher->introduced; i < fetcher->count; i++)
+        open_topic(fetcher, &fetcher->fetches[i]);
+    fetcher->introducing = true;
+    kafka_client_call(fetcher->client, introduce_blocking, on_introduced, fetcher);
 }
 
 static void follow_partitions(struct fetcher *fetcher, uint64_t now)
 {
     while (fetcher->count < fetcher->partitions->count) {
-        struct fetch fetch = {fetcher->partitions->items[fetcher->count], .failed_at = -1};
+        struct fetch fetch = {fetcher->partitions->items[fetcher->count]};
         *APPEND(fetcher->fetches, fetcher->count) = fetch;
     }
-    for (struct fetch *fetch = fetcher->fetches; fetch < fetcher->fetches + fetcher->count;
+    if (fetcher->introduced < fetcher->count && !fetcher->introducing)
+        introduce(fetcher);
+    for (struct fetch *fetch = fetcher->fetches; fetch < fetcher->fetches + fetcher->introduced;
          fetch++) {
         bool wanted = partition_is_reading(fetch->partition);
         if (!wanted || fetch->epoch != partition_epoch(fetch->partition))
@@ -214,24 +188,21 @@ static void follow_partitions(struct fetcher *fetcher, uint64_t now)
     }
 }
 
-void fetcher_advance(struct fetcher *fetcher, uint64_t now)
+bool fetcher_advance(struct fetcher *fetcher, uint64_t now)
 {
     follow_partitions(fetcher, now);
     size_t count = 0;
-    size_t bytes = 0;
-    for (rd_kafka_message_t *message;
-         !is_full(fetcher) &&
-         (message = rd_kafka_consume_queue(kafka_client_records(fetcher->client), 0));
+    for (rd_kafka_message_t *message; count < RECORDS_IN_TURN && !is_full(fetcher) &&
+                                      (message = kafka_inflow_take(fetcher->inflow, 0));
          count++) {
-        bytes += message->len;
         take(fetcher, message, now);
+        rd_kafka_message_destroy(message);
     }
     pass_markers(fetcher, now);
     fetcher->pressed = fetcher->pressed || is_full(fetcher);
-    if (is_full(fetcher) && count && fetcher->envelope > LARGE_ENVELOPE)
-        stop_fetching_ahead(fetcher);
-    else if (count > FETCHER_MOST_RECORDS / 32 || bytes > FETCHER_MOST_BYTES / 32)
-        nudge(fetcher);
+    if (count == RECORDS_IN_TURN)
+        kafka_client_wake(fetcher->client);
+    return count == RECORDS_IN_TURN;
 }
 
 bool fetcher_take_pressure(struct fetcher *fetcher)
@@ -261,6 +232,7 @@ void fetcher_free(struct fetcher *fetcher)
         if (fetch->topic)
             rd_kafka_topic_destroy(fetch->topic);
     }
+    kafka_inflow_bound(fetcher->inflow, NULL, 0);
     free(fetcher->fetches);
     free(fetcher);
 }

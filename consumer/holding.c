@@ -15,7 +15,7 @@ void holding_begin_vouching(struct holding *holding)
 {
     holding->vouching = holding->count - holding->vouched;
     if (holding->vouching)
-        holding->vouching_anchor = arrival_anchor(holding->newest->message);
+        holding->vouching_anchor = arrival_anchor(holding->newest);
 }
 
 void holding_vouch(struct holding *holding, struct anchor *anchor)

@@ -2,7 +2,6 @@
 #include "consumer/target.h"
 
 #include "runtime/json.h"
-#include "runtime/kafka/probe.h"
 #include "runtime/pg/quote.h"
 #include "runtime/random.h"
 #include "runtime/text.h"
@@ -39,19 +38,18 @@ static struct slice as_text(struct slice bytes, struct buffer *scratch)
 }
 
 static void add_key(struct pg_array *columns, const struct target *target,
-                    const rd_kafka_message_t *message, struct buffer *scratch)
+                    const struct arrival *arrival, struct buffer *scratch)
 {
     const char *named = target->settings->idempotency_header;
-    struct slice key = named ? kafka_message_header(message, named) : (struct slice){0};
-    key = as_text(key.size ? key : kafka_message_header(message, "event_id"), scratch);
+    struct slice key = named ? arrival_header(arrival, named) : (struct slice){0};
+    key = as_text(key.size ? key : arrival_header(arrival, "event_id"), scratch);
     struct buffer made = {0};
     if (key.size == 0) {
         /* A topic that is created anew uses its offsets again, which these two reveal. */
-        struct anchor anchor = arrival_anchor(message);
+        struct anchor anchor = arrival_anchor(arrival);
         pg_array_add_integer(&columns[HASH], anchor.hash);
         pg_array_add_integer(&columns[TIME], anchor.time_ms);
-        buffer_format(&made, "%s:%d:%" PRId64, rd_kafka_topic_name(message->rkt),
-                      message->partition, message->offset);
+        buffer_format(&made, "%s:%d:%" PRId64, arrival->topic, arrival->partition, arrival->offset);
     } else {
         pg_array_add(&columns[HASH], (struct slice){0});
         pg_array_add(&columns[TIME], (struct slice){0});
@@ -67,22 +65,18 @@ static void add_key(struct pg_array *columns, const struct target *target,
 static void add_headers(struct pg_array *column, const struct arrival *arrival, struct buffer *json,
                         struct buffer *scratch)
 {
-    rd_kafka_headers_t *headers;
-    const char *name;
-    const void *value;
-    size_t size;
     json->size = 0;
     buffer_add_char(json, '{');
-    for (size_t i = 0; !rd_kafka_message_headers(arrival->message, &headers) &&
-                       !rd_kafka_header_get_all(headers, i, &name, &value, &size);
-         i++) {
-        if (arrival->expanded.data && strcmp(name, "content-encoding") == 0)
+    for (struct slice rest = arrival->headers, name, value;
+         arrival_next_header(&rest, &name, &value);) {
+        if (arrival->expanded && slice_is(name, "content-encoding"))
             continue;
-        buffer_add_text(json, json->size > 1 ? "," : "");
-        text_add_json(json, as_text(slice_of(name), scratch));
+        if (json->size > 1)
+            buffer_add_char(json, ',');
+        text_add_json(json, as_text(name, scratch));
         buffer_add_char(json, ':');
-        if (value)
-            text_add_json(json, as_text((struct slice){value, size}, scratch));
+        if (value.data)
+            text_add_json(json, as_text(value, scratch));
         else
             buffer_add_text(json, "null");
     }
@@ -90,12 +84,12 @@ static void add_headers(struct pg_array *column, const struct arrival *arrival, 
     pg_array_add(column, buffer_slice(json));
 }
 
-static struct slice first_header(const rd_kafka_message_t *message, const char *const *names,
+static struct slice first_header(const struct arrival *arrival, const char *const *names,
                                  size_t count)
 {
     struct slice value = {0};
     for (size_t i = 0; i < count && !value.data; i++)
-        value = names[i] ? kafka_message_header(message, names[i]) : value;
+        value = names[i] ? arrival_header(arrival, names[i]) : value;
     return value;
 }
 
@@ -126,24 +120,30 @@ static void add_record(struct pg_array *columns, const struct target *target,
     const char *const types[] = {target->settings->event_type_header, "event_type", "ce_type",
                                  "change_type"};
     static const char *const CORRELATIONS[] = {"correlation_id", "ce_correlationid"};
-    const rd_kafka_message_t *message = arrival->message;
-    add_key(columns, target, message, scratch);
-    pg_array_add(&columns[AGGREGATE],
-                 as_text((struct slice){message->key, message->key_len}, scratch));
-    pg_array_add(&columns[TYPE], as_text(first_header(message, types, COUNT_OF(types)), scratch));
+    add_key(columns, target, arrival, scratch);
+    pg_array_add(&columns[AGGREGATE], as_text(arrival->key, scratch));
+    pg_array_add(&columns[TYPE], as_text(first_header(arrival, types, COUNT_OF(types)), scratch));
     pg_array_add(&columns[CORRELATION],
-                 as_text(first_header(message, CORRELATIONS, COUNT_OF(CORRELATIONS)), scratch));
+                 as_text(first_header(arrival, CORRELATIONS, COUNT_OF(CORRELATIONS)), scratch));
     add_headers(&columns[HEADERS], arrival, json, scratch);
     pg_array_add(&columns[VALUE], arrival->value);
     char opaque = (char)(arrival->unreadable || is_unwieldy(arrival->value));
     pg_array_add(&columns[OPAQUE], (struct slice){&opaque, 1});
 }
 
-static void add_insert(struct target *target, bool careful, struct pg_request *request)
+/* A capture sends a delete's tombstone after the event itself, and under the same id. */
+static bool follows_its_event(const struct arrival *arrival)
+{
+    return !arrival->value.data && arrival_header(arrival, "entity_id").data;
+}
+
+static void add_insert(struct target *target, bool careful, bool resends,
+                       struct pg_request *request)
 {
     char *key = template_fill(careful ? sql_feed_inbox_key : "key", &target->sql);
     char *conflict = template_fill(
-        careful ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "", &target->sql);
+        careful || resends ? "ON CONFLICT ({source}, {idempotency_key}) DO NOTHING" : "",
+        &target->sql);
     pairs_set(&target->sql, "parse",
               careful ? "pgcrier.try_jsonb(value)" : "convert_from(value, 'UTF8')::jsonb");
     pairs_set(&target->sql, "key", key);
@@ -158,9 +158,10 @@ static bool has_room_for_envelope(const struct target *target, const struct arri
     return arrival->envelope <= LARGEST_ENVELOPE || arrival->envelope <= target->settings->max_size;
 }
 
-static size_t write_inbox(struct target *target, struct batch batch, struct pg_request *request,
+static size_t write_inbox(struct target *target, struct batch batch, struct write *write,
                           struct error *error)
 {
+    struct pg_request *request = write->request;
     size_t count = 0;
     while (count < batch.count && has_room_for_envelope(target, batch.entries[count].arrival))
         count++;
@@ -175,16 +176,18 @@ static size_t write_inbox(struct target *target, struct batch batch, struct pg_r
     struct buffer scratch = {0};
     struct buffer json = {0};
     add_ids(&columns[ID], count);
-    for (size_t i = 0; i < count; i++)
+    bool resends = false;
+    for (size_t i = 0; i < count; i++) {
         add_record(columns, target, batch.entries[i].arrival, &json, &scratch);
+        resends = resends || follows_its_event(batch.entries[i].arrival);
+    }
     buffer_free(&scratch);
     buffer_free(&json);
-    add_insert(target, batch.careful, request);
+    add_insert(target, batch.careful, resends, request);
     pg_bind_text(request, target->settings->source);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         pg_bind_array(request, &columns[i]);
     return count;
 }
 
-/* Two connections, since one backend is the limit. */
-const struct target_type TARGET_INBOX = {.connections = 2, .write = write_inbox};
+const struct target_type TARGET_INBOX = {.write = write_inbox};

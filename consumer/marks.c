@@ -1,7 +1,5 @@
 #include "consumer/marks.h"
 
-#include <stdbool.h>
-
 #define PAUSE_US 1000000
 
 static bool is_renumbered(struct mark event, struct mark mark)

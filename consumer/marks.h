@@ -9,6 +9,7 @@
  * renumbered, which does no harm. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct mark {
@@ -20,6 +21,7 @@ struct marks {
     struct mark highest;
     struct mark earlier; /* What `highest` was at the last renumbered event, or pause. */
     int64_t latest;      /* The latest time of any event. */
+    bool other_keys; /* An event's key was not its entity's id, so a key alone names no entity. */
 };
 
 /* Takes note of an event. Returns the mark that shows it to be renumbered, or none. */

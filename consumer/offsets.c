@@ -21,7 +21,8 @@ static struct position read_position(const PGresult *result, int row)
          pg_integer(result, row, "anchor_time")},
         {{pg_integer(result, row, "highest"), pg_integer(result, row, "highest_time")},
          {pg_integer(result, row, "earlier"), pg_integer(result, row, "earlier_time")},
-         pg_integer(result, row, "latest")}};
+         pg_integer(result, row, "latest"),
+         pg_integer(result, row, "other_keys") != 0}};
 }
 
 static void load_one(struct partition *partition, const PGresult *result, uint64_t now)
@@ -72,10 +73,11 @@ void offsets_note_move(struct moves *moves, const struct partitions *partitions,
         pg_array_add_integer(&moves->columns[i], numbers[i]);
     const struct marks *marks = &to->marks;
     char text[128];
-    snprintf(text, sizeof text, "{%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "}",
+    snprintf(text, sizeof text, "{%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%d}",
              marks->highest.sequence, marks->highest.time, marks->earlier.sequence,
-             marks->earlier.time, marks->latest);
-    pg_array_add(&moves->columns[MARKS], slice_of(marks->highest.time ? text : NULL));
+             marks->earlier.time, marks->latest, marks->other_keys);
+    pg_array_add(&moves->columns[MARKS],
+                 slice_of(marks->highest.time || marks->other_keys ? text : NULL));
 }
 
 void offsets_add_moves(const struct target *target, struct pg_request *request, struct moves *moves)

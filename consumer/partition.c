@@ -220,11 +220,11 @@ int64_t partition_fetched(const struct partition *partition)
 void partition_hold(struct partition *partition, struct arrival *arrival)
 {
     struct partition *p = partition;
-    INVARIANT(p->state == READING && arrival->message->offset >= p->fetched);
+    INVARIANT(p->state == READING && arrival->offset >= p->fetched);
     if (lacks_history(p))
-        p->anchor = arrival_anchor(arrival->message);
+        p->anchor = arrival_anchor(arrival);
     holding_add(&p->held, arrival);
-    p->fetched = arrival->message->offset + 1;
+    p->fetched = arrival->offset + 1;
     p->at_end = false;
     doubt(p);
 }
@@ -385,8 +385,8 @@ const struct position *partition_begin_write(struct partition *partition, size_t
     p->write_rewinds = p->state == REWINDING;
     p->writing = count;
     /* With the last record go the markers behind it, or retention could seem to take records. */
-    int64_t next = last && count < p->held.count ? last->next->message->offset : p->fetched;
-    struct anchor anchor = last ? arrival_anchor(last->message) : p->anchor;
+    int64_t next = last && count < p->held.count ? last->next->offset : p->fetched;
+    struct anchor anchor = last ? arrival_anchor(last) : p->anchor;
     p->draft = p->write_rewinds ? p->rewind : (struct position){next, anchor, *marks};
     return &p->draft;
 }
@@ -413,7 +413,7 @@ void partition_end_write(struct partition *partition, bool committed, uint64_t n
 void partition_refuse(struct partition *partition, const char *reason, uint64_t now)
 {
     if (partition->held.count)
-        stop_at(partition, stop_at_record(partition->held.oldest->message, reason), now);
+        stop_at(partition, stop_at_record(partition->held.oldest, reason), now);
 }
 
 void partition_surveyed(struct partition *partition, int64_t end, bool may_be_compacted,
@@ -463,7 +463,7 @@ int64_t partition_lag(const struct partition *partition, int64_t fetched_end)
         return (int64_t)p->held.count;
     int64_t end = fetched_end > p->end ? fetched_end : p->end;
     int64_t next = p->stored.next >= 0 ? p->stored.next
-                   : p->held.count     ? p->held.oldest->message->offset
+                   : p->held.count     ? p->held.oldest->offset
                                        : 0;
     return end < 0 ? -1 : end > next ? end - next : 0;
 }

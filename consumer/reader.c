@@ -3,7 +3,6 @@
 #include "consumer/fetcher.h"
 #include "consumer/survey.h"
 #include "consumer/witness.h"
-#include "runtime/kafka/expansion.h"
 
 #define SURVEY_MS 5000
 #define SURVEY_AGAIN_MS 1000
@@ -12,6 +11,9 @@
 /* How long clients may get nowhere before they are replaced. */
 #define PATIENCE_MS 12000
 #define LEAST_EXPANSION (32 << 20)
+#define FETCH_BYTES (512 << 10)
+/* How many times its size a response may expand to. */
+#define BUDGET_FACTOR 6
 
 enum knowledge { TOPICS_UNKNOWN, TOPICS_INCOMPLETE, TOPICS_KNOWN };
 
@@ -21,6 +23,7 @@ struct reader {
     struct outage *topics;
     struct timer *timer;
     struct kafka_client *fetching, *asking;
+    struct kafka_inflow *fetching_inflow, *asking_inflow; /* The clients free them. */
     struct fetcher *fetcher;
     struct witness *witness;
     uint64_t opened_at;
@@ -60,36 +63,69 @@ static void set_number(struct pairs *defaults, const char *name, size_t number)
     pairs_set(defaults, name, text);
 }
 
+static size_t fetch_size(const struct reader *reader)
+{
+    const char *asked = pairs_get(&reader->surroundings->kafka->properties, "fetch.max.bytes");
+    return asked ? strtoul(asked, NULL, 0) : FETCH_BYTES;
+}
+
+/* librdkafka refuses a smaller fetch than this, although a larger batch comes whole all the same.
+ */
+static void allow_small_fetches(const struct reader *reader, rd_kafka_conf_t *conf)
+{
+    char size[24];
+    snprintf(size, sizeof size, "%zu", fetch_size(reader));
+    rd_kafka_conf_set(conf, "message.max.bytes", size, NULL, 0);
+}
+
+static void configure_fetching(rd_kafka_conf_t *conf, void *data)
+{
+    struct reader *reader = data;
+    allow_small_fetches(reader, conf);
+    kafka_inflow_configure(reader->fetching_inflow, conf);
+}
+
 static void configure_asking(rd_kafka_conf_t *conf, void *data)
 {
-    kafka_expansion_bound(conf, data);
+    struct reader *reader = data;
+    allow_small_fetches(reader, conf);
+    kafka_inflow_configure(reader->asking_inflow, conf);
     witness_configure(conf);
 }
 
-static struct kafka_client *open_client(struct reader *reader, const struct kafka_events *events)
+static struct kafka_client *open_client(struct reader *reader, const struct kafka_events *events,
+                                        struct kafka_inflow **inflow)
 {
     struct pairs defaults = {0};
-    fetcher_add_defaults(&defaults);
     const struct surroundings *surroundings = reader->surroundings;
     size_t record = kafka_settings_max_record(surroundings->kafka);
     size_t largest = reader->partitions->settings->max_size;
-    const char *asked = pairs_get(&surroundings->kafka->properties, "fetch.max.bytes");
-    size_t fetch = asked ? strtoul(asked, NULL, 0) : record;
+    size_t fetch = fetch_size(reader) > record ? fetch_size(reader) : record;
     largest = 2 * (largest > fetch ? largest : fetch);
     largest = largest < INT32_MAX ? largest : INT32_MAX;
     pairs_set(&defaults, "enable.auto.commit", "false");
     pairs_set(&defaults, "enable.partition.eof", "true");
     pairs_set(&defaults, "auto.offset.reset", "error");
-    pairs_set(&defaults, "fetch.error.backoff.ms", "100");
-    set_number(&defaults, "fetch.max.bytes", record);
+    pairs_set(&defaults, "fetch.error.backoff.ms", "25");
+    /* The inflow bounds the queue. */
+    pairs_set(&defaults, "queued.min.messages", "10000000");
+    pairs_set(&defaults, "queued.max.messages.kbytes", "2000000");
+    /* So that a fetch brings records for every connection that writes. */
+    set_number(&defaults, "max.partition.fetch.bytes", FETCH_BYTES / 2);
+    set_number(&defaults, "fetch.max.bytes", FETCH_BYTES);
     set_number(&defaults, "receive.message.max.bytes",
                largest > LEAST_EXPANSION ? largest : LEAST_EXPANSION);
     struct error error;
+    *inflow = kafka_inflow_new();
     struct kafka_client *client =
         kafka_client_open(surroundings->loop, RD_KAFKA_CONSUMER, surroundings->kafka, &defaults,
                           surroundings->log, events, reader, &error);
-    if (!client)
+    if (client) {
+        kafka_client_keep(client, kafka_inflow_free, *inflow);
+    } else {
+        kafka_inflow_free(*inflow);
         outage_begin(surroundings->brokers, &error);
+    }
     pairs_free(&defaults);
     return client;
 }
@@ -104,20 +140,21 @@ struct reader *reader_open(const struct surroundings *surroundings, struct parti
                               .timer = timer,
                               .opened_at = timer_now()};
     static const struct kafka_events FETCHING = {
-        .troubled = on_troubled, .served = on_served, .configure = kafka_expansion_bound};
+        .troubled = on_troubled, .served = on_served, .configure = configure_fetching};
     static const struct kafka_events ASKING = {
         .troubled = on_troubled, .served = on_served, .configure = configure_asking};
-    reader->fetching = open_client(reader, &FETCHING);
-    reader->asking = reader->fetching ? open_client(reader, &ASKING) : NULL;
+    reader->fetching = open_client(reader, &FETCHING, &reader->fetching_inflow);
+    reader->asking = reader->fetching ? open_client(reader, &ASKING, &reader->asking_inflow) : NULL;
     if (!reader->asking) {
         if (reader->fetching)
             kafka_client_close(reader->fetching);
         free(reader);
         return NULL;
     }
-    reader->fetcher = fetcher_new(reader->fetching, partitions);
+    reader->fetcher = fetcher_new(reader->fetching, reader->fetching_inflow,
+                                  BUDGET_FACTOR * fetch_size(reader), partitions, target);
     reader->witness = witness_new(surroundings->loop, kafka_client_handle(reader->asking),
-                                  partitions, target, timer);
+                                  reader->asking_inflow, partitions, target, timer);
     return reader;
 }
 
@@ -233,8 +270,9 @@ const char *reader_advance(struct reader *reader)
         begin_survey(reader);
     if (!reader->survey)
         timer_by(reader->timer, reader->survey_at);
-    fetcher_advance(reader->fetcher, now);
-    witness_advance(reader->witness, now);
+    /* A look that waits for the rest of a response speaks for all of it. */
+    bool taking = fetcher_advance(reader->fetcher, now);
+    witness_advance(reader->witness, !taking, now);
     return find_standstill(reader, now);
 }
 

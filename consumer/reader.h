@@ -25,5 +25,5 @@ void reader_progressed(struct reader *reader);
 int64_t reader_lag(const struct reader *reader);
 /* librdkafka's latest complaint since all was well; "" if there is none. */
 const char *reader_complaint(const struct reader *reader);
-/* Halts the partitions, whose records belong to its client. */
+/* Halts the partitions, whose records point to its client's topics. */
 void reader_close(struct reader *reader, const char *reason);

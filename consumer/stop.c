@@ -6,14 +6,14 @@
 
 #define LONGEST_KEY 200
 
-struct stop stop_at_record(const rd_kafka_message_t *message, const char *reason)
+struct stop stop_at_record(const struct arrival *arrival, const char *reason)
 {
     struct buffer key = {0};
-    size_t size = message->key_len < LONGEST_KEY ? message->key_len : LONGEST_KEY;
-    if (message->key)
-        text_add_printable(&key, (struct slice){message->key, size});
-    return (struct stop){message->offset, message->offset, message->key ? buffer_take(&key) : NULL,
-                         memory_text(reason)};
+    size_t size = arrival->key.size < LONGEST_KEY ? arrival->key.size : LONGEST_KEY;
+    if (arrival->key.data)
+        text_add_printable(&key, (struct slice){arrival->key.data, size});
+    return (struct stop){arrival->offset, arrival->offset,
+                         arrival->key.data ? buffer_take(&key) : NULL, memory_text(reason)};
 }
 
 struct stop stop_at_gap(int64_t first, int64_t last)

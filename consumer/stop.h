@@ -1,9 +1,8 @@
 /* What keeps a partition from going on until a person acts. It does no I/O but to log. */
 #pragma once
 
+#include "consumer/arrival.h"
 #include "runtime/log.h"
-
-#include <librdkafka/rdkafka.h>
 
 /* A zeroed one is none. It owns its strings. */
 struct stop {
@@ -12,7 +11,7 @@ struct stop {
     char *reason;
 };
 
-struct stop stop_at_record(const rd_kafka_message_t *message, const char *reason);
+struct stop stop_at_record(const struct arrival *arrival, const char *reason);
 /* At offsets that the topic has lost. */
 struct stop stop_at_gap(int64_t first, int64_t last);
 bool stop_is_same(const struct stop *a, const struct stop *b);

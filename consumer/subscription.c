@@ -284,6 +284,8 @@ static void begin_working(struct subscription *s, const char *reason)
 
 static void work(struct subscription *s)
 {
+    /* The database gets its next batch first, and works on it while more records are taken. */
+    writer_advance(s->writer, false);
     const char *fault = reader_advance(s->reader);
     if (fault) {
         replace_reader(s, fault);

@@ -36,6 +36,14 @@ void target_add_guard(const struct target *target, struct pg_request *request)
     pg_bind_array(request, &tables);
 }
 
+struct arrival *target_receive(const struct target *target, const rd_kafka_message_t *message)
+{
+    struct arrival *arrival = arrival_new(message, target->settings->max_size);
+    if (target->type->digest)
+        arrival->digest = target->type->digest(arrival);
+    return arrival;
+}
+
 void target_observe(const struct target *target, const struct arrival *arrival, struct marks *marks)
 {
     if (target->type->observe)

@@ -18,18 +18,26 @@ struct batch {
     bool careful; /* A write has been rejected lately, so use statements that cope with more. */
 };
 
+/* The transaction that writes a batch. */
+struct write {
+    struct pg_request *request;
+    bool exclusive; /* The target sets this if no other write may run beside it. */
+    void *memo;     /* The target's own, until `written`. */
+};
+
 struct target;
 
 /* Of the functions, only `write` is required. */
 struct target_type {
-    size_t connections; /* How many of its writes may be open at once. */
     size_t state_size;
+    /* Returns an arrival's `digest`. */
+    void *(*digest)(const struct arrival *arrival);
     /* Adds the statements that write the batch. It may stop early: it returns how many records it
      * took, and with 0 sets `error` to what is wrong with the first. */
-    size_t (*write)(struct target *target, struct batch batch, struct pg_request *request,
+    size_t (*write)(struct target *target, struct batch batch, struct write *write,
                     struct error *error);
-    /* The last write has ended. */
-    void (*written)(struct target *target, bool committed);
+    /* A write that took records has ended. Its request may be read only if it has committed. */
+    void (*written)(struct target *target, struct write *write, bool committed);
     /* Takes note of a record that was written before its partition had marks. */
     void (*observe)(const struct arrival *arrival, struct marks *marks);
     /* Adds a statement that is worth running now that no record waits, if there is one. It may
@@ -55,5 +63,7 @@ void target_free(struct target *target);
 void target_add(const struct target *target, struct pg_request *request, const char *pattern);
 /* Adds the statement that must come first in a request that touches its tables. */
 void target_add_guard(const struct target *target, struct pg_request *request);
+/* As arrival_new(), with its digest. */
+struct arrival *target_receive(const struct target *target, const rd_kafka_message_t *message);
 void target_observe(const struct target *target, const struct arrival *arrival,
                     struct marks *marks);

@@ -2,17 +2,23 @@
 
 #include "runtime/invariant.h"
 
+/* A look needs one batch, so little is expanded beyond that. */
+#define RESPONSE_BUDGET (1 << 20)
+
 /* Each look has a queue of its own: once that has some records, librdkafka fetches no more for it.
  */
 struct errand {
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *queue; /* NULL unless the look is open. */
+    int64_t offset;
     uint64_t began;
+    uint64_t deferrals; /* The client's, when it began. */
 };
 
 struct witness {
     uv_async_t wake;
     rd_kafka_t *handle;
+    struct kafka_inflow *inflow;
     struct partitions *partitions;
     const struct target *target;
     struct timer *timer;
@@ -44,12 +50,17 @@ void witness_configure(rd_kafka_conf_t *conf)
         rd_kafka_conf_set(conf, SETTINGS[i][0], SETTINGS[i][1], NULL, 0);
 }
 
-struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitions *partitions,
-                            const struct target *target, struct timer *timer)
+struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct kafka_inflow *inflow,
+                            struct partitions *partitions, const struct target *target,
+                            struct timer *timer)
 {
     struct witness *witness = memory_zeroed(1, sizeof *witness);
-    *witness = (struct witness){
-        .handle = handle, .partitions = partitions, .target = target, .timer = timer};
+    *witness = (struct witness){.handle = handle,
+                                .inflow = inflow,
+                                .partitions = partitions,
+                                .target = target,
+                                .timer = timer};
+    kafka_inflow_bound(inflow, NULL, RESPONSE_BUDGET);
     int failure = uv_async_init(loop, &witness->wake, on_wake);
     INVARIANT(!failure);
     witness->wake.data = witness;
@@ -58,12 +69,13 @@ struct witness *witness_new(uv_loop_t *loop, rd_kafka_t *handle, struct partitio
 
 /* A look that cannot start stays open, and is noticed as one that takes too long. */
 static void begin_look(struct witness *witness, struct errand *look,
-                       const struct partition *partition, int64_t offset, uint64_t now)
+                       const struct partition *partition)
 {
+    int64_t offset = look->offset;
     if (!look->topic)
         look->topic = rd_kafka_topic_new(witness->handle, partition_topic(partition), NULL);
     look->queue = rd_kafka_queue_new(witness->handle);
-    look->began = now;
+    look->deferrals = kafka_inflow_deferrals(witness->inflow);
     rd_kafka_queue_cb_event_enable(look->queue, on_queue_filled, &witness->wake);
     if (look->topic)
         rd_kafka_consume_start_queue(look->topic, partition_number(partition),
@@ -84,7 +96,7 @@ static bool read_sighting(const rd_kafka_message_t *message, struct sighting *si
 {
     *sighting = (struct sighting){SIGHTED_END, {message->offset}};
     if (!message->err)
-        *sighting = (struct sighting){SIGHTED_RECORD, arrival_anchor(message)};
+        sighting->kind = SIGHTED_RECORD;
     else if (fetch_is_out_of_range(message->err))
         sighting->kind = SIGHTED_OUT_OF_RANGE;
     else if (fetch_is_bad_batch(message->err))
@@ -103,19 +115,27 @@ static void collect(struct witness *witness, struct errand *look, struct partiti
         rd_kafka_message_destroy(message);
     if (!message)
         return;
-    struct marks marks = {0};
-    if (!message->err && partition_is_adopting(partition)) {
-        struct arrival *arrival = arrival_new(message, witness->partitions->settings->max_size);
-        target_observe(witness->target, arrival, &marks);
-        arrival_free(arrival);
-    } else {
+    if (message->err == RD_KAFKA_RESP_ERR__BAD_COMPRESSION &&
+        look->deferrals != kafka_inflow_deferrals(witness->inflow)) {
         rd_kafka_message_destroy(message);
+        end_look(look, partition);
+        begin_look(witness, look, partition);
+        return;
     }
+    struct marks marks = {0};
+    if (!message->err) {
+        struct arrival *arrival = target_receive(witness->target, message);
+        sighting.at = arrival_anchor(arrival);
+        if (partition_is_adopting(partition))
+            target_observe(witness->target, arrival, &marks);
+        arrival_free(arrival);
+    }
+    rd_kafka_message_destroy(message);
     end_look(look, partition);
     partition_sighted(partition, sighting, &marks, now);
 }
 
-void witness_advance(struct witness *witness, uint64_t now)
+void witness_advance(struct witness *witness, bool may_begin, uint64_t now)
 {
     while (witness->count < witness->partitions->count)
         *APPEND(witness->looks, witness->count) = (struct errand){0};
@@ -126,9 +146,10 @@ void witness_advance(struct witness *witness, uint64_t now)
             collect(witness, look, partition, now);
         else if (look->queue)
             end_look(look, partition);
-        int64_t offset;
-        if (partition_begin_look(partition, &offset))
-            begin_look(witness, look, partition, offset, now);
+        if (may_begin && partition_begin_look(partition, &look->offset)) {
+            look->began = now;
+            begin_look(witness, look, partition);
+        }
     }
 }
 

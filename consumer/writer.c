@@ -1,12 +1,12 @@
 #include "consumer/writer.h"
 
 #include "consumer/offsets.h"
-#include "runtime/invariant.h"
 
-#define MOST_CHANNELS 2
+/* Two, since one backend is the limit. */
+#define CHANNELS 2
 /* For all channels together. */
 #define BATCH_RECORDS 4096
-#define BATCH_BYTES (4 << 20)
+#define BATCH_BYTES (3 << 20)
 #define CAREFUL_MS 60000
 #define TIDY_PAUSE_MS 1000
 #define LONGEST_TIMEOUT_MS 3600000
@@ -22,6 +22,8 @@ struct part {
 struct channel {
     struct writer *writer;
     enum { CHANNEL_IDLE, CHANNEL_WRITING, CHANNEL_WRITING_CAREFULLY } state;
+    struct write write;
+    bool held_back;     /* Its request is made, and waits for the other channel's to end. */
     struct part *parts; /* Of the open write. */
     size_t part_count;
     size_t records;
@@ -36,8 +38,7 @@ struct writer {
     struct timer *timer;
     const struct writer_events *events;
     void *data;
-    struct channel channels[MOST_CHANNELS];
-    size_t channel_count;
+    struct channel channels[CHANNELS];
     size_t next_channel;
     size_t writes; /* How many are open. */
     bool loading;
@@ -52,15 +53,8 @@ struct writer *writer_new(const struct surroundings *surroundings, struct partit
                           const struct writer_events *events, void *data)
 {
     struct writer *writer = memory_zeroed(1, sizeof *writer);
-    *writer = (struct writer){surroundings,
-                              partitions,
-                              target,
-                              timer,
-                              events,
-                              data,
-                              .channel_count = target->type->connections};
-    INVARIANT(writer->channel_count <= MOST_CHANNELS);
-    for (size_t i = 0; i < writer->channel_count; i++)
+    *writer = (struct writer){surroundings, partitions, target, timer, events, data};
+    for (size_t i = 0; i < CHANNELS; i++)
         writer->channels[i].writer = writer;
     return writer;
 }
@@ -130,6 +124,23 @@ static void lengthen_timeout(struct writer *writer)
     writer->timeout_ms = 2 * last < LONGEST_TIMEOUT_MS ? 2 * last : LONGEST_TIMEOUT_MS;
 }
 
+static void tell_target(struct channel *channel, bool committed)
+{
+    struct target *target = channel->writer->target;
+    if (channel->records && target->type->written)
+        target->type->written(target, &channel->write, committed);
+    channel->write = (struct write){0};
+}
+
+static void send_held_back(struct writer *writer)
+{
+    for (struct channel *c = writer->channels; c < writer->channels + CHANNELS; c++) {
+        if (c->held_back)
+            pg_pool_send(writer->surroundings->pool, c->write.request);
+        c->held_back = false;
+    }
+}
+
 static void on_written(struct pg_request *request)
 {
     struct channel *channel = request->data;
@@ -139,8 +150,8 @@ static void on_written(struct pg_request *request)
     writer->writes--;
     for (size_t i = 0; i < channel->part_count; i++)
         partition_end_write(channel->parts[i].partition, committed, now);
-    if (writer->target->type->written)
-        writer->target->type->written(writer->target, committed);
+    tell_target(channel, committed);
+    send_held_back(writer);
     if (committed) {
         channel->most = 2 * channel->most < BATCH_RECORDS ? 2 * channel->most : 0;
         writer->timeout_ms = channel->records ? 0 : writer->timeout_ms;
@@ -168,18 +179,17 @@ static size_t gather(struct channel *channel, struct entry *entries, size_t most
     for (size_t i = 0, first = channel->turn; i < partitions->count; i++) {
         size_t index = (first + i) % partitions->count;
         struct partition *partition = partitions->items[index];
-        if (&writer->channels[index % writer->channel_count] != channel ||
-            !partition_has_news(partition))
+        if (&writer->channels[index % CHANNELS] != channel || !partition_has_news(partition))
             continue;
         size_t writable;
         const struct arrival *arrival = partition_writable(partition, &writable);
         struct part *part = &channel->parts[channel->part_count];
         *part = (struct part){partition, 0, partition_position(partition)->marks};
-        for (;
-             part->count < writable && count < most && bytes < BATCH_BYTES / writer->channel_count;
-             part->count++, arrival = arrival->next) {
-            entries[count++] = (struct entry){arrival, &part->marks};
+        for (; part->count < writable && count < most; part->count++, arrival = arrival->next) {
             bytes += arrival->size;
+            if (count && bytes > BATCH_BYTES / CHANNELS)
+                break;
+            entries[count++] = (struct entry){arrival, &part->marks};
         }
         channel->part_count += part->count || !writable;
         /* While a bad record is being looked for, the batch must begin in the same place. */
@@ -221,8 +231,8 @@ static void refuse_first(struct channel *channel, const struct error *error)
 static bool write_batch(struct channel *channel, bool careful)
 {
     struct writer *writer = channel->writer;
-    struct entry entries[BATCH_RECORDS];
-    size_t most = BATCH_RECORDS / writer->channel_count;
+    struct entry entries[BATCH_RECORDS / CHANNELS];
+    size_t most = COUNT_OF(entries);
     struct batch batch = {
         entries,
         gather(channel, entries, channel->most && channel->most < most ? channel->most : most),
@@ -230,10 +240,11 @@ static bool write_batch(struct channel *channel, bool careful)
     if (!channel->part_count)
         return false;
     struct pg_request *request = pg_request_new(on_written, channel);
+    struct write write = {request};
     struct error error;
     target_add_guard(writer->target, request);
     size_t taken =
-        batch.count ? writer->target->type->write(writer->target, batch, request, &error) : 0;
+        batch.count ? writer->target->type->write(writer->target, batch, &write, &error) : 0;
     if (batch.count && !taken) {
         pg_request_free(request);
         refuse_first(channel, &error);
@@ -242,8 +253,12 @@ static bool write_batch(struct channel *channel, bool careful)
     seal(channel, taken, request);
     request->timeout_ms = writer->timeout_ms;
     channel->state = careful ? CHANNEL_WRITING_CAREFULLY : CHANNEL_WRITING;
+    channel->write = write;
+    for (const struct channel *c = writer->channels; c < writer->channels + CHANNELS; c++)
+        channel->held_back = channel->held_back || (writer->writes && c->write.exclusive);
     writer->writes++;
-    pg_pool_send(writer->surroundings->pool, request);
+    if (!channel->held_back)
+        pg_pool_send(writer->surroundings->pool, request);
     return true;
 }
 
@@ -282,8 +297,8 @@ void writer_advance(struct writer *writer, bool hurry)
     uint64_t now = timer_now();
     if (!writer->loading)
         load(writer, now);
-    for (size_t i = 0, first = writer->next_channel; i < writer->channel_count; i++) {
-        size_t index = (first + i) % writer->channel_count;
+    for (size_t i = 0, first = writer->next_channel; i < CHANNELS; i++) {
+        size_t index = (first + i) % CHANNELS;
         struct channel *channel = &writer->channels[index];
         bool careful = channel->most || now < writer->careful_until;
         /* Careful writes take turns. */
@@ -304,9 +319,13 @@ bool writer_is_idle(const struct writer *writer)
 
 void writer_free(struct writer *writer)
 {
-    for (struct channel *c = writer->channels; c < writer->channels + writer->channel_count; c++) {
+    for (struct channel *c = writer->channels; c < writer->channels + CHANNELS; c++) {
         for (size_t i = 0; c->state != CHANNEL_IDLE && i < c->part_count; i++)
             partition_end_write(c->parts[i].partition, false, 0);
+        if (c->held_back)
+            pg_request_free(c->write.request);
+        if (c->state != CHANNEL_IDLE)
+            tell_target(c, false);
         free(c->parts);
     }
     free(writer);

@@ -4,6 +4,8 @@
  * A batch is one transaction with the offsets that it moves, and fails unless they stand where it
  * began. So a record takes effect once, whatever happens to the process or the lease.
  *
+ * Two batches, of different partitions, are written at once unless the target forbids it.
+ *
  * A batch that the database rejects is written again with careful statements, and then halved until
  * one record is left. That record stops its partition. After any other failure nobody knows what
  * was written, and the subscription starts again from the database's offsets. */

@@ -7,9 +7,12 @@
  * the library, and expands at most 22 times. */
 #pragma once
 
-#include <librdkafka/rdkafka.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* A batch may expand to receive.message.max.bytes, and all those in one response to twice that.
- * Any other batch is reported as RD_KAFKA_RESP_ERR__BAD_COMPRESSION. `unused` lets this serve as
- * kafka_events.configure. */
-void kafka_expansion_bound(rd_kafka_conf_t *conf, void *unused);
+/* From now on a batch fails on this thread if it expands to more than `limit`. */
+void kafka_expansion_limit(size_t limit, _Atomic uint64_t *deferrals);
+/* Once the batches that follow have expanded to `budget`, unless that is 0, any further one fails
+ * at its start, and is counted in `deferrals`. */
+void kafka_expansion_begin_response(size_t budget);

@@ -1,8 +1,10 @@
 #include "runtime/kafka/probe.h"
 
 #include "runtime/kafka/client.h"
+#include "runtime/kafka/inflow.h"
 
 #define SILENCE_MS 30000
+#define RESPONSE_BUDGET (8 << 20)
 
 /* Replaces `error` by the library's own complaint, which says more than a timeout. */
 static void serve(struct kafka_probe *probe, struct error *error)
@@ -33,10 +35,17 @@ bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *se
     /* With a full queue librdkafka stops fetching for a second. */
     pairs_set(&defaults, "queued.min.messages", "500000");
     pairs_set(&defaults, "queued.max.messages.kbytes", "200000");
+    char largest[24];
+    snprintf(largest, sizeof largest, "%zu", kafka_settings_max_record(settings));
+    pairs_set(&defaults, "fetch.max.bytes", largest);
+    pairs_set(&defaults, "fetch.error.backoff.ms", "25");
     rd_kafka_conf_t *conf = kafka_settings_configure(settings, &defaults, log, error);
     pairs_free(&defaults);
+    struct kafka_inflow *inflow = kafka_inflow_new();
+    if (conf)
+        kafka_inflow_configure(inflow, conf);
     *probe = (struct kafka_probe){kafka_handle_new(RD_KAFKA_CONSUMER, conf, settings, log, error),
-                                  settings, log};
+                                  settings, log, inflow};
     if (!probe->handle)
         return false;
     if (kafka_describe_cluster(probe->handle, error))
@@ -49,6 +58,8 @@ void kafka_probe_close(struct kafka_probe *probe)
 {
     if (probe->handle)
         rd_kafka_destroy_flags(probe->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    if (probe->inflow)
+        kafka_inflow_free(probe->inflow);
 }
 
 void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topic)
@@ -57,14 +68,16 @@ void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topi
     kafka_describe_topic(probe->handle, topic);
 }
 
-static bool read_to_the_end(struct kafka_probe *probe, rd_kafka_queue_t *queue, int32_t partitions,
+static bool read_to_the_end(struct kafka_probe *probe, int32_t partitions,
                             void (*visit)(const rd_kafka_message_t *message, void *data),
                             void *data, struct error *error)
 {
     bool *ended = memory_zeroed((size_t)partitions, sizeof *ended);
     bool fine = true;
+    /* A deferred batch comes again, and one that is damaged fails again. */
+    uint64_t excused = kafka_inflow_deferrals(probe->inflow);
     for (uint64_t count = 0; fine && partitions > 0; count++) {
-        rd_kafka_message_t *message = rd_kafka_consume_queue(queue, SILENCE_MS);
+        rd_kafka_message_t *message = kafka_inflow_take(probe->inflow, SILENCE_MS);
         if (!message) {
             fine = error_set(error, ERROR_CONNECTION, "Kafka has sent nothing for %d s",
                              SILENCE_MS / 1000);
@@ -73,13 +86,16 @@ static bool read_to_the_end(struct kafka_probe *probe, rd_kafka_queue_t *queue, 
         if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
             partitions -= !ended[message->partition];
             ended[message->partition] = true;
+        } else if (message->err == RD_KAFKA_RESP_ERR__BAD_COMPRESSION &&
+                   excused < kafka_inflow_deferrals(probe->inflow)) {
+            excused++;
         } else if (message->err) {
             fine = error_set(error, ERROR_FATAL, "%s", rd_kafka_message_errstr(message));
         } else if (!ended[message->partition]) {
             visit(message, data);
         }
         rd_kafka_message_destroy(message);
-        if (count % 65536 == 0)
+        if (count % 4096 == 0)
             serve(probe, NULL);
     }
     free(ended);
@@ -92,15 +108,17 @@ bool kafka_probe_read(struct kafka_probe *probe, const struct kafka_description 
 {
     rd_kafka_topic_t *handle = rd_kafka_topic_new(probe->handle, topic->name, NULL);
     rd_kafka_queue_t *queue = rd_kafka_queue_new(probe->handle);
+    kafka_inflow_bound(probe->inflow, queue, RESPONSE_BUDGET);
     int32_t started = 0;
     while (handle && started < topic->partitions &&
            rd_kafka_consume_start_queue(handle, started, RD_KAFKA_OFFSET_BEGINNING, queue) == 0)
         started++;
     bool fine = started == topic->partitions
-                    ? read_to_the_end(probe, queue, started, visit, data, error)
+                    ? read_to_the_end(probe, started, visit, data, error)
                     : error_set(error, ERROR_FATAL, "%s", rd_kafka_err2str(rd_kafka_last_error()));
     while (started > 0)
         rd_kafka_consume_stop(handle, --started);
+    kafka_inflow_bound(probe->inflow, NULL, 0);
     rd_kafka_queue_destroy(queue);
     if (handle)
         rd_kafka_topic_destroy(handle);

@@ -9,6 +9,7 @@ struct kafka_probe {
     rd_kafka_t *handle;
     const struct kafka_settings *settings;
     struct log *log;
+    struct kafka_inflow *inflow;
 };
 
 /* Fails unless a broker answers. Close it either way. `group` may be NULL; it is never joined. */
@@ -16,7 +17,7 @@ bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *se
                       const char *group, struct log *log, struct error *error);
 void kafka_probe_close(struct kafka_probe *probe);
 void kafka_probe_topic(struct kafka_probe *probe, struct kafka_description *topic);
-/* Visits each committed record that the topic has now. */
+/* Visits each committed record that the topic has now, in bounded memory. */
 bool kafka_probe_read(struct kafka_probe *probe, const struct kafka_description *topic,
                       void (*visit)(const rd_kafka_message_t *message, void *data), void *data,
                       struct error *error);

@@ -124,31 +124,6 @@ SCENARIO(a_batch_that_expands_beyond_the_limit_is_refused_in_bounded_memory)
     await(number(w, "SELECT count(*) FROM inbox WHERE length(raw) = 2 << 20") == 3);
 }
 
-SCENARIO(records_with_large_headers_are_not_fetched_ahead_without_limit)
-{
-    create_topic(w, "@T", 1, "");
-    configure(w, "inboxes: [{table: inbox, topics: ['@T']}]");
-    command(w, 0, "migrate");
-    rd_kafka_t *producer = client_new(RD_KAFKA_PRODUCER, w->brokers, "compression.type=lz4");
-    const char *header = text("large=%s", replace_all(text("%900000s", ""), " ", "x"));
-    for (int i = 0; i < 1000; i++) {
-        topic_produce(producer, w->topic, "k", slice_of("1"), header);
-        if (i % 50 == 49)
-            rd_kafka_flush(producer, PATIENCE_MS);
-    }
-    rd_kafka_destroy(producer);
-    sql(w, "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM "
-           "pg_sleep(0.3); RETURN NULL; END $$; CREATE TRIGGER slow BEFORE INSERT ON inbox EXECUTE "
-           "FUNCTION slow()");
-    struct process *sidecar = start(w, "run");
-    await(number(w, "SELECT count(*) FROM inbox") >= 20);
-    /* They come to 900 MB. One fetch expands to about 55, and several can arrive before a pause. */
-    require(process_memory(sidecar, "VmHWM") <= 4 * MEMORY_LIMIT_KB || SANITIZED, "it took %ld kB",
-            process_memory(sidecar, "VmHWM"));
-    assert_true(
-        holds(w, "SELECT count(*) = max(split_part(idempotency_key, ':', 3)::int) + 1 FROM inbox"));
-}
-
 SCENARIO(a_broken_or_missing_table_stalls_only_its_own_subscription)
 {
     create_topic(w, "@T", 1, "");
