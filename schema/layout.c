@@ -48,6 +48,13 @@ bool layout_has_receipts(const struct outbox_settings *outbox, const struct cata
     return table->kind ? !catalog_column(table, "published") : outbox->format != FORMAT_RAYTREE;
 }
 
+bool layout_has_marks(const struct outbox_settings *outbox, const struct catalog_table *table)
+{
+    if (!layout_of(outbox)->row)
+        return outbox->custom.pending != NULL;
+    return !layout_has_receipts(outbox, table) || catalog_column(table, "published");
+}
+
 bool layout_only_reads(const struct outbox_settings *outbox)
 {
     return outbox->progress == PROGRESS_RECEIPTS && outbox->after_publish == AFTER_PUBLISH_KEEP;

@@ -28,6 +28,8 @@ const struct layout_spec *layout_of(const struct outbox_settings *outbox);
 const struct row_sql *layout_row(const struct outbox_settings *outbox);
 /* Whether the outbox keeps its progress in receipts, given its table, which may not exist yet. */
 bool layout_has_receipts(const struct outbox_settings *outbox, const struct catalog_table *table);
+/* Whether the table itself says of some rows that they are not pending. */
+bool layout_has_marks(const struct outbox_settings *outbox, const struct catalog_table *table);
 /* Whether the settings alone show that publishing does not write to the table. */
 bool layout_only_reads(const struct outbox_settings *outbox);
 /* Whether the rows are somebody else's, so that not even discarding one deletes it. */

@@ -123,9 +123,8 @@ static bool map_states(struct mapping *mapping, const struct outbox_settings *ou
                        const struct row_sql *row, const struct catalog_table *table,
                        struct error *error)
 {
-    bool has_marks = row->pending && !(layout_of(outbox)->row && mapping->has_receipts &&
-                                       !catalog_column(table, "published"));
-    put(mapping, "pending", quote_expression(has_marks ? row->pending : "true", ""));
+    put(mapping, "pending",
+        quote_expression(layout_has_marks(outbox, table) ? row->pending : "true", ""));
     put(mapping, "created_at",
         quote_expression(row->created_at ? row->created_at : "NULL", "::timestamptz"));
     struct buffer mark = {0};

@@ -35,15 +35,22 @@ static void map_receipts(struct mapping *mapping, const struct outbox_settings *
                          const struct catalog_table *table)
 {
     put(mapping, "progress", "receipts");
-    put(mapping, "top", "(SELECT max(last_id) FROM pgcrier.receipt WHERE outbox = {outbox})");
+    put(mapping, "top",
+        "(SELECT coalesce(max(last_id), '-9223372036854775808') FROM pgcrier.receipt WHERE outbox "
+        "= {outbox})");
     put(mapping, "pending",
-        "({unmarked} AND (coalesce({id} > {top}, true) OR (SELECT true {proof} LIMIT 1) IS NULL))");
+        "({unmarked} AND ({id} > {top} OR (SELECT true {proof} LIMIT 1) IS NULL))");
     put(mapping, "usurper", sql_outbox_usurper);
     put(mapping, "spans", "pgcrier.open_spans({outbox}, {usurper})");
     put(mapping, "published_at",
         "coalesce((SELECT pgcrier_at {proof} AND NOT pgcrier_discarded LIMIT 1), {published_at})");
     put(mapping, "expires_from",
         "coalesce((SELECT pgcrier_at {proof} AND NOT pgcrier_discarded LIMIT 1), {expires_from})");
+    /* For purge.sql, so that it does not look up a receipt for each row of a young chunk. */
+    if (!layout_has_marks(outbox, table))
+        put(mapping, "may_expire",
+            "(SELECT min(delivered_at) FROM pgcrier.receipt WHERE outbox = {outbox} AND last_id "
+            "BETWEEN $1 AND pgcrier_last::int8 | 255) < pgcrier_cutoff");
     put(mapping, "unique", has_unique_ids(outbox, table) ? "true" : "false");
     if (!layout_leaves_rows(outbox))
         return;
@@ -62,6 +69,7 @@ void receipts_map(struct mapping *mapping, const struct outbox_settings *outbox,
     put(mapping, "unmarked", "{pending}");
     put(mapping, "expires_from", "(CASE WHEN {pending} IS FALSE THEN {expires_from} END)");
     put(mapping, "discarded", "false");
+    put(mapping, "may_expire", "true");
     /* An outbox that is marked may still have the receipts of an earlier time. */
     put(mapping, "print",
         "(CASE WHEN pgcrier_blind THEN xmin::text::int8 ELSE uuid_hash_extended({event_id}, 0) "

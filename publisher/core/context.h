@@ -40,6 +40,7 @@ struct context {
     struct sink *sink;
     struct sink *letter_sink; /* For the dead-letter topic, if there is one. */
     struct rota rota;
+    bool drains; /* The sidecar ends once the outbox is empty. */
     struct outbox_stats stats;
     struct context *prev, *next; /* In the line; `prev` is NULL outside it. */
 };

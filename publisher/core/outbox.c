@@ -160,6 +160,7 @@ void outbox_advance(struct outbox *outbox)
 
 void outbox_begin_drain(struct outbox *outbox)
 {
+    outbox->context.drains = true;
     outbox->drain = drain_new(&outbox->context);
 }
 

@@ -230,7 +230,8 @@ enum store_review {
  * which is urgent too: a read would send their rows again. */
 struct store_tend {
     struct store_call call;
-    bool starting; /* The tenure has not read yet. */
+    bool starting; /* The tenure's first call. It makes the next pass of the audit a deep one. */
+    bool afresh;   /* That pass begins at once, in place of one that is under way. */
     bool audits;   /* Take a step of the audit, if there is cause. */
 
     int64_t top;   /* The highest id that a receipt names, or INT64_MIN. */

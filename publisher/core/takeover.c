@@ -77,10 +77,13 @@ static void on_pruned(struct store_call *call)
 static void on_tended(struct store_call *call)
 {
     struct takeover *takeover = call->owner;
-    struct store *store = takeover->crew->context->store;
+    const struct context *context = takeover->crew->context;
+    struct store *store = context->store;
     if (!take_answer(takeover, call))
         return;
-    if (takeover->tend.urgent) {
+    /* A drain does not stay for the audit in the background. */
+    if (takeover->tend.urgent || (takeover->tend.auditing && context->drains)) {
+        takeover->tend.starting = takeover->tend.afresh = false;
         store->type->tend(store, &takeover->tend);
         return;
     }
@@ -212,12 +215,14 @@ static void on_inspected(struct store_call *call)
 struct takeover *takeover_begin(struct crew *crew, struct heritage *heritage)
 {
     struct takeover *takeover = memory_zeroed(1, sizeof *takeover);
-    *takeover = (struct takeover){
-        .crew = crew,
-        .heritage = heritage,
-        .open.call = {.done = on_inspected, .owner = takeover},
-        .tend = {.call = {.done = on_tended, .owner = takeover}, .starting = true, .audits = true},
-        .prune = {.done = on_pruned, .owner = takeover}};
+    *takeover = (struct takeover){.crew = crew,
+                                  .heritage = heritage,
+                                  .open.call = {.done = on_inspected, .owner = takeover},
+                                  .tend = {.call = {.done = on_tended, .owner = takeover},
+                                           .starting = true,
+                                           .afresh = crew->context->drains,
+                                           .audits = true},
+                                  .prune = {.done = on_pruned, .owner = takeover}};
     crew->context->store->type->open(crew->context->store, &takeover->open);
     return takeover;
 }

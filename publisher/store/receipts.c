@@ -12,8 +12,6 @@
 #define MOST_LOOKUPS 256
 /* Merging can put a row's time of delivery off by a tenth of the retention, or at most this. */
 #define LONGEST_PERIOD_MS 60000
-/* Tending takes time for each gap that a long transaction keeps open. */
-#define TENDING_TIMEOUT_MS 120000
 
 struct blocks {
     struct pg_array ids;    /* As the text of multiranges. */
@@ -92,8 +90,8 @@ static void take_tending(void *subject, struct store_call *call, struct pg_reque
     tend->changed = pg_bool(result, 0, "changed");
     tend->auditing = pg_bool(result, 0, "auditing");
     tend->reopened = pg_bool(result, 0, "reopened");
-    /* Settlings that this one has not seen may have raised it. */
-    if (tend->starting || tend->top > table->tending.top)
+    /* Unless it has been lowered, settlings that this call has not seen may have raised it. */
+    if (tend->reopened || tend->top > table->tending.top)
         table->tending.top = tend->top;
 }
 
@@ -103,13 +101,14 @@ static void add_tending(struct table *table, struct pg_request *request,
     uint64_t period = table->settings->retention_ms / 10 + 1;
     pg_request_add(request,
                    "SELECT * FROM pgcrier.tend($1::oid, $2, to_regclass($3), $4, "
-                   "$5::int8 * interval '1ms', $6, $7, $8, CASE WHEN $9 THEN $10::int8 END)",
+                   "$5::int8 * interval '1ms', $6, $7, $8, $9, CASE WHEN $10 THEN $11::int8 END)",
                    PG_PREPARED);
     table_bind_mapping(table, request);
     pg_bind_text(request, table->mapping.sequence);
     pg_bind_bool(request, table->mapping.has_floor);
     pg_bind_integer(request, period < LONGEST_PERIOD_MS ? (int64_t)period : LONGEST_PERIOD_MS);
     pg_bind_bool(request, tend->starting);
+    pg_bind_bool(request, tend->afresh);
     pg_bind_bool(request, tend->audits);
     pg_bind_integer(request, table->tending.own_changes);
     pg_bind_bool(request, table->tending.has_purged);
@@ -122,7 +121,6 @@ void table_tend(struct store *store, struct store_tend *tend)
     struct table *table = (struct table *)store;
     struct pg_request *request =
         table_request(store, &tend->call, take_tending, "cannot tend the receipts");
-    request->timeout_ms = TENDING_TIMEOUT_MS;
     /* A crash that takes it back leaves the receipts as true as they were. */
     database_add_haste(request);
     if (table->mapping.has_receipts) {

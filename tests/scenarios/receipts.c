@@ -94,6 +94,13 @@ SCENARIO(a_partitioned_table_without_a_state_is_published_with_select_alone)
     assert_int_equal(records(w, "@T").count, 3);
     assert_string_equal(sql(w, VERSIONS("log")), versions);
 
+    /* Without its setting the outbox would delete its rows. */
+    sidecar = start(w, "run --progress auto");
+    await(logged(sidecar, "no mark to take their place"));
+    stop(sidecar);
+    command(w, 0, "migrate");
+    assert_string_equal(sql(w, VERSIONS("log")), versions);
+
     start(w, text("run %s", as_role(w, "reader")));
     sql(w, "DROP TABLE log_old");
     await(holds(w, "SELECT sum(cardinality(prints)) = 3 FROM pgcrier.receipt"));

@@ -196,3 +196,14 @@ SCENARIO(no_series_of_accidents_makes_receipts_lose_a_row)
     await_settled(w);
     judge(w);
 }
+
+SCENARIO(a_drain_audits_a_history_that_takes_several_steps)
+{
+    configure(w, "table: outbox\nlayout: events\nsink: stdout");
+    command(w, 0, "migrate");
+    sql(w, WITH_IDS "SELECT 256 * i, '1' FROM generate_series(1, 1000) i");
+    command(w, 0, "run --drain");
+    sql(w, "DELETE FROM outbox WHERE id = 256 * 900;" WITH_IDS
+           "VALUES (256 * 900, '2'), (256 * 800 + 1, '2')");
+    assert_int_equal(count_of(output_of(command(w, 0, "run --drain")), "\n"), 2);
+}

@@ -8,7 +8,7 @@ WITH chunk AS MATERIALIZED (
         WHERE {id} > $1::int8 ORDER BY {id} LIMIT CASE WHEN {expires} THEN $2::int8 ELSE 0 END) r
 ), purged AS (
   DELETE FROM {table}
-  WHERE {id} > $1 AND {id} <= (SELECT pgcrier_last FROM chunk)
+  WHERE {id} > $1 AND {id} <= (SELECT pgcrier_last FROM chunk) AND (SELECT {may_expire} FROM chunk)
     AND {expires_from} < (SELECT pgcrier_cutoff FROM chunk)
   RETURNING 1
 )

@@ -29,6 +29,8 @@ BEGIN
     SELECT known.open * below - coalesce(range_agg(s), '{}') INTO closing
     FROM (SELECT s FROM unnest(known.open * below) s WHERE pgcrier.last_of(s)::numeric - lower(s) < 10000
           ORDER BY s DESC LIMIT spared) newest;
+    -- A call has to end in time, and no gap may always be left for the next.
+    SELECT coalesce(range_agg(s), '{}') INTO closing FROM (SELECT s FROM unnest(closing) s ORDER BY random() LIMIT 100000) r;
     known.open := known.open - closing + pgcrier.narrow(parts, closing);
     known.doubted := known.doubted - below + pgcrier.narrow(parts, known.doubted * below);
 END $$;

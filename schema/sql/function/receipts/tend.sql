@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION pgcrier.tend(target regclass, parts jsonb, sequence regclass, has_floor boolean,
-    period interval, starting boolean, audits boolean, own_changes bigint, purged_through bigint,
+    period interval, starting boolean, afresh boolean, audits boolean, own_changes bigint, purged_through bigint,
     OUT top bigint, OUT changed boolean, OUT auditing boolean, OUT urgent boolean, OUT reopened boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- Keeps an outbox's receipts few and its reads short, and finds the pending rows that reads miss.
@@ -20,7 +20,7 @@ BEGIN
     IF purged_through IS NOT NULL THEN
         known.doubted := known.doubted + pgcrier.trim_receipts(target, parts, -9223372036854775808, purged_through, 2048);
     END IF;
-    IF known.audit_from IS NULL AND audits THEN
+    IF audits AND (known.audit_from IS NULL OR afresh AND NOT known.urgent) THEN
         known := pgcrier.audit_begin(known, (parts ->> 'unique')::boolean);
     END IF;
     reopened := known.urgent;
@@ -39,8 +39,8 @@ BEGIN
         known := pgcrier.close_gaps(known, parts, sequence, top, CASE WHEN has_floor THEN 0 ELSE 32 END);
     END IF;
 
-    reopened := NOT starting AND (reopened OR NOT (old.open @> known.open AND old.doubted @> known.doubted));
-    IF reopened THEN
+    reopened := reopened OR NOT (old.open @> known.open AND old.doubted @> known.doubted);
+    IF reopened AND NOT starting THEN
         PERFORM pgcrier.revise(target);
     END IF;
     auditing := known.audit_from IS NOT NULL;
