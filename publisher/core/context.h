@@ -21,6 +21,7 @@ struct commons {
     struct roster *roster;
     struct log *log;
     size_t batch_size;
+    size_t outbox_count;
     size_t heartbeat_alarm; /* The other alarms are the outboxes' indexes. */
     bool beat_wanted;       /* A heartbeat is due out of turn. */
     struct ringing ringing;

@@ -44,6 +44,7 @@ struct core *core_new(const struct core_setup *setup)
                                       .roster = setup->roster,
                                       .log = setup->log,
                                       .batch_size = setup->batch_size,
+                                      .outbox_count = count,
                                       .heartbeat_alarm = count,
                                       .ringing.outboxes = count,
                                       .window.size = setup->window_size},

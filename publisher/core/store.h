@@ -234,9 +234,10 @@ struct store_tend {
     bool afresh;   /* That pass begins at once, in place of one that is under way. */
     bool audits;   /* Take a step of the audit, if there is cause. */
 
-    int64_t top;   /* The highest id that a receipt names, or INT64_MIN. */
-    bool changed;  /* Another call soon may find more to do. */
-    bool auditing; /* A pass of the audit is under way. */
+    int64_t top;    /* The highest id that a receipt names, or INT64_MIN. */
+    int64_t writes; /* As a survey would have given it before the call. */
+    bool changed;   /* Another call soon may find more to do. */
+    bool auditing;  /* A pass of the audit is under way. */
     bool urgent;
     bool reopened; /* Rows may have come free. It has changed the revision. */
 };

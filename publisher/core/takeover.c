@@ -87,6 +87,7 @@ static void on_tended(struct store_call *call)
         store->type->tend(store, &takeover->tend);
         return;
     }
+    takeover->inventory.audited_writes = takeover->tend.auditing ? 0 : takeover->tend.writes;
     takeover->inventory.last_settled = takeover->tend.top;
     move(takeover, PRUNING, "reads can go by the receipts");
     store->type->review(store, &takeover->prune, STORE_PRUNE);

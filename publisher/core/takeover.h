@@ -27,7 +27,8 @@ struct inventory {
     unsigned table;
     bool has_floor;
     bool has_receipts;
-    int64_t last_settled; /* INT64_MIN if it is not known. */
+    int64_t audited_writes; /* The survey's count for which the audit is complete, or 0. */
+    int64_t last_settled;   /* INT64_MIN if it is not known. */
     const char *fixed_topic;
     int64_t epoch; /* 0 until the lease is granted. */
     int64_t deaths;

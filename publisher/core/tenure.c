@@ -105,11 +105,13 @@ static void advance_chores(struct tenure *tenure)
 {
     uint64_t surveys = intake_surveys(tenure->intake);
     uint64_t failures = settler_failures(tenure->settler);
+    const struct inventory *inventory = takeover_inventory(tenure->takeover);
     struct briefing briefing = {.survey = intake_survey(tenure->intake),
                                 .fresh = surveys != tenure->briefed_surveys,
                                 .new_failures = failures != tenure->briefed_failures,
                                 .caught_up = intake_is_caught_up(tenure->intake),
-                                .has_receipts = takeover_inventory(tenure->takeover)->has_receipts};
+                                .has_receipts = inventory->has_receipts,
+                                .audited_writes = inventory->audited_writes};
     tenure->briefed_surveys = surveys;
     tenure->briefed_failures = failures;
     for (size_t i = 0; i < COUNT_OF(CHORES); i++) {

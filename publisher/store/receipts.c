@@ -87,6 +87,7 @@ static void take_tending(void *subject, struct store_call *call, struct pg_reque
         return;
     if (pg_text(result, 0, "top"))
         tend->top = pg_integer(result, 0, "top");
+    tend->writes = pg_integer(result, 0, "writes");
     tend->changed = pg_bool(result, 0, "changed");
     tend->auditing = pg_bool(result, 0, "auditing");
     tend->reopened = pg_bool(result, 0, "reopened");
@@ -100,8 +101,9 @@ static void add_tending(struct table *table, struct pg_request *request,
 {
     uint64_t period = table->settings->retention_ms / 10 + 1;
     pg_request_add(request,
-                   "SELECT * FROM pgcrier.tend($1::oid, $2, to_regclass($3), $4, "
-                   "$5::int8 * interval '1ms', $6, $7, $8, $9, CASE WHEN $10 THEN $11::int8 END)",
+                   "SELECT t.*, 1 + inserted + removed AS writes FROM pgcrier.writes($1::oid), "
+                   "pgcrier.tend($1::oid, $2, to_regclass($3), $4, "
+                   "$5::int8 * interval '1ms', $6, $7, $8, $9, CASE WHEN $10 THEN $11::int8 END) t",
                    PG_PREPARED);
     table_bind_mapping(table, request);
     pg_bind_text(request, table->mapping.sequence);

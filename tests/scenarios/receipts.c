@@ -123,6 +123,28 @@ SCENARIO(a_row_that_shares_its_id_with_a_delivered_one_is_sent)
     assert_int_equal(records(w, "@T").count, 571);
 }
 
+/* No fallback poll comes, so the audit cannot be what finds the row. */
+SCENARIO(a_gap_stays_open_while_its_writer_is_and_closes_after_that)
+{
+    sql(w, "CREATE TABLE log (id serial PRIMARY KEY, body text)");
+    configure(w, "table: log\nlayout: custom\nprogress: receipts\nsink: stdout\npoll_interval: "
+                 "1h\ncustom: {payload: body}");
+    command(w, 0, "migrate");
+    assert_has(output_of(command(w, 0, "check")), "told apart by xmin");
+    struct process *sidecar = start(w, "run");
+    PGconn *late = db_connect(w->postgres.url);
+    db_run(late, "BEGIN; SELECT nextval('log_id_seq')");
+    for (int round = 1; round <= 2; round++) {
+        sql(w, "INSERT INTO log SELECT nextval('log_id_seq') + 0 * nextval('log_id_seq'), 'early' "
+               "FROM generate_series(1, 100)");
+        await(holds(w, text("SELECT NOT open @> %d::int8 FROM pgcrier.progress", 200 * round)));
+    }
+    db_run(late, "INSERT INTO log VALUES (1, 'late'); COMMIT");
+    PQfinish(late);
+    await(count_of(output_of(sidecar), "\n") == 201);
+    await(holds(w, "SELECT lower(open) > 300 FROM pgcrier.progress"));
+}
+
 static void await_more_published(struct world *w)
 {
     int64_t last = number(w, "SELECT max(id) + 200 FROM outbox");

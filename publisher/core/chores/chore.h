@@ -11,6 +11,7 @@ struct briefing {
     bool new_failures; /* The failures may have changed since the last briefing. */
     bool caught_up;
     bool has_receipts;
+    int64_t audited_writes; /* By the takeover. */
 };
 
 /* It comes first in the state of each chore, which is freed with free() once it is not busy. */

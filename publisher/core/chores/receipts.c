@@ -1,12 +1,13 @@
 /* Has the store tend its receipts: soon after rows have been delivered, so that reads stay short,
- * and with a step of the audit now and then, which finds the rows that reads miss. An outbox that
- * nobody writes to is hardly tended at all. */
+ * and with a step of the audit now and then, which finds the rows that reads miss. Among many
+ * outboxes, one that nobody writes to is hardly tended at all. */
 #include "publisher/core/chores/chore.h"
 
 #include "runtime/outage.h"
 
 #define SOON_MS 1000
-#define AT_LEAST_EVERY_MS 300000
+/* The counts of writes can lag for good, so a sidecar tends one of its idle outboxes this often. */
+#define IDLE_MS 1000
 /* One slow answer must not put the next call off for long. */
 #define MOST_REST_MS 20000
 /* Each may take one part in this many of a connection's time. */
@@ -68,14 +69,17 @@ static void advance(struct chore *chore, const struct briefing *briefing)
     struct context *context = chore->context;
     const struct store_tend *last = &receipts->tend;
     uint64_t finished = context->stats.published + context->stats.purged;
-    if (briefing->fresh &&
-        (!briefing->survey->writes || briefing->survey->writes != receipts->writes))
-        receipts->written = true;
-    receipts->writes = briefing->survey->writes;
+    if (briefing->fresh) {
+        int64_t before = receipts->writes ? receipts->writes : briefing->audited_writes;
+        receipts->writes = briefing->survey->writes;
+        receipts->written = receipts->written || !receipts->writes || receipts->writes != before;
+    }
     if (chore->busy || !briefing->has_receipts)
         return;
     uint64_t audit_at = receipts->audit_at + (briefing->caught_up ? 0 : BACKLOG_MS);
-    uint64_t due = last->urgent ? 0 : receipts->tended_at + AT_LEAST_EVERY_MS;
+    uint64_t idle_at =
+        receipts->tended_at + (context->commons->outbox_count + context->index) * IDLE_MS;
+    uint64_t due = last->urgent ? 0 : idle_at > audit_at ? idle_at : audit_at;
     if (last->changed || receipts->finished != finished)
         due = earlier(due, receipts->rested_at);
     if (last->auditing || receipts->written)
@@ -97,7 +101,6 @@ struct chore *chore_receipts(struct context *context)
     struct receipts *receipts = memory_zeroed(1, sizeof *receipts);
     *receipts = (struct receipts){.chore = {context, advance},
                                   .finished = context->stats.published + context->stats.purged,
-                                  .written = true,
                                   .tended_at = now,
                                   .rested_at = now + SOON_MS,
                                   .audit_at = now + context->settings->poll_interval_ms,

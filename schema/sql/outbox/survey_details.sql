@@ -2,8 +2,7 @@
 SELECT EXISTS (SELECT FROM pgcrier.lease WHERE outbox = $1::oid AND owner = $2::text AND epoch = $3::int8) AS held,
        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = $1::oid AND tgname = 'pgcrier_doorbell'
                AND tgenabled IN ('O', 'A')) AS doorbell,
-       (SELECT 1 + sum(pg_stat_get_tuples_inserted(t) + pg_stat_get_tuples_updated(t) + pg_stat_get_tuples_deleted(t))
-        FROM unnest(pgcrier.tree($1::oid)) t WHERE current_setting('track_counts')::bool) AS writes,
+       (SELECT 1 + inserted + removed FROM pgcrier.writes($1::oid)) AS writes,
        pg_notification_queue_usage() > 0.25 AS queue_full,
        EXISTS (SELECT FROM pgcrier.failure WHERE outbox = $1::oid AND delivered) AS unfinished,
        ceil(1000 * extract(epoch FROM (SELECT min(next_try_at) FROM pgcrier.failure

@@ -4,12 +4,9 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- the last. A row can take a delivered row's id only after that was removed, so only then is the
     -- pass deep. The counters lag and can be lost, so it is also deep once a day, and for a small table.
 DECLARE
-    counted record;
+    counted record := pgcrier.writes(known.outbox);
     deep boolean;
 BEGIN
-    SELECT sum(pg_stat_get_tuples_inserted(t)) AS inserted,
-           sum(pg_stat_get_tuples_updated(t) + pg_stat_get_tuples_deleted(t)) AS removed
-    INTO counted FROM unnest(pgcrier.tree(known.outbox)) t WHERE current_setting('track_counts')::boolean;
     IF counted.inserted < known.inserted THEN
         known.removed := NULL;
     END IF;
