@@ -33,9 +33,13 @@ pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv>=1.43)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib liblz4 libbrotlienc libbrotlidec)
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl>=7.87 libcrypto)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl>=7.87 libcrypto>=3)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(NATS IMPORTED_TARGET libnats>=3.4)
+pkg_check_modules(RABBITMQ IMPORTED_TARGET librabbitmq>=0.11 libssl)
+option(PGCRIER_NATS "Build the sink for NATS JetStream, with nats.c" ${NATS_FOUND})
+option(PGCRIER_RABBITMQ "Build the sink for RabbitMQ, with rabbitmq-c" ${RABBITMQ_FOUND})
 
 include(cmake/layer.cmake)
 pgcrier_layer(runtime PkgConfig::PQ PkgConfig::UV PkgConfig::RDKAFKA PkgConfig::CODECS
@@ -43,6 +47,8 @@ pgcrier_layer(runtime PkgConfig::PQ PkgConfig::UV PkgConfig::RDKAFKA PkgConfig::
 pgcrier_layer(schema runtime)
 pgcrier_layer(migrate schema)
 pgcrier_layer(publisher schema PkgConfig::MSGPACK)
+pgcrier_optional_sink(nats)
+pgcrier_optional_sink(rabbitmq)
 pgcrier_layer(consumer schema)
 pgcrier_layer(cli publisher consumer migrate PkgConfig::YAML)
 

@@ -175,7 +175,9 @@ static void explain(const struct http_transfer *transfer, CURLcode result, struc
 static void finish(struct http_transfer *transfer, CURLcode result)
 {
     long status = 0;
+    long sent = 0;
     curl_off_t seconds = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_REQUEST_SIZE, &sent);
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
     struct error error;
@@ -188,6 +190,7 @@ static void finish(struct http_transfer *transfer, CURLcode result)
         .body = {body.size ? buffer_text(&body) : "", body.size},
         .retry_after_ms =
             seconds <= 0 ? 0 : 1000 * (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX),
+        .was_sent = sent > 0,
         .error = result == CURLE_OK ? NULL : &error};
     http_client_cancel(transfer);
     transfer->done(transfer->data, &reply);

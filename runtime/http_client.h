@@ -23,6 +23,7 @@ struct http_reply {
     unsigned status;
     struct slice body;       /* A NUL follows it. */
     uint64_t retry_after_ms; /* 0 if the server named no time. */
+    bool was_sent;           /* False if no connection was made, so the server has had nothing. */
     /* NULL if the whole reply came, whatever its status. The class is ERROR_FATAL for a fault of
      * certificates or a reply beyond the bound, and otherwise ERROR_CONNECTION. The message holds
      * nothing of the URL but its host and port. */

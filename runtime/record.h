@@ -1,4 +1,4 @@
-/* A Kafka record on its way out. */
+/* A record on its way out. */
 #pragma once
 
 #include "runtime/buffer.h"
@@ -11,6 +11,7 @@
 enum record_outcome {
     RECORD_DELIVERED,
     RECORD_REFUSED,  /* it failed alone, through its own fault */
+    RECORD_DEFERRED, /* it keeps failing while others do not, but has not been refused */
     RECORD_RETURNED, /* not known to have arrived; send it again, before anything that followed it
                       */
 };
@@ -29,8 +30,8 @@ struct record;
 struct record_schemas;
 
 /* Hears of each record exactly once, possibly from inside the call that sent it. `reason` is set
- * for a refusal, and for a returned record if the cause is known. Once one record of a topic has
- * not been delivered, none that was sent after it to the same partition is. */
+ * for a refusal or a deferral, and for a returned record if the cause is known. Once one record of
+ * a topic has not been delivered, none that was sent after it with the same key is. */
 struct record_sender {
     void (*resolved)(struct record *record, enum record_outcome outcome, const char *reason);
 };

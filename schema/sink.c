@@ -8,7 +8,7 @@
 #define KAFKA_LIMIT "message.max.bytes and the topic's max.message.bytes"
 #define TEXT_RULE "1 to 255 bytes without control characters"
 
-const char *const SINK_NAMES[] = {"kafka", "stdout", NULL};
+const char *const SINK_NAMES[] = {"kafka", "stdout", "webhook", "nats", "rabbitmq", NULL};
 
 static bool is_short_text(struct slice name)
 {

@@ -12,6 +12,7 @@ struct findings {
     struct list topics;         /* that must exist */
     struct list default_topics; /* that only rows without a topic of their own need */
     struct list chosen_topics;  /* that the settings name, unlike one made of a table's name */
+    struct list *sink_topics; /* for each outbox of another sink than Kafka, those that rows name */
 };
 
 /* Prints a finding, or keeps it for --json. `fix` is NULL or empty if there is nothing to do. */
@@ -27,3 +28,4 @@ void check_outbox(struct findings *findings, const struct outbox_settings *outbo
 /* What `status` says about the outboxes. */
 void check_health(struct findings *findings);
 void check_kafka(struct findings *findings);
+void check_sinks(struct findings *findings);

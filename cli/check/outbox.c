@@ -3,7 +3,6 @@
 #include "migrate/inspect.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
-#include "runtime/record.h"
 #include "schema/layout.h"
 #include "schema/statements.h"
 #include "schema/template.h"
@@ -68,8 +67,11 @@ static void check_extras(struct findings *findings, const struct outbox_settings
                 findings, GRADE_WARNING, name, fix,
                 "the role cannot read sequence %s, so long transactions slow publishing down",
                 table->columns[i].sequence);
-    if (mapping->fixed_topic || outbox->sink != SINK_KAFKA)
+    if (mapping->fixed_topic)
         return;
+    const struct outbox_settings *first = findings->invocation->settings->declared.outboxes;
+    struct list *needed =
+        outbox->sink == SINK_KAFKA ? &findings->topics : &findings->sink_topics[outbox - first];
     char *sql = template_fill(
         "SELECT DISTINCT topic FROM (SELECT topic FROM {spans} AS s(pgcrier_first, pgcrier_last), "
         "LATERAL (SELECT {topic} AS topic FROM {table} WHERE {pending} AND {id} BETWEEN "
@@ -78,9 +80,9 @@ static void check_extras(struct findings *findings, const struct outbox_settings
     struct error error;
     PGresult *topics = pg_session_query(findings->invocation->session, &error, sql, 0, NULL);
     for (int row = 0; row < PQntuples(topics); row++)
-        if (record_topic_is_legal(pg_value(topics, row, 0)) &&
-            !list_has(&findings->topics, PQgetvalue(topics, row, 0)))
-            list_add(&findings->topics, PQgetvalue(topics, row, 0));
+        if (SINK_RULES[outbox->sink].allows_topic(pg_value(topics, row, 0)) &&
+            !list_has(needed, PQgetvalue(topics, row, 0)))
+            list_add(needed, PQgetvalue(topics, row, 0));
     PQclear(topics);
     free(sql);
 }

@@ -3,7 +3,9 @@
 #include "cli/settings/checks.h"
 #include "cli/settings/formats.h"
 #include "cli/settings/settings.h"
+#include "cli/settings/sinks.h"
 #include "cli/settings/values.h"
+#include "publisher/sink/webhook/request.h"
 #include "runtime/codec.h"
 #include "schema/layout.h"
 
@@ -26,6 +28,10 @@
 #define CUSTOM .layouts = 1 << LAYOUT_CUSTOM, .value = "SQL"
 /* stdout is a trial of Kafka, so it takes the same settings. */
 #define KAFKA .sinks = 1 << SINK_KAFKA | 1 << SINK_STDOUT
+#define ENDPOINT(sink, kind, field) .sinks = 1 << (sink), .scope = OUTBOX(kind, endpoint.field)
+#define WEBHOOK(kind, field) ENDPOINT(SINK_WEBHOOK, kind, field)
+#define NATS(kind, field) ENDPOINT(SINK_NATS, kind, field)
+#define RABBITMQ(kind, field) ENDPOINT(SINK_RABBITMQ, kind, field)
 #define SECOND 1e3
 #define DAY 864e5
 
@@ -145,7 +151,7 @@ const struct option_spec OPTIONS[] = {
     {"lease", OUTBOX(DURATION, lease_ms), "10s", .least = SECOND, .most = DAY,
      .help = "How long a frozen or cut-off owner keeps the outbox."},
     {"max_attempts", OUTBOX(COUNT, max_attempts), "3", .least = 1, .most = 1e6,
-     .help = "For a row that the broker refuses, before it is quarantined."},
+     .help = "For a row that the sink refuses, before it is quarantined."},
     {"retry_delay", OUTBOX(DURATION, retry_delay_ms), "1s", .least = 1, .most = DAY,
      .help = "Before such a row's second attempt. It doubles, up to five minutes."},
     {"on_quarantine", OUTBOX(CHOICE, on_quarantine), "hold", CHOICES("hold", "continue"),
@@ -211,6 +217,60 @@ const struct option_spec OPTIONS[] = {
      .help = "When the row was written, for status and metrics."},
     {"custom.published_at", OUTBOX(TEXT, custom.published_at), CUSTOM,
      .help = "When it was delivered. Without it, retention deletes no marked row."},
+    {"webhook.url", WEBHOOK(TEXT, url), .value = "URL", .check = check_webhook_url,
+     .help = "Where events are posted. Its path and query may hold {topic}, {key} and {column}."},
+    {"webhook.secret_file", WEBHOOK(TEXT, secret_file), .value = "FILE",
+     .help = "Holds the whsec_ secrets that sign each request, one on each line. Changes take effect within a second."},
+    {"webhook.token_file", WEBHOOK(TEXT, token_file), .value = "FILE",
+     .help = "Holds a bearer token for each request. Changes take effect within a second."},
+    {"webhook.headers", WEBHOOK(MAP, headers), .value = "HEADER=TEXT", .check = webhook_header_check,
+     .help = "Further headers, the same for each request."},
+    {"webhook.batch", WEBHOOK(COUNT, batch), "1", .least = 1, .most = 10000,
+     .help = "The most events in a request. Above 1, each body is a JSON array. An event never waits for company."},
+    {"webhook.structured", WEBHOOK(BOOL, structured), "false",
+     .help = "Whether format cloudevents puts its attributes into the body, instead of into headers."},
+    {"webhook.ca_file", WEBHOOK(TEXT, ca_file), .value = "FILE",
+     .help = "The authorities that may sign the server's certificate. By default the system's."},
+    {"webhook.cert_file", WEBHOOK(TEXT, cert_file), .value = "FILE", .help = "A client certificate."},
+    {"webhook.key_file", WEBHOOK(TEXT, key_file), .value = "FILE", .help = "Its key, unless that is in the same file."},
+    {"webhook.timeout", WEBHOOK(DURATION, timeout_ms), "15s", .least = 100, .most = 6e5,
+     .help = "For a request. After that the event is sent again, at no cost in attempts."},
+    {"webhook.concurrency", WEBHOOK(COUNT, concurrency), "64", .least = 1, .most = 512,
+     .help = "The most requests in flight. Each key has at most one."},
+    {"webhook.max_size", WEBHOOK(SIZE, max_size), "4MiB", .least = 1024, .most = 0x1p29,
+     .help = "Of an event with its headers. A larger row is quarantined without being fetched."},
+    {"nats.url", NATS(TEXT, url), .value = "URL,...", .check = check_nats_url,
+     .help = "One server or several, as nats://HOST:PORT or tls://HOST:PORT. The topic is the subject."},
+    {"nats.credentials_file", NATS(TEXT, credentials_file), .value = "FILE", .help = "A .creds file, with a user's JWT and seed."},
+    {"nats.user", NATS(TEXT, user), .value = "NAME", .help = "Logs in with a password."},
+    {"nats.password_file", NATS(TEXT, password_file), .value = "FILE", .help = "Holds that password. It is read again for every connection."},
+    {"nats.token_file", NATS(TEXT, token_file), .value = "FILE", .help = "Holds a token to log in with. It is read again for every connection."},
+    {"nats.ca_file", NATS(TEXT, ca_file), .value = "FILE",
+     .help = "The authorities that may sign the server's certificate. By default the system's. Setting it asks for TLS."},
+    {"nats.cert_file", NATS(TEXT, cert_file), .value = "FILE", .help = "A client certificate."},
+    {"nats.key_file", NATS(TEXT, key_file), .value = "FILE", .help = "Its key, unless that is in the same file."},
+    {"nats.timeout", NATS(DURATION, timeout_ms), "5s", .least = 100, .most = 6e5,
+     .help = "For an acknowledgement. After that the event is sent again, at no cost in attempts."},
+    {"nats.concurrency", NATS(COUNT, concurrency), "2048", .least = 1, .most = 16384,
+     .help = "The most messages in flight. Each key has at most one."},
+    {"nats.max_size", NATS(SIZE, max_size), "4MiB", .least = 1024, .most = 0x1p29,
+     .help = "Of an event with its headers. A larger row is quarantined without being fetched."},
+    {"rabbitmq.url", RABBITMQ(TEXT, url), .value = "URL", .check = check_rabbitmq_url,
+     .help = "amqp://USER@HOST:PORT/VHOST, or amqps:// for TLS. The topic is the routing key."},
+    {"rabbitmq.exchange", RABBITMQ(TEXT, exchange), .value = "NAME", .check = check_exchange,
+     .help = "By default the one that routes to the queue named like the topic; for format raytree, entity_changes."},
+    {"rabbitmq.user", RABBITMQ(TEXT, user), .value = "NAME", .help = "By default the URL's, or else guest."},
+    {"rabbitmq.password_file", RABBITMQ(TEXT, password_file), .value = "FILE", .help = "Holds the password. It is read again for every connection."},
+    {"rabbitmq.ca_file", RABBITMQ(TEXT, ca_file), .value = "FILE",
+     .help = "The authorities that may sign the server's certificate. By default the system's."},
+    {"rabbitmq.cert_file", RABBITMQ(TEXT, cert_file), .value = "FILE", .help = "A client certificate."},
+    {"rabbitmq.key_file", RABBITMQ(TEXT, key_file), .value = "FILE", .help = "Its key, unless that is in the same file."},
+    {"rabbitmq.timeout", RABBITMQ(DURATION, timeout_ms), "15s", .least = 100, .most = 6e5,
+     .help = "For a confirmation. After that the event is sent again, at no cost in attempts."},
+    {"rabbitmq.concurrency", RABBITMQ(COUNT, concurrency), "2048", .least = 1, .most = 16384,
+     .help = "The most messages in flight. Each key has at most one."},
+    {"rabbitmq.max_size", RABBITMQ(SIZE, max_size), "4MiB", .least = 1024, .most = 0x1p29,
+     .help = "Of an event with its headers. A larger row is quarantined without being fetched."},
 
     {"source", INBOX(TEXT, source), .value = "NAME",
      .help = "Messages of one source are de-duplicated against each other. By default the first topic."},

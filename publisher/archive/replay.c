@@ -67,7 +67,7 @@ static void on_resolved(struct record *record, enum record_outcome outcome, cons
     batch->delivered += row->delivered;
     if (row->delivered)
         sending->deadline = uv_now(sending->replay->loop) + PATIENCE_MS;
-    if (outcome == RECORD_REFUSED)
+    if (outcome == RECORD_REFUSED || outcome == RECORD_DEFERRED)
         error_set(sending->error, ERROR_FATAL, "topic %s refused row %" PRId64 ": %s",
                   record->topic, row->id, reason);
 }

@@ -75,6 +75,12 @@ static void take_setback(struct dispatcher *dispatcher, struct batch *batch, siz
         refuse(batch, index, reason);
         note_trouble(crew);
         dispatcher->isolated_until = context_after(crew->context, ISOLATION_MS);
+    } else if (outcome == RECORD_DEFERRED) {
+        struct encoded *encoded = &batch->encoded;
+        flaw_set(encoded_add_flaw(encoded, index, false), "deferred",
+                 "it keeps failing while other rows go through: %s", reason);
+        encoded->flaws[encoded->flaw_count - 1].spared = true;
+        note_trouble(crew);
     } else if (pipeline_flow(crew->pipeline) == FLOW_FORWARD) {
         char what[400];
         snprintf(what, sizeof what, "records keep coming back from the sink%s%s",

@@ -11,7 +11,8 @@ struct flaw {
 
 struct row_flaw {
     size_t index;
-    bool final; /* another attempt would end the same way */
+    bool final;  /* another attempt would end the same way */
+    bool spared; /* it costs no attempt */
     struct flaw flaw;
 };
 

@@ -1,14 +1,36 @@
 #include "publisher/sink/sink.h"
 
 #include "publisher/sink/kafka.h"
+#include "publisher/sink/nats/nats.h"
+#include "publisher/sink/rabbitmq/rabbitmq.h"
 #include "publisher/sink/stdout.h"
+#include "publisher/sink/webhook/webhook.h"
 
 static const struct {
     struct destination *(*open)(const struct destination_setup *setup, struct error *error);
+    examine_fn *examine;
 } KINDS[SINK_KINDS] = {
     [SINK_KAFKA] = {kafka_open},
     [SINK_STDOUT] = {stdout_open},
+    [SINK_WEBHOOK] = {webhook_open, webhook_examine},
+#ifdef WITH_NATS
+    [SINK_NATS] = {nats_open, nats_examine},
+#endif
+#ifdef WITH_RABBITMQ
+    [SINK_RABBITMQ] = {rabbitmq_open, rabbitmq_examine},
+#endif
 };
+
+bool sinks_include(enum sink_kind kind)
+{
+    return KINDS[kind].open != NULL;
+}
+
+void sinks_examine(const struct examination *examination)
+{
+    if (KINDS[examination->outbox->sink].examine)
+        KINDS[examination->outbox->sink].examine(examination);
+}
 
 bool sinks_open(struct sinks *sinks, const struct destination_setup *setup, struct error *error)
 {

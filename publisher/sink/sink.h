@@ -3,6 +3,7 @@
 #pragma once
 
 #include "publisher/sink/destination.h"
+#include "publisher/sink/examination.h"
 
 struct sinks {
     struct destination *kinds[SINK_KINDS]; /* NULL for those that no outbox uses. */
@@ -19,3 +20,8 @@ struct sink *sinks_attach(struct sinks *sinks, const struct outbox_settings *out
 enum sink_reach sinks_reach(const struct sinks *sinks, enum sink_kind kind);
 /* No record may be unresolved, and no call open. */
 void sinks_free(struct sinks *sinks);
+
+/* Whether the build has that kind's library. */
+bool sinks_include(enum sink_kind kind);
+/* It finds nothing for Kafka, which has checks of its own, or for a sink without servers. */
+examine_fn sinks_examine;

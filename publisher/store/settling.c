@@ -46,8 +46,10 @@ static void add_failures(const struct table *table, struct pg_request *request,
                      item->claim ? (struct slice){row->event_id, UUID_SIZE} : (struct slice){0});
         pg_array_add(&parts[TAGS], slice_of(flaws[i].flaw.tag));
         pg_array_add(&parts[MESSAGES], slice_of(message));
-        pg_array_add_integer(&parts[ATTEMPTS],
-                             flaws[i].final ? 1 : (int64_t)table->settings->max_attempts);
+        pg_array_add_integer(&parts[ATTEMPTS], flaws[i].spared ? 0
+                                               : flaws[i].final
+                                                   ? 1
+                                                   : (int64_t)table->settings->max_attempts);
     }
     free(message);
     pg_request_add(request, "SELECT * FROM pgcrier.fail($1::oid, $2, $3, $4, $5, $6, $7, $8, $9)",
