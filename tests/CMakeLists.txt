@@ -1,4 +1,4 @@
-pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson)
+pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson libnats librabbitmq)
 
 string(LENGTH "${PGCRIER_SANITIZE}" sanitizers)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)

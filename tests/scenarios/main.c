@@ -1,6 +1,7 @@
 /* Plays the scenarios whose name or file holds one of the arguments. Most of them wait a lot, so a
  * few run at once, each in a process of its own. */
 #include "scenarios/world.h"
+#include "support/rabbit.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -14,6 +15,7 @@
 struct stage {
     const char *folder;
     struct broker broker;
+    struct rabbit rabbit; /* Only if a scenario has rabbitmq in its name. */
     struct postgres original;
     struct {
         pid_t pid;
@@ -38,7 +40,7 @@ static _Noreturn void play(const struct stage *stage, const struct test *test, i
     dup2(output, STDERR_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(LONGEST_SCENARIO_S);
-    world = (struct world){.broker = &stage->broker, .detour = detour};
+    world = (struct world){.broker = &stage->broker, .rabbit = &stage->rabbit, .detour = detour};
     world_open(&world, folder, test->name, &stage->original);
     const struct CMUnitTest tests[] = {{test->name, test->run, NULL, close_world, &world}};
     int failures = cmocka_run_group_tests_name(test->name, tests, NULL, NULL);
@@ -89,6 +91,9 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     stage.folder = folder_temporary();
     stage.broker = broker_launch(text("%s/kafka", stage.folder), 1, BROKER_SECURE);
+    for (size_t i = 0; i < count && !stage.rabbit.folder; i++)
+        if (strstr(tests[i]->name, "rabbitmq"))
+            stage.rabbit = rabbit_launch(text("%s/rabbitmq", stage.folder));
     stage.original = postgres_make(text("%s/original", stage.folder), NULL);
     /* The machine never crashes, only the server. */
     postgres_configure(&stage.original, "fsync = off\nmax_connections = 200");
@@ -107,6 +112,7 @@ int main(int argc, char **argv)
         }
     }
     broker_kill(&stage.broker);
+    rabbit_kill(&stage.rabbit);
     if (stage.failed)
         printf("What they left is in %s\n", stage.folder);
     else

@@ -1,5 +1,7 @@
 #include "scenarios/world.h"
 
+#include "support/far_end.h"
+
 void world_open(struct world *w, const char *folder, const char *name,
                 const struct postgres *original)
 {
@@ -24,6 +26,7 @@ void world_close(struct world *w)
     for (size_t i = 0; i < w->process_count; i++)
         process_end(&w->processes[i], SIGTERM);
     process_end(&w->helper, SIGKILL);
+    far_end_close(w->far_end);
     PQfinish(w->db);
     postgres_crash(&w->postgres);
     for (size_t i = 0; i < w->proxy_count; i++)

@@ -25,7 +25,9 @@ struct world {
     const char *environment; /* for the processes that are started from now on */
     struct process processes[MAX_PROCESSES];
     size_t process_count;
-    struct process helper; /* a further server */
+    const struct rabbit *rabbit; /* shared */
+    struct far_end *far_end;     /* of a sink; see sinking.h */
+    struct process helper;       /* a further server */
     struct proxy *proxies[8];
     size_t proxy_count;
 };

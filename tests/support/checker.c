@@ -119,12 +119,18 @@ static struct event *add(struct events *events, struct slice event_id, struct sl
     return event;
 }
 
+void checker_see(struct events *seen, struct slice event_id, struct slice topic, struct slice key,
+                 struct slice sequence, struct slice payload)
+{
+    add(seen, event_id, topic, key, sequence)->payload = hash(1, payload);
+}
+
 static void see(const rd_kafka_message_t *message, void *data)
 {
-    add(data, kafka_message_header(message, "event_id"),
+    checker_see(
+        data, kafka_message_header(message, "event_id"),
         slice_of(rd_kafka_topic_name(message->rkt)), (struct slice){message->key, message->key_len},
-        kafka_message_header(message, "sequence"))
-        ->payload = hash(1, (struct slice){message->payload, message->len});
+        kafka_message_header(message, "sequence"), (struct slice){message->payload, message->len});
 }
 
 static struct slice value(const PGresult *row, int column)
@@ -162,18 +168,30 @@ static void read_truth(PGconn *db, struct events *written)
     }
 }
 
-struct verdict checker_run(PGconn *db, const char *brokers, const char *topics)
+struct verdict checker_run_with(PGconn *db, void (*show)(struct events *seen, void *data),
+                                void *data)
 {
     struct events written = {0};
     struct events seen = {0};
     read_truth(db, &written);
-    char *names = memory_text(topics);
-    for (char *rest = names, *name; (name = strsep(&rest, " "));)
-        if (*name)
-            topic_scan(brokers, name, see, &seen);
-    free(names);
+    show(&seen, data);
     struct verdict verdict = checker_judge(&written, &seen);
     free(written.items);
     free(seen.items);
     return verdict;
+}
+
+static void show_topics(struct events *seen, void *data)
+{
+    const char **where = data;
+    char *names = memory_text(where[1]);
+    for (char *rest = names, *name; (name = strsep(&rest, " "));)
+        if (*name)
+            topic_scan(where[0], name, see, seen);
+    free(names);
+}
+
+struct verdict checker_run(PGconn *db, const char *brokers, const char *topics)
+{
+    return checker_run_with(db, show_topics, (const char *[]){brokers, topics});
 }

@@ -36,5 +36,10 @@ struct verdict checker_judge(struct events *written, struct events *seen);
 void checker_watch(PGconn *db, const char *table, const char *default_topic, bool entity);
 /* SQL that is true for the table's rows that are marked, or whose id is in a receipt. */
 const char *checker_sent(PGconn *db, const char *table);
+/* Judges the truth against what `show` passes to checker_see(), in the order of arriving. */
+struct verdict checker_run_with(PGconn *db, void (*show)(struct events *seen, void *data),
+                                void *data);
+void checker_see(struct events *seen, struct slice event_id, struct slice topic, struct slice key,
+                 struct slice sequence, struct slice payload);
 /* Judges the truth against these topics, whose names stand between spaces. */
 struct verdict checker_run(PGconn *db, const char *brokers, const char *topics);
