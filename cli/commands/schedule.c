@@ -21,7 +21,8 @@ static bool add(struct invocation *invocation, const char *name, const char *cro
             : pg_session_query(invocation->session, error, sql_schedule_add,
                                PG_PARAMETERS(name, arguments->tenant, cron, arguments->at,
                                              tables.items[0], arguments->event, arguments->topic,
-                                             arguments->key, arguments->payload));
+                                             arguments->key, arguments->payload,
+                                             arguments->timezone));
     list_free(&tables);
     if (saved) {
         report_rows(invocation, saved, "schedules", "");
@@ -80,7 +81,8 @@ const struct command COMMAND_SCHEDULE = {
     .verbs = " add list remove ",
     .summary = "adds, lists and removes schedules that emit events",
     .details = "add saves a schedule for an outbox, or replaces the one of that name and tenant. "
-               "It takes a five-field cron expression in UTC, or --at for a single event. The "
+               "It takes a five-field cron expression in UTC or --timezone, or --at for a single "
+               "event. The "
                "outbox's owner fires it.\n"
                "list shows each with its next firing.",
     .connects = true,

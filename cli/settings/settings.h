@@ -27,6 +27,7 @@ struct arguments {
     struct table_name source;
     const char *source_url;
     const char *cron;
+    const char *timezone;
     const char *at;
     const char *tenant;
     const char *topic;

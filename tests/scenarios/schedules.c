@@ -162,3 +162,72 @@ SCENARIO(a_weekday_range_may_end_on_sunday_and_nicknames_are_known)
     command(w, 0, "schedule add nightly @daily");
     assert_has(log_of(command(w, 2, "schedule add start @reboot")), "or it is @hourly");
 }
+
+/* Each case starts within hours of a change of its zone's clocks, or days before one. */
+SCENARIO(firings_across_changes_of_the_clocks_agree_with_cronsim)
+{
+    static const char *const ZONES[] = {"Europe/Berlin",    "America/New_York", "America/Santiago",
+                                        "Australia/Sydney", "Africa/Cairo",     "America/St_Johns"};
+    static const char *const EXPRESSIONS_NEAR[] = {
+        "30 2 * * *",     "0 2 * * *",  "0 3 * * *",    "15,45 0-3 * * *", "0 0 * * *",
+        "30 23 * * *",    "0 * * * *",  "*/20 * * * *", "*/25 1,2 * * *",  "30 */2 * * *",
+        "30 1,2 * * sun", "59 1 * * *", "* * * * *"};
+    command(w, 0, "migrate --table outbox");
+    struct buffer cases = {0};
+    uint64_t seed = 1;
+    for (size_t zone = 0; zone < COUNT_OF(ZONES); zone++) {
+        const char *changes = sql(
+            w, text("SET TimeZone = '%s'; SELECT string_agg(extract(epoch FROM t)::int8::text, "
+                    "' ') FROM generate_series(timestamptz '2024-01-01Z', '2025-01-01Z', '1h') t "
+                    "WHERE extract(timezone FROM t) <> extract(timezone FROM t - interval '1h')",
+                    ZONES[zone]));
+        assert_int_equal(count_of(changes, " "), 1);
+        for (const char *change = changes; change; change = strchr(change + 1, ' '))
+            for (size_t i = 0; i < 3 * COUNT_OF(EXPRESSIONS_NEAR); i++)
+                buffer_format(&cases, "%ld|%s|%s\n",
+                              strtol(change, NULL, 10) + 3600 -
+                                  (long)draw(&seed, i % 3 ? 3 * 3600 : 3 * 86400),
+                              ZONES[zone], EXPRESSIONS_NEAR[i / 3]);
+    }
+    const char *path = text("%s/cases", w->folder);
+    size_t count = count_of(buffer_text(&cases), "\n");
+    file_write(path, keep(buffer_take(&cases)));
+    const char *answers = process_run(
+        AS_ME, path,
+        text("/usr/bin/python3 " SOURCE_DIR "/tests/support/firings_in_zone.py %s", path));
+    assert_int_equal(count_of(answers, "\n"), count);
+    /* Each firing follows the one before, and is the latest until the next. */
+    assert_string_equal(
+        sql(w,
+            text("SELECT coalesce(string_agg(line, E'\\n'), '') FROM string_to_table(rtrim('%s', "
+                 "E'\\n'), E'\\n') line, string_to_array(line, '|') f, generate_series(4, 7) n, "
+                 "to_timestamp(f[CASE n WHEN 4 THEN 1 ELSE n - 1 END]::int8) earlier, "
+                 "to_timestamp(f[n]::int8) later "
+                 "WHERE pgcrier.cron_next(f[3], earlier, false, f[2]) <> later OR n > 4 AND "
+                 "pgcrier.cron_next(f[3], later - interval '1s', true, f[2]) <> earlier",
+                 answers)),
+        "");
+}
+
+SCENARIO(a_schedule_keeps_its_time_zone)
+{
+    static const char *const BAD[] = {"CET", "UTC+2", "+02:00", "Europe/Nowhere",
+                                      "Europe/Berlin+2"};
+    stage_events(w, "", "");
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_has(log_of(command(w, 2, text("schedule add a @daily --timezone %s", BAD[i]))),
+                   "is not a time zone");
+    assert_has(log_of(command(w, 2, "schedule add a --at 2100-01-01 --timezone Asia/Tokyo")),
+               "carries its own");
+    command(w, 0, "schedule add a @daily --payload 1");
+    command(w, 0, "schedule add a @daily --payload 1 --timezone asia/kathmandu");
+    assert_has(output_of(command(w, 0, "schedule list --json")), "T18:15:00Z");
+    sql(w, "UPDATE pgcrier.schedule SET next_at = '2020-01-01Z', try_at = '2020-01-01Z'");
+    start(w, "run");
+    await(holds(w, "SELECT headers ->> 'scheduled_for' LIKE '%T18:15:00Z' FROM outbox"));
+    assert_true(
+        holds(w, "SELECT next_at = fired_at + interval '24h' FROM pgcrier.schedule_list()"));
+    /* These clocks change by half an hour. */
+    assert_true(holds(w, "pgcrier.cron_next('15 2 * * *', '2024-10-05 12:00Z', timezone => "
+                         "'Australia/Lord_Howe') = '2024-10-06 02:30+11'"));
+}

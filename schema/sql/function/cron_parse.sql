@@ -1,7 +1,8 @@
 CREATE OR REPLACE FUNCTION pgcrier.cron_parse(expression text) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     -- The one parser: five bit masks, for minute, hour, day, month and weekday (0 is Sunday). A day
-    -- field that is * gives 0. It refuses an expression that is malformed or can never match.
+    -- field that is * gives 0. A sixth number is 1 if the minute or the hour begins with *. It refuses
+    -- an expression that is malformed or can never match.
 DECLARE
     titles constant text[] := ARRAY['minute', 'hour', 'day of the month', 'month', 'day of the week'];
     lows constant int[] := ARRAY[0, 0, 1, 1, 0];
@@ -57,5 +58,5 @@ BEGIN
         WHERE masks[4] >> month::int & 1 = 1 AND masks[3] & (2::bigint << days) - 1 <> 0) THEN
         RAISE EXCEPTION '"%" never fires: none of its months has such a day', expression USING ERRCODE = 'CR004';
     END IF;
-    RETURN masks;
+    RETURN masks || (fields[1] ^@ '*' OR fields[2] ^@ '*')::int::bigint;
 END $$;

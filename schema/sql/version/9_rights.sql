@@ -40,6 +40,10 @@ UPDATE pgcrier.feed SET mapping = mapping || jsonb_build_object(
     'live', format('%s IN (''pending'', ''processing'')', mapping ->> 'state'))
 WHERE mapping ->> 'kind' = 'inbox';
 
+ALTER TABLE pgcrier.schedule ADD timezone text NOT NULL DEFAULT 'UTC'; -- of the cron expression
+DROP FUNCTION IF EXISTS pgcrier.cron_next(text, timestamptz, boolean), pgcrier.schedule_list(text),
+                        pgcrier.schedule_add(text, text, regclass, json, text, timestamptz);
+
 -- The real functions replace these two after the steps.
 CREATE FUNCTION pgcrier.guard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE FUNCTION pgcrier.schedule_guard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
@@ -47,7 +51,7 @@ CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF outbox, mapping, made ON pgcrier
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('outbox', 'mapping', 'made');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF target, source, mapping ON pgcrier.feed
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('target', 'source', 'mapping');
-CREATE TRIGGER guard_new BEFORE INSERT OR UPDATE OF tenant, name, outbox, cron, event, next_at ON pgcrier.schedule
+CREATE TRIGGER guard_new BEFORE INSERT OR UPDATE OF tenant, name, outbox, cron, timezone, event, next_at ON pgcrier.schedule
 FOR EACH ROW WHEN (NOT has_table_privilege(NEW.outbox, 'INSERT') OR row_security_active(NEW.outbox))
 EXECUTE FUNCTION pgcrier.schedule_guard();
 CREATE TRIGGER guard_early BEFORE UPDATE OF try_at ON pgcrier.schedule
