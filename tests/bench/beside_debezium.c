@@ -28,8 +28,8 @@ static void compare_drains(struct bench *b, int bytes)
         const char *name, *flags;
         bool plain;
     } OURS[] = {{"pgcrier", EVENTS},
-                {"pgcrier, deleting", EVENTS " --after-publish delete"},
-                {"the plain loop", EVENTS, true}};
+                {"pgcrier, marking", EVENTS " --progress column"},
+                {"the plain loop", EVENTS " --progress column", true}};
     struct backlog backlog = {INTO_EVENTS, bytes > 1000 ? b->rows / 8 : b->rows, bytes, 10000};
     size_t count;
     const struct peer *peers = peers_get(b, &count);

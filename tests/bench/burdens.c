@@ -30,9 +30,10 @@ static void lay(struct bench *b, enum burden burden, const char *flags)
                    "'[]'::jsonb END FROM generate_series(1, 100001) n");
         pgcrier_run(b, text("run --drain %s", flags), 1);
     } else if (burden == KEPT) {
-        run_sql(b, text("INSERT INTO outbox (event_id, published, published_at) SELECT "
-                        "md5('')::uuid, true, now() FROM generate_series(1, %ld)",
+        run_sql(b, text("INSERT INTO outbox (event_id) SELECT md5(n::text)::uuid FROM "
+                        "generate_series(1, %ld) n",
                         20 * b->rows));
+        pgcrier_run(b, text("run --drain %s", flags), 0);
         run_sql(b, "VACUUM ANALYZE outbox");
     }
 }

@@ -139,8 +139,9 @@ MEASURE(schedules)
         run_sql(b, "UPDATE pgcrier.schedule SET next_at = now(), try_at = now()");
         began = seconds_now();
         struct process sidecar = pgcrier_start(b, text("run %s", flags));
-        while (!run_sql(b, text("SELECT 1 FROM outbox WHERE id >= %ld AND published", 2 * count)) &&
-               seconds_now() < began + 300)
+        const char *is_out = "SELECT 1 FROM pgcrier.schedule HAVING min(next_at) > now() AND "
+                             "pgcrier.is_delivered('outbox', (SELECT max(id) FROM outbox))";
+        while (!run_sql(b, is_out) && seconds_now() < began + 300)
             uv_sleep(50);
         figure_add(b, "Schedules", "schedules/s", "firing and publishing",
                    (double)count / (seconds_now() - began));
