@@ -12,9 +12,15 @@ static void check_whole(const struct settings *settings, struct sources *sources
     if (backoff->initial_ms > backoff->max_ms)
         sources_complain(sources,
                          "listen_reconnect.initial_delay is above listen_reconnect.max_delay");
+    if (settings->database_password_file && settings->database_password_command)
+        sources_complain(
+            sources, "database_password_command and database_password_file are both set; keep one");
     /* After a mistake, what is missing is probably only misspelled. */
     if (sources->problems->count)
         return;
+    struct error error;
+    if (!kafka_settings_check_login(&settings->kafka, &error))
+        sources_complain(sources, "%s", error.message);
     if (needs & NEEDS_TABLES &&
         settings->declared.outbox_count + settings->declared.feed_count == 0)
         sources_complain(sources, "no table is named; give --table, or outboxes in a file");
@@ -35,6 +41,11 @@ void settings_load(struct settings *settings, int argc, char **argv, char **envi
         sources_read_file(&sources, config->value);
     assign_all(settings, &sources, SCOPE_PROCESS, settings, SIZE_MAX);
     assign_all(settings, &sources, SCOPE_COMMAND, settings, SIZE_MAX);
+    settings->database_password =
+        credential_new("database_password_command", settings->database_password_command,
+                       settings->login_command_timeout_ms);
+    settings->kafka.token = credential_new("kafka_token_command", settings->kafka.token_command,
+                                           settings->login_command_timeout_ms);
     feeds_declare(settings, &sources);
     outboxes_declare(settings, &sources);
     check_whole(settings, &sources, needs);
@@ -49,6 +60,8 @@ void settings_free(struct settings *settings)
     for (size_t i = 0; i < settings->declared.feed_count; i++)
         feeds_free_one(&settings->declared.feeds[i]);
     free(settings->declared.feeds);
+    credential_free(settings->database_password);
+    credential_free(settings->kafka.token);
     assign_free(SCOPE_PROCESS, settings);
     assign_free(SCOPE_COMMAND, settings);
     list_free(&settings->arguments.words);

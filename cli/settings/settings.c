@@ -35,6 +35,7 @@ struct pg_target settings_database(const struct settings *settings, struct log *
 {
     return (struct pg_target){.url = settings->database_url,
                               .password_file = settings->database_password_file,
+                              .password = settings->database_password,
                               .timeout_ms = settings->query_timeout_ms,
                               .log = log};
 }

@@ -39,6 +39,9 @@ struct settings {
     const char *config;
     const char *database_url;
     const char *database_password_file;
+    const char *database_password_command;
+    struct credential *database_password; /* That command's. */
+    uint64_t login_command_timeout_ms;
     uint64_t pool_size;
     uint64_t query_timeout_ms;
     bool auto_migrate;

@@ -1,5 +1,6 @@
 #include "publisher/sink/kafka_transaction.h"
 
+#include "runtime/kafka/advice.h"
 #include "runtime/kafka/probe.h"
 #include "runtime/timer.h"
 
@@ -26,6 +27,7 @@ static bool fail(struct error *error, const char *id, rd_kafka_resp_err_t code, 
     bool denied = code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
                   code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
     error_set(error, denied ? ERROR_FATAL : ERROR_TRANSIENT, "Kafka transaction: %s", reason);
+    kafka_advise(error);
     if (denied)
         error_hint(error,
                    "exactly-once needs Write on the transactional id %s, Read on the group "

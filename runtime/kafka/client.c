@@ -1,23 +1,17 @@
 #include "runtime/kafka/client.h"
 
 #include "runtime/job.h"
-#include "runtime/secret.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <syslog.h>
-#include <time.h>
-
-/* The token's own expiry is the broker's business; this only sets how often the file is read. */
-#define TOKEN_REREAD_MS 60000
 
 struct kafka_client {
+    struct kafka_origin origin; /* First, for the client is its handle's opaque. */
     uv_async_t wake;
     rd_kafka_t *handle;
     rd_kafka_queue_t *queue;
     rd_kafka_queue_t *records;
-    const struct kafka_settings *settings;
-    struct log *log;
     const struct kafka_events *events;
     void *data;
     _Atomic(char *) complaint; /* librdkafka's threads set it */
@@ -38,14 +32,15 @@ struct call {
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
 {
     (void)level;
-    log_write(rd_kafka_opaque(handle), LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
+    const struct kafka_origin *origin = rd_kafka_opaque(handle);
+    log_write(origin->log, LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
 }
 
 static void on_client_log(const rd_kafka_t *handle, int level, const char *facility,
                           const char *text)
 {
     struct kafka_client *client = rd_kafka_opaque(handle);
-    log_write(client->log, LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
+    log_write(client->origin.log, LOG_LEVEL_DEBUG, "librdkafka", "%s: %s", facility, text);
     const char *after_thread = strstr(text, "]: ");
     if ((level <= LOG_WARNING && strcmp(facility, "CONFWARN") != 0) ||
         strstr(text, "encountered error"))
@@ -70,58 +65,44 @@ static void on_throttle(rd_kafka_t *handle, const char *broker, int32_t broker_i
         client->events->throttled((uint64_t)ms, client->data);
 }
 
-static void renew_token(rd_kafka_t *handle, const char *path, struct log *log)
-{
-    struct error error;
-    char *token = secret_read(path, log, &error);
-    int64_t expiry = (int64_t)time(NULL) * 1000 + TOKEN_REREAD_MS;
-    if (!token || rd_kafka_oauthbearer_set_token(handle, token, expiry, "pgcrier", NULL, 0,
-                                                 error.message, sizeof error.message))
-        rd_kafka_oauthbearer_set_token_failure(handle, error.message);
-    free(token);
-}
-
 static rd_kafka_t *make_handle(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                               const struct kafka_settings *settings, struct log *log,
-                               struct error *error)
+                               struct kafka_origin *origin, struct error *error)
 {
+    rd_kafka_conf_set_opaque(conf, origin);
+    kafka_token_configure(origin->settings, conf);
     int events = RD_KAFKA_EVENT_ERROR;
     events |= type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0;
-    events |= settings->token_file ? RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH : 0;
     rd_kafka_conf_set_events(conf, events);
     char reason[400];
     rd_kafka_t *handle = rd_kafka_new(type, conf, reason, sizeof reason);
     if (!handle) {
         rd_kafka_conf_destroy(conf);
         error_set(error, ERROR_SETTINGS, "librdkafka refuses its settings: %s", reason);
-    } else if (settings->token_file) {
-        renew_token(handle, settings->token_file, log);
+    } else {
+        kafka_token_start(origin->settings, handle);
     }
     return handle;
 }
 
 rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                             const struct kafka_settings *settings, struct log *log,
-                             struct error *error)
+                             struct kafka_origin *origin, struct error *error)
 {
     if (!conf)
         return NULL;
-    rd_kafka_conf_set_opaque(conf, log);
     rd_kafka_conf_set_log_cb(conf, on_log);
-    return make_handle(type, conf, settings, log, error);
+    return make_handle(type, conf, origin, error);
 }
 
-bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
-                        const struct kafka_settings *settings, struct log *log, struct error *error)
+bool kafka_handle_event(rd_kafka_event_t *event, const struct kafka_settings *settings,
+                        struct error *error)
 {
-    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH &&
-        settings->token_file)
-        renew_token(handle, settings->token_file, log);
     if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR)
         return false;
     error_set(error, ERROR_CONNECTION, "%s", rd_kafka_event_error_string(event));
-    if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION)
+    if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
+        credential_doubt(settings->token);
         kafka_settings_explain_login(settings, error);
+    }
     return true;
 }
 
@@ -142,7 +123,7 @@ static void on_wake(uv_async_t *wake)
         if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR)
             while ((message = rd_kafka_event_message_next(event)))
                 client->events->reported(message, client->data);
-        else if (kafka_handle_event(client->handle, event, client->settings, client->log, &error))
+        else if (kafka_handle_event(event, client->origin.settings, &error))
             client->events->troubled(rd_kafka_event_error_is_fatal(event)
                                          ? RD_KAFKA_RESP_ERR__FATAL
                                          : rd_kafka_event_error(event),
@@ -162,15 +143,13 @@ struct kafka_client *kafka_client_open(uv_loop_t *loop, rd_kafka_type_t type,
     if (!conf)
         return NULL;
     struct kafka_client *client = memory_zeroed(1, sizeof *client);
-    *client =
-        (struct kafka_client){.settings = settings, .log = log, .events = events, .data = data};
-    rd_kafka_conf_set_opaque(conf, client);
+    *client = (struct kafka_client){.origin = {settings, log}, .events = events, .data = data};
     rd_kafka_conf_set_log_cb(conf, on_client_log);
     if (events->throttled)
         rd_kafka_conf_set_throttle_cb(conf, on_throttle);
     if (events->configure)
         events->configure(conf, data);
-    client->handle = make_handle(type, conf, settings, log, error);
+    client->handle = make_handle(type, conf, &client->origin, error);
     if (!client->handle) {
         free(kafka_client_take_complaint(client));
         free(client);

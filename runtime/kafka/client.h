@@ -2,7 +2,7 @@
  * Loop thread only. */
 #pragma once
 
-#include "runtime/kafka/settings.h"
+#include "runtime/kafka/token.h"
 
 #include <uv.h>
 
@@ -21,13 +21,12 @@ struct kafka_events {
     void (*configure)(rd_kafka_conf_t *conf, void *data);
 };
 
-/* A handle for code that may block; the caller destroys it. Takes `conf`. NULL on failure. */
+/* A handle for code that may block; the caller destroys it. Takes `conf`, and `origin` must outlive
+ * it. NULL on failure. */
 rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                             const struct kafka_settings *settings, struct log *log,
-                             struct error *error);
+                             struct kafka_origin *origin, struct error *error);
 /* Deals with an event that any handle can get. True if it was an error, which it describes. */
-bool kafka_handle_event(rd_kafka_t *handle, rd_kafka_event_t *event,
-                        const struct kafka_settings *settings, struct log *log,
+bool kafka_handle_event(rd_kafka_event_t *event, const struct kafka_settings *settings,
                         struct error *error);
 
 /* `settings` and `log` must outlive the loop. NULL on failure. */

@@ -13,8 +13,8 @@ static void serve(struct kafka_probe *probe, struct error *error)
     struct error complaint;
     for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(queue, 0));
          rd_kafka_event_destroy(event))
-        if (kafka_handle_event(probe->handle, event, probe->settings, probe->log, &complaint) &&
-            error && rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+        if (kafka_handle_event(event, probe->settings, &complaint) && error &&
+            rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
             snprintf(error->message, sizeof error->message, "%s", complaint.message);
             if (*complaint.hint)
                 error_hint(error, "%s", complaint.hint);
@@ -44,10 +44,17 @@ bool kafka_probe_open(struct kafka_probe *probe, const struct kafka_settings *se
     struct kafka_inflow *inflow = kafka_inflow_new();
     if (conf)
         kafka_inflow_configure(inflow, conf);
-    *probe = (struct kafka_probe){kafka_handle_new(RD_KAFKA_CONSUMER, conf, settings, log, error),
-                                  settings, log, inflow};
+    *probe = (struct kafka_probe){NULL, settings, log, inflow, {settings, log}};
+    probe->handle = kafka_handle_new(RD_KAFKA_CONSUMER, conf, &probe->origin, error);
     if (!probe->handle)
         return false;
+    /* The token's command has a deadline of its own, which may be longer than that of a question.
+     */
+    char *token =
+        settings->token ? credential_get(settings->token, log, &(uint64_t){0}, error) : NULL;
+    if (settings->token && !token)
+        return false;
+    free(token);
     if (kafka_describe_cluster(probe->handle, error))
         return true;
     serve(probe, error);

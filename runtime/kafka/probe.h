@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/kafka/describe.h"
-#include "runtime/kafka/settings.h"
+#include "runtime/kafka/token.h"
 #include "runtime/record.h"
 
 struct kafka_probe {
@@ -10,6 +10,7 @@ struct kafka_probe {
     const struct kafka_settings *settings;
     struct log *log;
     struct kafka_inflow *inflow;
+    struct kafka_origin origin; /* Its handle points here, so an open probe must not be moved. */
 };
 
 /* Fails unless a broker answers. Close it either way. `group` may be NULL; it is never joined. */

@@ -1,4 +1,5 @@
 #include "runtime/kafka/producer.h"
+#include "runtime/kafka/advice.h"
 
 #include "runtime/backoff.h"
 #include "runtime/invariant.h"
@@ -72,8 +73,10 @@ static void halt(struct kafka_producer *producer, const struct error *cause)
 {
     if (producer->state != HANDLE_OPEN)
         return;
+    struct error advised = *cause;
+    kafka_advise(&advised);
     if (producer->failures > 1)
-        outage_begin(&producer->halts, cause);
+        outage_begin(&producer->halts, &advised);
     give_up(producer, 0, cause->message);
 }
 

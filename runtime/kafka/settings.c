@@ -2,10 +2,13 @@
 
 #include "runtime/secret.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #define FIRST_WITH_KAFKA_4_SCRAM 0x020601ff
+/* librdkafka uses it only with its own OIDC client, which some builds lack. */
+#define EXTENSIONS "sasl.oauthbearer.extensions"
 
 /* `allowed` holds the harmless values, each between spaces. */
 static const struct guarded_property {
@@ -82,12 +85,46 @@ static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, stru
     return error_set(error, ERROR_SETTINGS, "%s", reason);
 }
 
+/* NAME=VALUE between commas, as RFC 7628 allows them. */
+static bool split_extensions(const char *text, struct list *extensions)
+{
+    char *copy = memory_text(text);
+    bool valid = true;
+    for (char *rest = copy, *value; valid && (value = strsep(&rest, ","));) {
+        char *name = strsep(&value, "=");
+        name += strspn(name, " ");
+        valid = *name && value && strcmp(name, "auth") != 0;
+        for (const char *c = name; valid && *c; c++)
+            valid = isascii(*c) && isalpha(*c);
+        for (const char *c = value; valid && *c; c++)
+            valid = isascii(*c) && isprint(*c);
+        if (valid) {
+            list_add(extensions, name);
+            list_add(extensions, value);
+        }
+    }
+    free(copy);
+    return valid;
+}
+
+static bool check_extensions(const char *text, struct error *error)
+{
+    struct list extensions = {0};
+    bool valid = split_extensions(text, &extensions);
+    list_free(&extensions);
+    return valid || error_set(error, ERROR_SETTINGS,
+                              EXTENSIONS " takes NAME=VALUE pairs between commas, in printable "
+                                         "ASCII; a name has only letters, and is not auth");
+}
+
 bool kafka_property_check(const char *name, const char *value, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(GUARDED); i++)
         if (breaks_promise(&GUARDED[i], plain_name(name), value))
             return error_set(error, ERROR_SETTINGS, "%s=%s is refused: %s", name, value,
                              GUARDED[i].reason);
+    if (strcmp(name, EXTENSIONS) == 0)
+        return check_extensions(value, error);
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     bool known = set(conf, name, value, error);
     rd_kafka_conf_destroy(conf);
@@ -109,6 +146,46 @@ void kafka_property_names(struct list *names)
     free(table);
 }
 
+static bool property_has(const struct kafka_settings *settings, const char *name, const char *part)
+{
+    const char *value = property(settings, name);
+    return value && strcasestr(value, part);
+}
+
+static bool uses_mechanism(const struct kafka_settings *settings, const char *name)
+{
+    return property_has(settings, "sasl.mechanism", name) ||
+           property_has(settings, "sasl.mechanisms", name);
+}
+
+bool kafka_settings_have_token(const struct kafka_settings *settings)
+{
+    return settings->token_file || settings->token_command;
+}
+
+bool kafka_settings_check_login(const struct kafka_settings *settings, struct error *error)
+{
+    bool oidc = property_has(settings, "sasl.oauthbearer.method", "oidc");
+    if (settings->token_command && (settings->token_file || oidc))
+        return error_set(error, ERROR_SETTINGS, "kafka_token_command and %s are both set; keep one",
+                         oidc ? "sasl.oauthbearer.method=oidc" : "kafka_token_file");
+    if (settings->token_command && !(uses_mechanism(settings, "OAUTHBEARER") &&
+                                     property_has(settings, "security.protocol", "SASL")))
+        return error_set(error, ERROR_SETTINGS,
+                         "kafka_token_command needs -X sasl.mechanism=OAUTHBEARER and -X "
+                         "security.protocol=SASL_SSL");
+    if (property(settings, EXTENSIONS) && !kafka_settings_have_token(settings) && !oidc)
+        return error_set(error, ERROR_SETTINGS,
+                         EXTENSIONS " needs a token, from kafka_token_command or kafka_token_file");
+    return true;
+}
+
+void kafka_settings_extensions(const struct kafka_settings *settings, struct list *extensions)
+{
+    if (property(settings, EXTENSIONS))
+        split_extensions(property(settings, EXTENSIONS), extensions);
+}
+
 void kafka_settings_hide_secrets(const struct kafka_settings *settings, struct log *log)
 {
     static const char *const MARKS[] = {"password", "secret",      "passphrase",
@@ -119,10 +196,12 @@ void kafka_settings_hide_secrets(const struct kafka_settings *settings, struct l
                 log_hide(log, settings->properties.items[i].value);
 }
 
-static bool set_all(rd_kafka_conf_t *conf, const struct pairs *pairs, struct error *error)
+static bool set_all(rd_kafka_conf_t *conf, const struct pairs *pairs, const char *except,
+                    struct error *error)
 {
     for (size_t i = 0; i < pairs->count; i++)
-        if (!set(conf, pairs->items[i].name, pairs->items[i].value, error))
+        if (strcmp(pairs->items[i].name, except) != 0 &&
+            !set(conf, pairs->items[i].name, pairs->items[i].value, error))
             return false;
     return true;
 }
@@ -145,7 +224,9 @@ rd_kafka_conf_t *kafka_settings_configure(const struct kafka_settings *settings,
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(common); i++)
         ok = set(conf, common[i][0], common[i][1], error);
-    ok = ok && set_all(conf, defaults, error) && set_all(conf, &settings->properties, error);
+    ok = ok && set_all(conf, defaults, "", error) &&
+         set_all(conf, &settings->properties, kafka_settings_have_token(settings) ? EXTENSIONS : "",
+                 error);
     if (ok && settings->password_file) {
         char *password = secret_read(settings->password_file, log, error);
         ok = password && set(conf, "sasl.password", password, error);
@@ -182,15 +263,15 @@ kafka_partitioner_fn *kafka_settings_partitioner(const struct kafka_settings *se
 
 bool kafka_settings_explain_login(const struct kafka_settings *settings, struct error *error)
 {
-    const char *mechanism = property(settings, "sasl.mechanism");
-    mechanism = mechanism ? mechanism : property(settings, "sasl.mechanisms");
-    bool too_old = mechanism && strcasestr(mechanism, "SCRAM") &&
-                   rd_kafka_version() < FIRST_WITH_KAFKA_4_SCRAM;
+    bool too_old =
+        uses_mechanism(settings, "SCRAM") && rd_kafka_version() < FIRST_WITH_KAFKA_4_SCRAM;
     if (too_old)
         error_hint(error,
                    "this is librdkafka %s, which cannot log in to Kafka 4 with SCRAM even with the "
                    "right password; use librdkafka 2.6.1 or later, or PLAIN over TLS",
                    rd_kafka_version_str());
+    else if (strstr(error->message, "kafka_token_command"))
+        error_hint(error, "its output is never shown, so run it by hand, as the same user");
     else
         error_hint(error, "check sasl.mechanism, sasl.username and the password or token");
     return too_old;

@@ -1,8 +1,8 @@
 /* From the user's Kafka settings to a librdkafka configuration. */
 #pragma once
 
+#include "runtime/credential.h"
 #include "runtime/list.h"
-#include "runtime/log.h"
 
 #include <librdkafka/rdkafka.h>
 
@@ -11,6 +11,8 @@ struct kafka_settings {
     struct pairs properties;
     const char *password_file;
     const char *token_file;
+    const char *token_command;
+    struct credential *token; /* That command's. */
 };
 
 enum kafka_partitioner {
@@ -29,6 +31,11 @@ typedef int32_t kafka_partitioner_fn(const rd_kafka_topic_t *topic, const void *
 bool kafka_property_check(const char *name, const char *value, struct error *error);
 /* Adds the names of all of librdkafka's properties. */
 void kafka_property_names(struct list *names);
+/* Refuses settings for logging in that contradict each other, or would do nothing. */
+bool kafka_settings_check_login(const struct kafka_settings *settings, struct error *error);
+bool kafka_settings_have_token(const struct kafka_settings *settings);
+/* Adds the name and then the value of each SASL extension that goes with that token. */
+void kafka_settings_extensions(const struct kafka_settings *settings, struct list *extensions);
 void kafka_settings_hide_secrets(const struct kafka_settings *settings, struct log *log);
 
 /* The user's properties over `defaults` over those that suit any client. Reads the password file.

@@ -2,6 +2,7 @@
 
 #include "runtime/backoff.h"
 #include "runtime/invariant.h"
+#include "runtime/kafka/advice.h"
 #include "runtime/state.h"
 
 #define FRESH_MS 60000
@@ -73,8 +74,11 @@ static uint64_t recheck_at(uint64_t failures)
 void kafka_topics_block(struct kafka_topics *topics, struct kafka_topic *topic,
                         const struct error *cause)
 {
-    if (cause)
-        outage_begin(&topic->outage, cause);
+    if (cause) {
+        struct error advised = *cause;
+        kafka_advise(&advised);
+        outage_begin(&topic->outage, &advised);
+    }
     set_state(topics, topic, TOPIC_BLOCKED, cause ? cause->message : "a leader is slow to answer");
     topic->proven = false;
     /* This also makes the answer to an open inquiry unwanted, for it may be older than the fault.

@@ -73,6 +73,10 @@ PGconn *pg_target_connect(const struct pg_target *target, struct error *error)
         password = secret_read(target->password_file, target->log, error);
         if (!password)
             return NULL;
+    } else if (target->password) {
+        password = credential_get(target->password, target->log, &(uint64_t){0}, error);
+        if (!password)
+            return NULL;
     }
     /* What stands before the URL is a default, and what stands after it overrides the URL. */
     const char *const parameters[][2] = {
@@ -103,6 +107,8 @@ PGconn *pg_target_connect(const struct pg_target *target, struct error *error)
     if (PQstatus(connection) == CONNECTION_OK && PQsetnonblocking(connection, 1) == 0 &&
         PQenterPipelineMode(connection))
         return connection;
+    if (PQconnectionUsedPassword(connection))
+        credential_doubt(target->password);
     pg_error_from_connection(error, connection);
     PQfinish(connection);
     return NULL;
