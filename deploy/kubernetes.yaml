@@ -43,6 +43,8 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: database, mountPath: /run/secrets/database, readOnly: true}
+            - {name: scratch, mountPath: /tmp} # `verify` sorts there.
       volumes:
+        - {name: scratch, emptyDir: {}}
         - name: database
           secret: {secretName: shop-database}

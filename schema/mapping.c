@@ -196,7 +196,10 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
     pairs_set(&mapping->sql, "table", outbox->queue.sql);
     pairs_set(&mapping->sql, "layout", LAYOUT_NAMES[outbox->layout]);
     put(mapping, "tombstone",
-        row->payload ? quote_expression(row->payload, " IS NULL") : memory_text("false"));
+        outbox->layout == LAYOUT_ENTITY && outbox_may_send_tombstones(outbox)
+            ? memory_text("lower(change_type) IN ('deleted', 'delete')")
+        : row->payload ? quote_expression(row->payload, " IS NULL")
+                       : memory_text("false"));
     receipts_map(mapping, outbox, table);
     put(mapping, "encoding",
         memory_format("%d %d %d %d %s %s", outbox->layout, outbox->format + 100 * outbox->encoding,
