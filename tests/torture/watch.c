@@ -18,9 +18,10 @@
 #define INBOX(table, topic, outbox)                                                                \
     {                                                                                              \
         table, outbox,                                                                             \
-            "SELECT coalesce(sum(next_offset), 0) FROM " table                                     \
-            "_offsets HAVING NOT EXISTS (SELECT FROM " table " WHERE source = '" topic             \
-            "' AND idempotency_key = " NEWEST("event_id::text", outbox) ")",                       \
+            "SELECT coalesce(sum(next_offset), 0) FROM " table "_offsets HAVING " NEWEST(          \
+                "id", outbox) " IS NOT NULL AND NOT EXISTS (SELECT FROM " table                    \
+                              " WHERE source = '" topic                                            \
+                              "' AND idempotency_key = " NEWEST("event_id::text", outbox) ")",     \
             "pgcrier.feed_status(1)"                                                               \
     }
 #define MIRROR(table, outbox)                                                                      \
