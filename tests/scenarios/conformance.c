@@ -174,6 +174,8 @@ CASE(verifies_tls_and_waits_for_the_right_password)
 {
     stage_sink(w, sink, 0, "");
     struct far_end *end = w->far_end;
+    if (end->type->demand_tls)
+        end->type->demand_tls(end);
     bool is_kafka = strcmp(sink, "kafka") == 0;
     const char *password = text("%s/password", end->folder);
     const char *stranger = certificate_make(w->folder, "stranger").file;

@@ -65,6 +65,8 @@ static struct script draw_script(void)
     model.delay_odds = script.local ? 0 : PICK(0, 100, 15);
     for (int i = 0; i < model.table_count; i++) {
         model.settings[i] = draw_settings(i, script.local);
+        if (!model.strictly_once && once_in(2))
+            model.settings[i].sink = (int)PICK(SINK_WEBHOOK, SINK_NATS, SINK_RABBITMQ);
         model.tables[i].schedule_at = once_in(6) ? world_now() + draw(script.writing) : NEVER;
         model.tables[i].has_receipts = !once_in(3);
         model.topics[i * TOPICS + 1].compacted = once_in(5);

@@ -1,6 +1,7 @@
 #include "sim/sidecar.h"
 
 #include "sim/broker.h"
+#include "sim/carrier.h"
 #include "sim/database.h"
 
 #include <inttypes.h>
@@ -217,6 +218,10 @@ static struct core_outbox equip(struct sidecar *sidecar, int table)
     sidecar->bells[table] = (struct sim_bell){sidecar, table};
     sim_store_init(&sidecar->stores[table], sidecar, table);
     sim_sink_init(&sidecar->sinks[table], sidecar, table);
+    if (settings->sink != SINK_KAFKA)
+        return (struct core_outbox){
+            settings, &sidecar->stores[table].store, sim_carrier_new(sidecar, table),
+            settings->dead_letter_topic ? sim_carrier_new(sidecar, table) : NULL};
     if (settings->dead_letter_topic)
         sim_sink_init(&sidecar->letter_sinks[table], sidecar, table);
     return (struct core_outbox){

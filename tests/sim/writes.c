@@ -54,13 +54,14 @@ static void record_flaws(struct request *request, const struct store_settlement 
             item->claim ? find_row(request->table, blamed) : &request->table->rows[blamed->id - 1];
         if (!row || row->state != ROW_PENDING)
             continue;
-        row->attempts = row->failed ? row->attempts + 1 : 1;
-        bool quarantined = flaw->final || row->attempts >= (int)settings->max_attempts;
+        row->attempts = (row->failed ? row->attempts : 0) + !flaw->spared;
+        bool quarantined =
+            flaw->final || (!flaw->spared && row->attempts >= (int)settings->max_attempts);
         row->failed = true;
         row->announced = false;
-        row->next_try_at =
-            quarantined ? NEVER
-                        : world_now() + (settings->retry_delay_ms * MS << (row->attempts - 1));
+        row->next_try_at = quarantined ? NEVER
+                                       : world_now() + (settings->retry_delay_ms * MS
+                                                        << (flaw->spared ? 0 : row->attempts - 1));
         *APPEND(result->failures, result->failure_count) =
             (struct store_failure){i, row->attempts, quarantined};
     }

@@ -83,8 +83,7 @@ const char *far_end_settings(const struct far_end *end, int port)
         &(struct far_access){"127.0.0.1", port, NULL, text("%s/password", end->folder)});
 }
 
-/* Dead letters are no events. */
-static void show_arrivals(struct events *seen, void *data)
+void far_end_show(struct events *seen, void *data)
 {
     struct far_end *end = data;
     for (size_t i = 0, count = far_end_collect(end); i < count; i++) {
@@ -98,5 +97,5 @@ static void show_arrivals(struct events *seen, void *data)
 
 struct verdict far_end_judge(struct far_end *end, PGconn *db)
 {
-    return checker_run_with(db, show_arrivals, end);
+    return checker_run_with(db, far_end_show, end);
 }

@@ -51,6 +51,9 @@ struct far_end_type {
     void (*collect)(struct far_end *end);
     /* Top-level YAML. */
     const char *(*settings)(const struct far_access *access);
+    /* Set if `tls_port` speaks TLS only after this, and `port` then no longer speaks anything else.
+     */
+    void (*demand_tls)(struct far_end *end);
 };
 
 struct rabbit;
@@ -70,6 +73,8 @@ size_t far_end_collect(struct far_end *end);
 const struct arrival *far_end_find(struct far_end *end, int64_t sequence);
 /* Settings for a sidecar that goes to that port, without TLS. */
 const char *far_end_settings(const struct far_end *end, int port);
+/* For checker_run_with(), with a far end as its data. Dead letters are left out. */
+void far_end_show(struct events *seen, void *data);
 struct verdict far_end_judge(struct far_end *end, PGconn *db);
 
 /* The webhook asks this first, on its own thread. A status of 0 leaves the answer to it. */

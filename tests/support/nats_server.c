@@ -7,6 +7,7 @@ struct server {
     struct process process;
     natsConnection *connection;
     jsCtx *streams;
+    bool is_secure;
     uint64_t collected[MOST_TOPICS];
     int capacities[MOST_TOPICS];
 };
@@ -19,8 +20,15 @@ void nats_check(natsStatus status)
 natsConnection *nats_server_connect(const struct far_end *end)
 {
     natsConnection *connection = NULL;
-    const char *url = text("nats://admin:admin@127.0.0.1:%d", end->port);
-    await(natsConnection_ConnectTo(&connection, url) == NATS_OK);
+    natsOptions *options;
+    nats_check(natsOptions_Create(&options));
+    natsOptions_SetURL(options, text("nats://admin:admin@127.0.0.1:%d", end->port));
+    if (((struct server *)end->state)->is_secure) {
+        natsOptions_SetSecure(options, true);
+        natsOptions_SkipServerVerification(options, true);
+    }
+    await(natsConnection_Connect(&connection, options) == NATS_OK);
+    natsOptions_Destroy(options);
     return connection;
 }
 
@@ -28,14 +36,14 @@ static void start(struct far_end *end)
 {
     struct server *server = end->state;
     const char *path = text("%s/nats.conf", end->folder);
+    const char *tls = text("tls {cert_file: '%s', key_file: '%s', timeout: 10}\n",
+                           end->certificate.file, end->certificate.key);
     file_write(path,
-               text("listen: 127.0.0.1:%d\nmax_payload: %d\njetstream {store_dir: '%s'}\n"
-                    "allow_non_tls: true\ntls {cert_file: '%s', key_file: '%s', timeout: 10}\n"
+               text("listen: 127.0.0.1:%d\nmax_payload: %d\njetstream {store_dir: '%s'}\n%s"
                     "authorization {timeout: 10, users: [{user: admin, password: admin},\n"
                     " {user: alice, password: '" FAR_END_PASSWORD "',\n"
                     "  permissions: {publish: {deny: '*" NATS_DENIED "'}}}]}\n",
-                    end->port, 2 * FAR_END_MAX_SIZE, end->folder, end->certificate.file,
-                    end->certificate.key));
+                    end->port, 2 * FAR_END_MAX_SIZE, end->folder, server->is_secure ? tls : ""));
     server->process =
         process_start(AS_ME, text("%s/nats", end->folder), text("nats-server -c %s", path));
     server->connection = nats_server_connect(end);
@@ -50,6 +58,13 @@ static void stop(struct far_end *end)
     server->streams = NULL;
     server->connection = NULL;
     process_end(&server->process, SIGKILL);
+}
+
+static void demand_tls(struct far_end *end)
+{
+    stop(end);
+    ((struct server *)end->state)->is_secure = true;
+    start(end);
 }
 
 static void add_topic(struct far_end *end, const char *name, int capacity)
@@ -135,8 +150,8 @@ static const char *settings(const struct far_access *access)
 
 struct far_end *far_nats(const char *folder)
 {
-    static const struct far_end_type TYPE = {"nats",    start,   stop,    stop,
-                                             add_topic, collect, settings};
+    static const struct far_end_type TYPE = {"nats",    start,   stop,     stop,
+                                             add_topic, collect, settings, demand_tls};
     struct far_end *end = far_end_new(&TYPE, folder, sizeof(struct server));
     end->tls_port = end->port;
     end->certificate = certificate_make(end->folder, "server");

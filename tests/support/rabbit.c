@@ -82,7 +82,7 @@ void rabbit_check(amqp_connection_state_t connection)
 
 amqp_connection_state_t rabbit_connect(const struct rabbit *rabbit)
 {
-    await_within(3 * PATIENCE_MS, port_is_open(rabbit->port));
+    await_within(6 * PATIENCE_MS, port_is_open(rabbit->port));
     amqp_connection_state_t connection = amqp_new_connection();
     require(amqp_socket_open(amqp_tcp_socket_new(connection), "127.0.0.1", rabbit->port) == 0 &&
                 amqp_login(connection, "/", 0, AMQP_DEFAULT_FRAME_SIZE, 0, AMQP_SASL_METHOD_PLAIN,

@@ -81,7 +81,9 @@ static void blame(natsStatus status, struct error *error)
     free(why);
     if (is_login)
         error_hint(error, "check nats.credentials_file, or the user and password, or the token");
-    if (is_tls)
+    if (status == NATS_SECURE_CONNECTION_WANTED)
+        error_hint(error, "have the server require TLS, or use nats:// without nats.ca_file");
+    else if (is_tls)
         error_hint(error, "set nats.ca_file to the authority that signed the server's certificate, "
                           "and use a host name that the certificate has");
 }
