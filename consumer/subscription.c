@@ -13,6 +13,8 @@
 #define ADMISSION_MS 500
 /* A partition that has not moved for this long, and is not known to be idle, is stalled. */
 #define STALL_MS 20000
+/* An owner that has lasted this long would have reported a stall. */
+#define TRIAL_MS 25000
 
 enum state { UNSTARTED, STANDING_BY, WORKING, HALTING, RESTING, LEAVING, LEFT };
 
@@ -48,6 +50,7 @@ struct subscription {
     struct lease lease;
     bool beating;
     bool troubled; /* The last beat said so. */
+    bool proved;   /* The last beat said that this owner hides no stall. */
     uint64_t beat_at;
     uint64_t owned_at;
 
@@ -130,6 +133,12 @@ static const char *find_trouble(const struct subscription *s)
     return NULL;
 }
 
+static bool is_proved(const struct subscription *s)
+{
+    return lease_is_held(&s->lease) && (s->proved || partitions_are_tried(&s->partitions) ||
+                                        timer_now() >= s->owned_at + TRIAL_MS);
+}
+
 static void announce(const struct subscription *s)
 {
     struct buffer window = {0};
@@ -183,12 +192,13 @@ static void send_beat(struct subscription *s, uint64_t lease_ms, pg_done_fn *don
     if (held)
         s->stats.lag = s->reader ? reader_lag(s->reader) : -1;
     s->troubled = trouble != NULL;
+    s->proved = is_proved(s);
     s->stats.stalled = trouble || stopped;
     struct pg_request *request = pg_request_new(done, s);
     request->urgent = true;
     pg_request_add(request,
                    "SELECT * FROM pgcrier.feed_beat($1::text::regclass, $2, $3, $4, $5, "
-                   "nullif($6::int8, -1), $7, $8)",
+                   "nullif($6::int8, -1), $7, $8, $9)",
                    PG_PREPARED);
     pg_bind_text(request, s->settings->table.sql);
     pg_bind_text(request, s->settings->source);
@@ -198,6 +208,7 @@ static void send_beat(struct subscription *s, uint64_t lease_ms, pg_done_fn *don
     pg_bind_integer(request, held ? s->stats.lag : -1);
     pg_bind_text(request, safe);
     pg_bind_text(request, stopped || partitions_are_tried(&s->partitions) ? stops : NULL);
+    pg_bind_bool(request, s->proved);
     free(stops);
     free(safe);
     s->beating = true;
@@ -208,7 +219,8 @@ static void beat(struct subscription *s)
 {
     if (s->beating)
         return;
-    bool news = s->partitions.context.stops_changed || s->troubled != (find_trouble(s) != NULL);
+    bool news = s->partitions.context.stops_changed || s->troubled != (find_trouble(s) != NULL) ||
+                s->proved != is_proved(s);
     if (timer_now() < s->beat_at && !news) {
         timer_by(s->timer, s->beat_at);
         return;

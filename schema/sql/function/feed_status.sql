@@ -15,6 +15,11 @@ BEGIN
         source := nullif(f.source, '');
         owner := CASE WHEN pgcrier.is_alive(f.owner, f.watched, f.expires_at) THEN f.owner END;
         lag := CASE WHEN owner IS NOT NULL THEN f.lag END;
+        -- An owner takes 20 s to report a stall, and owners may keep changing sooner than that.
+        IF f.trouble IS NULL AND f.unproved_since < now() - interval '35s' THEN
+            f.trouble := 'a partition has not moved under the last few owners; their logs may say why';
+            f.trouble_since := least(f.trouble_since, f.unproved_since);
+        END IF;
         cause := nullif(concat_ws('; ',
             CASE WHEN owner IS NULL THEN 'no sidecar consumes for it; start pgcrier run, or read its log'
                  ELSE f.trouble END,

@@ -1,6 +1,9 @@
 -- The stopped partitions, as a JSON array. The tables beside each inbox and mirror get their new
 -- columns when they are next migrated.
 ALTER TABLE pgcrier.feed ADD stops jsonb NOT NULL DEFAULT '[]';
+-- When the lease was taken by the first of the owners that have neither got every partition to move
+-- nor lasted long enough to notice a stall; otherwise null.
+ALTER TABLE pgcrier.feed ADD unproved_since timestamptz;
 
 -- The records that a person has told an inbox or a mirror to pass over.
 CREATE TABLE pgcrier.skipped (
