@@ -87,6 +87,12 @@ static bool run_bare(struct pg_session *session, const char *const *statements, 
 
 static bool run_step(struct pg_session *session, const struct step *step, struct error *error)
 {
+    if (step->secret) {
+        PGresult *result = pg_session_query(session, error, step->statements.items[0],
+                                            PG_PARAMETERS(step->secret));
+        PQclear(result);
+        return result != NULL;
+    }
     return run_bare(session, (const char *const *)step->statements.items, step->statements.count,
                     error);
 }

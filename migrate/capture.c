@@ -1,26 +1,27 @@
 #include "migrate/capture.h"
 
+#include "migrate/capture_spec.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
+#include "runtime/secret.h"
 #include "runtime/text.h"
 #include "schema/layout.h"
 #include "schema/ledger.h"
-#include "schema/template.h"
 
 #include <strings.h>
 
 /* The SQLSTATE with which the server's side refuses a table. */
 #define REFUSED "42P16"
 
-struct capture {
+struct planning {
+    struct plan *plan;
+    struct pg_session *session;
     const struct outbox_settings *outbox;
-    const struct catalog_table *source;
-    struct list tracked;
-    struct list uses; /* Of each tracked column of a copy: as text, bytes or time. */
-    struct list excluded;
-    struct pairs copy;     /* A pattern for each column of our copy of a Debezium outbox. */
-    struct buffer pattern; /* The one that is being written. */
-    struct error *error;
+    struct buffer shared; /* The spec of every table, not yet closed. */
+    char *settings;       /* The same, closed. */
+    char *patterns;
+    char *key; /* Of entity.mask. It is NULL if none is used, or once its step is planned. */
+    char *key_id;
 };
 
 const struct table_name *capture_source(const struct outbox_settings *outbox)
@@ -30,264 +31,217 @@ const struct table_name *capture_source(const struct outbox_settings *outbox)
     return outbox->entity.capture.name ? &outbox->entity.capture : NULL;
 }
 
-static bool track(struct capture *capture, const char *name, const char *setting)
+static bool read_key(struct planning *planning, struct error *error)
 {
-    list_add(&capture->tracked, name);
-    return catalog_column(capture->source, name) ||
-           error_set(capture->error, ERROR_SETTINGS, "%s names column %s, which %s does not have",
-                     setting, name, capture_source(capture->outbox)->display);
-}
-
-/* A column may be excluded before it exists, but not by a name that is nearly another's. */
-static bool exclude(struct capture *capture, struct plan *plan, const char *name)
-{
-    const char *table = capture->outbox->entity.capture.display;
-    list_add(&capture->excluded, name);
-    if (catalog_column(capture->source, name))
+    const struct entity_settings *entity = &planning->outbox->entity;
+    bool is_used = false;
+    for (size_t i = 0; i < entity->mask.count; i++)
+        is_used = is_used || strcasecmp(entity->mask.items[i].value, "hmac") == 0;
+    if (!is_used)
         return true;
-    for (size_t i = 0; i < capture->source->column_count; i++) {
-        const char *other = capture->source->columns[i].name;
-        if (strcasecmp(other, name) == 0) {
-            error_set(capture->error, ERROR_SETTINGS,
-                      "entity.exclude names column %s, but %s spells it %s", name, table, other);
-            return error_hint(capture->error, "write a name with capitals in double quotes");
-        }
+    planning->key = secret_read(entity->mask_key_file, NULL, error);
+    if (!planning->key || !*planning->key ||
+        text_utf8_prefix(slice_of(planning->key)) != strlen(planning->key)) {
+        if (planning->key)
+            error_set(error, ERROR_SETTINGS, "%s is empty, or is not UTF-8 text",
+                      entity->mask_key_file);
+        error->class = ERROR_SETTINGS;
+        error_hint(error, "openssl rand -hex 32 makes a key");
+        return error_wrap(error, "mask_key_file");
     }
-    plan_warn(plan, "%s has no column %s; it will be excluded if it is added", table, name);
+    PGresult *result = pg_session_query(
+        planning->session, error,
+        "SELECT left(encode(sha256(convert_to('pgcrier' || $1, 'UTF8')), 'hex'), 16) AS id",
+        PG_PARAMETERS(planning->key));
+    planning->key_id = result ? memory_text(pg_text(result, 0, "id")) : NULL;
+    PQclear(result);
+    return planning->key_id != NULL;
+}
+
+static void add_key_step(struct planning *planning, bool is_required)
+{
+    if (!planning->key)
+        return;
+    struct step *step = plan_add_secret(
+        planning->plan,
+        memory_format("store the key for the masks of %s", planning->outbox->queue.display),
+        memory_format("SELECT pgcrier.capture_store_key('%s', $1)", planning->key_id),
+        planning->key, planning->outbox->entity.mask_key_file);
+    step->optional = !is_required;
+    planning->key = NULL;
+}
+
+/* The step of a table that is refused only raises the reason, so that it is reported as any other
+ * failure is. */
+static struct step *add_capture(struct planning *planning, const struct table_name *source,
+                                const char *refusal)
+{
+    const struct table_name *queue = &planning->outbox->queue;
+    char *what = memory_format("capture %s into %s", source->display, queue->display);
+    struct buffer text = {0};
+    if (refusal) {
+        buffer_add_text(&text, "RAISE SQLSTATE '" REFUSED "' USING MESSAGE = ");
+        quote_add_literal(&text, refusal);
+        return plan_add(planning->plan, what, buffer_take(&text));
+    }
+    buffer_format(&text, "%s, \"table\": ", buffer_text(&planning->shared));
+    text_add_json(&text, slice_of(source->sql));
+    buffer_add_char(&text, '}');
+    struct step *step =
+        plan_add_prepared(planning->plan, source, what,
+                          plan_call("pgcrier.capture_prepare",
+                                    PG_PARAMETERS(source->sql, queue->sql, buffer_text(&text))),
+                          plan_call("pgcrier.capture_arm", PG_PARAMETERS(source->sql, queue->sql)));
+    buffer_free(&text);
+    return step;
+}
+
+static struct step *add_declaration(struct planning *planning)
+{
+    const struct table_name *queue = &planning->outbox->queue;
+    return plan_add(planning->plan,
+                    memory_format("record which tables are captured into %s", queue->display),
+                    plan_call("pgcrier.capture_declare",
+                              PG_PARAMETERS(queue->sql, planning->patterns, planning->settings)));
+}
+
+static bool add_due(struct planning *planning, const PGresult *dues, int row, struct error *error)
+{
+    const struct table_name *queue = &planning->outbox->queue;
+    const char *action = pg_text(dues, row, "action");
+    bool is_required = pg_bool(dues, row, "is_required");
+    if (strcmp(action, "declare") == 0)
+        return add_declaration(planning) != NULL;
+    struct table_name source = {0};
+    if (!table_name_parse(&source, pg_text(dues, row, "table"), error))
+        return false;
+    struct step *step;
+    if (strcmp(action, "forget") == 0) {
+        step = plan_add(
+            planning->plan,
+            memory_format("stop capturing %s into %s", source.display, queue->display),
+            plan_call("pgcrier.capture_forget_table", PG_PARAMETERS(queue->sql, source.sql)));
+        step->independent = true;
+    } else {
+        add_key_step(planning, is_required);
+        step = add_capture(planning, &source, pg_text(dues, row, "refusal"));
+        step->independent = planning->outbox->entity.many;
+    }
+    step->optional = !is_required;
+    table_name_free(&source);
     return true;
 }
 
-/* Whether the key has a value in every row, and a different one. The server checks this again,
- * and more strictly, but only once our schema and the outbox are there. */
-static bool identifies_rows(const struct catalog_table *source, const struct list *key)
+static bool add_dues(struct planning *planning, struct error *error)
 {
-    for (size_t i = 0; i < key->count; i++)
-        if (!catalog_column(source, key->items[i])->not_null)
-            return false;
-    for (size_t i = 0; i < source->index_count; i++) {
-        const struct catalog_index *index = &source->indexes[i];
-        bool covered = index->unique && !index->predicate && !index->on_partition &&
-                       (key->count || index->primary);
-        for (size_t k = 0; key->count && k < index->key.count; k++)
-            covered = covered && list_has(key, index->key.items[k]);
-        if (covered)
-            return true;
-    }
-    return false;
-}
-
-static bool describe_entity(struct capture *capture, struct plan *plan)
-{
-    const struct entity_settings *entity = &capture->outbox->entity;
-    bool valid = true;
-    for (size_t i = 0; valid && i < entity->key.count; i++) {
-        char *name = name_parse_column(entity->key.items[i]);
-        valid = track(capture, name, "entity.key");
-        free(name);
-    }
-    for (size_t i = 0; valid && i < entity->exclude.count; i++) {
-        char *name = name_parse_column(entity->exclude.items[i]);
-        valid = exclude(capture, plan, name);
-        free(name);
-    }
-    if (!valid || identifies_rows(capture->source, &capture->tracked))
-        return valid;
-    error_set(capture->error, ERROR_SETTINGS, "%s has no key that identifies its rows",
-              entity->capture.display);
-    return error_hint(
-        capture->error,
-        "give it a primary key, or set entity.key to NOT NULL columns with a unique index");
-}
-
-static bool copy_column(struct capture *capture, const char *use, const char *name,
-                        const char *setting)
-{
-    buffer_format(&capture->pattern, "%%%zu$s", capture->tracked.count + 1);
-    list_add(&capture->uses, use);
-    return track(capture, name, setting);
-}
-
-static bool copy_written(struct capture *capture, const char *use, const char *written,
-                         const char *setting)
-{
-    char *name = name_parse_column(written);
-    bool found = copy_column(capture, use, name, setting);
-    free(name);
-    return found;
-}
-
-static void copy_literal(struct capture *capture, const char *text)
-{
-    char *literal = quote_literal(text);
-    for (const char *at = literal; *at; at++)
-        buffer_add(&capture->pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-    free(literal);
-}
-
-static bool copy_template(struct capture *capture, const char *text, const char *setting)
-{
-    struct template template;
-    bool valid = template_parse(&template, text, capture->error);
-    for (size_t i = 0; valid && i < template.count; i++) {
-        buffer_add_text(&capture->pattern, i ? " || " : "");
-        if (template.parts[i].is_column)
-            valid = copy_column(capture, "text", template.parts[i].text, setting);
-        else
-            copy_literal(capture, template.parts[i].text);
-    }
-    template_free(&template);
+    PGresult *dues = pg_session_query(
+        planning->session, error,
+        "SELECT * FROM pgcrier.capture_dues(to_regclass($1), $2::jsonb, $3::jsonb)",
+        PG_PARAMETERS(planning->outbox->queue.sql, planning->patterns, planning->settings));
+    bool valid = dues != NULL;
+    for (int row = 0; valid && row < PQntuples(dues); row++)
+        valid = add_due(planning, dues, row, error);
+    if (!valid && error_is(error, REFUSED))
+        error->class = ERROR_SETTINGS;
+    PQclear(dues);
     return valid;
 }
 
-/* Makes the pattern that has been written, with SQL around it, that of a column. */
-static bool end_column(struct capture *capture, const char *column, const char *before,
-                       const char *after)
+/* For a script that also installs the functions that could be asked. It finds the tables itself. */
+static void add_blindly(struct planning *planning)
 {
-    char *pattern = memory_format("%s%s%s", before, buffer_text(&capture->pattern), after);
-    pairs_set(&capture->copy, column, pattern);
-    free(pattern);
-    capture->pattern.size = 0;
-    return true;
-}
-
-static bool copy_headers(struct capture *capture)
-{
-    const struct pairs *headers = &capture->outbox->headers;
-    buffer_add_text(&capture->pattern, "'id', ");
-    bool valid =
-        copy_written(capture, "text", capture->outbox->debezium.id_column, "debezium.id_column");
-    for (size_t i = 0; valid && i < headers->count; i++) {
-        buffer_add_text(&capture->pattern, ", ");
-        copy_literal(capture, headers->items[i].name);
-        buffer_add_text(&capture->pattern, ", ");
-        valid = copy_written(capture, "text", headers->items[i].value, "headers");
+    const struct outbox_settings *outbox = planning->outbox;
+    add_key_step(planning, true);
+    if (!outbox->entity.many) {
+        add_capture(planning, capture_source(outbox), NULL);
+        return;
     }
-    return valid && end_column(capture, "headers", "jsonb_build_object(", ")");
-}
-
-/* The id is the first tracked column, which is the one that a snapshot goes by. */
-static bool describe_debezium(struct capture *capture)
-{
-    const struct outbox_settings *outbox = capture->outbox;
-    const struct debezium_settings *names = &outbox->debezium;
-    bool nulls = names->tombstone_on_empty;
-    return copy_headers(capture) && copy_template(capture, outbox->topic, "topic") &&
-           end_column(capture, "topic", "", "") &&
-           (outbox->key
-                ? copy_template(capture, outbox->key, "key")
-                : copy_written(capture, "text", names->key_column, "debezium.key_column")) &&
-           end_column(capture, "key", "", "") &&
-           copy_written(capture, "bytes", names->payload_column, "debezium.payload_column") &&
-           end_column(capture, "payload", nulls ? "nullif(" : "", nulls ? ", '')" : "") &&
-           (names->timestamp_column ? copy_written(capture, "time", names->timestamp_column,
-                                                   "debezium.timestamp_column") &&
-                                          end_column(capture, "created_at", "coalesce(", ", now())")
-                                    : end_column(capture, "created_at", "now()", ""));
-}
-
-static void add_json_list(struct buffer *json, const char *member, const struct list *list)
-{
-    buffer_format(json, ", \"%s\": [", member);
-    for (size_t i = 0; i < list->count; i++) {
-        buffer_add_text(json, i ? ", " : "");
-        text_add_json(json, slice_of(list->items[i]));
-    }
-    buffer_add_char(json, ']');
-}
-
-static char *write_spec(const struct capture *capture)
-{
-    const struct entity_settings *entity = &capture->outbox->entity;
-    struct buffer spec = {0};
-    buffer_format(&spec,
-                  "{\"name\": \"capture_%08x\", \"version\": %d, \"old_state\": %s, "
-                  "\"truncate\": %s, \"table\": ",
-                  name_hash(capture->outbox->queue.sql), LEDGER_VERSION,
-                  entity->old_state ? "true" : "false",
-                  entity->on_truncate == ON_TRUNCATE_DELETE ? "true" : "false");
-    text_add_json(&spec, slice_of(capture_source(capture->outbox)->sql));
-    add_json_list(&spec, "tracked", &capture->tracked);
-    add_json_list(&spec, "exclude", &capture->excluded);
-    if (capture->copy.count) {
-        char *copy = text_json_object(&capture->copy);
-        buffer_format(&spec, ", \"copy\": %s", copy);
-        add_json_list(&spec, "uses", &capture->uses);
-        free(copy);
-    }
-    buffer_add_char(&spec, '}');
-    return buffer_take(&spec);
-}
-
-static bool add_step(struct plan *plan, struct pg_session *session, const struct capture *capture,
-                     int version)
-{
-    const struct table_name *source = capture_source(capture->outbox);
-    const struct table_name *queue = &capture->outbox->queue;
-    char *spec = write_spec(capture);
-    PGresult *asked = NULL;
-    bool valid =
-        version != LEDGER_VERSION ||
-        (asked = pg_session_query(
-             session, capture->error,
-             "SELECT pgcrier.capture_due(to_regclass($1), to_regclass($2), $3::jsonb) AS due",
-             PG_PARAMETERS(source->sql, queue->sql, spec)));
-    const char *due = asked ? pg_text(asked, 0, "due") : "required";
-    if (valid && due)
-        plan_add_prepared(
-            plan, source, memory_format("capture %s into %s", source->display, queue->display),
-            plan_call("pgcrier.capture_prepare", PG_PARAMETERS(source->sql, queue->sql, spec)),
-            plan_call("pgcrier.capture_arm", PG_PARAMETERS(queue->sql)))
-            ->optional = strcmp(due, "optional") == 0;
-    if (!valid && error_is(capture->error, REFUSED))
-        capture->error->class = ERROR_SETTINGS;
-    PQclear(asked);
-    free(spec);
-    return valid;
+    struct buffer body = {0};
+    buffer_add_text(&body, "\nDECLARE\n    outbox regclass := ");
+    quote_add_literal(&body, outbox->queue.sql);
+    buffer_add_text(&body, ";\n    patterns jsonb := ");
+    quote_add_literal(&body, planning->patterns);
+    buffer_add_text(&body, ";\n    settings jsonb := ");
+    quote_add_literal(&body, planning->settings);
+    buffer_add_text(
+        &body, ";\n    t record;\nBEGIN\n"
+               "    PERFORM pgcrier.capture_check_names(outbox, patterns, settings);\n"
+               "    FOR t IN SELECT * FROM pgcrier.capture_matches(patterns, outbox) LOOP\n"
+               "        PERFORM pgcrier.capture_prepare(t.\"table\"::regclass, outbox, settings || "
+               "jsonb_build_object('table', t.\"table\"));\n"
+               "        SET LOCAL lock_timeout = '200ms';\n"
+               "        PERFORM pgcrier.capture_arm(t.source, outbox);\n"
+               "        COMMIT;\n    END LOOP;\nEND ");
+    struct buffer sql = {0};
+    buffer_add_text(&sql, "DO ");
+    quote_add_dollars(&sql, buffer_text(&body));
+    plan_add_concurrent(
+        planning->plan, NULL,
+        memory_format("capture the tables that match into %s", outbox->queue.display),
+        buffer_take(&sql));
+    add_declaration(planning);
+    buffer_free(&body);
 }
 
 /* A capture is removed by taking it out of the settings and dropping its function. */
 static bool forget_removed(struct plan *plan, struct pg_session *session,
                            const struct table_name *queue, struct error *error)
 {
-    PGresult *removed =
-        pg_session_query(session, error,
-                         "SELECT FROM pgcrier.capture WHERE outbox = to_regclass($1) AND "
-                         "to_regproc('pgcrier.' || (spec ->> 'name')) IS NULL",
-                         PG_PARAMETERS(queue->sql));
+    PGresult *removed = pg_session_query(
+        session, error,
+        "SELECT spec ->> 'name' AS name FROM pgcrier.capture WHERE outbox = to_regclass($1) AND "
+        "to_regproc('pgcrier.' || (spec ->> 'name')) IS NULL",
+        PG_PARAMETERS(queue->sql));
     if (!removed)
         return false;
-    if (PQntuples(removed)) {
-        struct buffer sql = {0};
-        buffer_add_text(&sql, "DELETE FROM pgcrier.capture WHERE outbox = to_regclass(");
-        quote_add_literal(&sql, queue->sql);
-        buffer_add_char(&sql, ')');
+    for (int row = 0; row < PQntuples(removed); row++)
         plan_add(plan, memory_format("forget the capture into %s", queue->display),
-                 buffer_take(&sql))
+                 plan_call("pgcrier.capture_forget", PG_PARAMETERS(pg_text(removed, row, "name"))))
             ->optional = true;
-    }
     PQclear(removed);
+    return true;
+}
+
+static bool inspect_source(struct planning *planning, struct catalog_table *source,
+                           struct error *error)
+{
+    const struct list *excluded = &planning->outbox->entity.exclude;
+    const struct table_name *name = capture_source(planning->outbox);
+    if (!catalog_inspect(source, planning->session, name, error) ||
+        !catalog_check_durable(source, name, error))
+        return false;
+    for (size_t i = 0; i < excluded->count; i++) {
+        char *column = name_parse_column(excluded->items[i]);
+        if (!catalog_column(source, column))
+            plan_warn(planning->plan, "%s has no column %s; it will be excluded if it is added",
+                      name->display, column);
+        free(column);
+    }
     return true;
 }
 
 bool capture_plan(struct plan *plan, struct pg_session *session,
                   const struct outbox_settings *outbox, int version, struct error *error)
 {
-    if (!layout_of(outbox)->copy_suffix && !outbox->entity.capture.name)
+    if (!capture_source(outbox))
         return version != LEDGER_VERSION || !layout_of(outbox)->has_entities ||
                forget_removed(plan, session, &outbox->queue, error);
-    const struct table_name *name = capture_source(outbox);
+    struct planning planning = {.plan = plan, .session = session, .outbox = outbox};
     struct catalog_table source = {0};
-    struct capture capture = {.outbox = outbox, .source = &source, .error = error};
-    bool valid = catalog_inspect(&source, session, name, error) &&
-                 catalog_check_durable(&source, name, error) &&
-                 (layout_of(outbox)->copy_suffix ? describe_debezium(&capture)
-                                                 : describe_entity(&capture, plan)) &&
-                 add_step(plan, session, &capture, version);
-    list_free(&capture.tracked);
-    list_free(&capture.uses);
-    list_free(&capture.excluded);
-    pairs_free(&capture.copy);
-    buffer_free(&capture.pattern);
+    bool valid = (outbox->entity.many || inspect_source(&planning, &source, error)) &&
+                 read_key(&planning, error) &&
+                 capture_spec_write(&planning.shared, outbox, &source, planning.key_id, error);
+    planning.settings = memory_format("%s}", buffer_text(&planning.shared));
+    planning.patterns = capture_spec_patterns(outbox);
+    if (valid && version == LEDGER_VERSION)
+        valid = add_dues(&planning, error);
+    else if (valid)
+        add_blindly(&planning);
     catalog_free(&source);
+    buffer_free(&planning.shared);
+    free(planning.settings);
+    free(planning.patterns);
+    free(planning.key);
+    free(planning.key_id);
     return valid;
 }

@@ -6,16 +6,27 @@
 #include "schema/layout.h"
 
 const struct grant GRANTS_OWN[] = {
-    {"SELECT", "pgcrier.version"},         {"SELECT, UPDATE", "pgcrier.outbox"},
-    {"SELECT, UPDATE", "pgcrier.lease"},   {"SELECT, INSERT, UPDATE", "pgcrier.incarnation"},
-    {PRIVILEGES_ALL, "pgcrier.sidecar"},   {PRIVILEGES_ALL, "pgcrier.claim"},
-    {PRIVILEGES_ALL, "pgcrier.failure"},   {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
-    {"SELECT", "pgcrier.capture"},         {"SELECT, UPDATE", "pgcrier.feed"},
-    {PRIVILEGES_ALL, "pgcrier.schedule"},  {PRIVILEGES_ALL, "pgcrier.fault"},
-    {"UPDATE", "pgcrier.migration"},       {"SELECT", "pgcrier.shape"},
-    {PRIVILEGES_ALL, "pgcrier.watched"},   {PRIVILEGES_ALL, "pgcrier.gap"},
-    {"SELECT, INSERT", "pgcrier.skipped"}, {PRIVILEGES_ALL, "pgcrier.receipt"},
-    {PRIVILEGES_ALL, "pgcrier.progress"},  {NULL, NULL},
+    {"SELECT", "pgcrier.version"},
+    {"SELECT, UPDATE", "pgcrier.outbox"},
+    {"SELECT, UPDATE", "pgcrier.lease"},
+    {"SELECT, INSERT, UPDATE", "pgcrier.incarnation"},
+    {PRIVILEGES_ALL, "pgcrier.sidecar"},
+    {PRIVILEGES_ALL, "pgcrier.claim"},
+    {PRIVILEGES_ALL, "pgcrier.failure"},
+    {"SELECT, INSERT, DELETE", "pgcrier.discarded"},
+    {"SELECT", "pgcrier.capture"},
+    {"SELECT, UPDATE", "pgcrier.feed"},
+    {PRIVILEGES_ALL, "pgcrier.schedule"},
+    {PRIVILEGES_ALL, "pgcrier.fault"},
+    {"UPDATE", "pgcrier.migration"},
+    {"SELECT", "pgcrier.shape"},
+    {PRIVILEGES_ALL, "pgcrier.watched"},
+    {PRIVILEGES_ALL, "pgcrier.gap"},
+    {"SELECT, INSERT", "pgcrier.skipped"},
+    {PRIVILEGES_ALL, "pgcrier.receipt"},
+    {PRIVILEGES_ALL, "pgcrier.progress"},
+    {"SELECT", "pgcrier.capture_set"},
+    {NULL, NULL},
 };
 
 static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
@@ -78,6 +89,7 @@ void grants_write(struct buffer *script, const struct declared *declared, const 
 {
     char *role = quote_name(role_name);
     privileges_grant(script, "pgcrier", GRANTS_OWN, role);
+    buffer_format(script, "GRANT EXECUTE ON FUNCTION pgcrier.snapshot_initial TO %s;\n", role);
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &declared->outboxes[i];
         const struct grant needed[] = {{outbox_privileges(outbox), outbox->queue.sql}, {0}};

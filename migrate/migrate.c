@@ -88,18 +88,36 @@ static bool excuse(struct attempt *attempt, const struct step *step, struct erro
     return true;
 }
 
+/* Of the failures of independent steps one is kept, and the others are logged. One that may pass
+ * comes first, so that the migration waits for it. */
+static void keep_failure(struct attempt *attempt, const struct migration_item *item,
+                         struct error *kept, const struct error *error)
+{
+    bool replaces = kept->class == ERROR_NONE || (error_passes(error) && !error_passes(kept));
+    const struct error *other = replaces ? kept : error;
+    if (other->class != ERROR_NONE && !error_passes(other) && !item->failures)
+        log_error(attempt->log, item->blocked.subject, other);
+    if (replaces)
+        *kept = *error;
+}
+
 /* `applied` counts the steps that have been dealt with. */
 static bool apply_plan(struct attempt *attempt, struct migration_item *item,
                        const struct plan *plan, size_t *applied, struct error *error)
 {
+    struct error kept = {0};
     for (*applied = 0; *applied < plan->count; ++*applied) {
         const struct step *step = &plan->steps[*applied];
-        if (!(lock(attempt, error) &&
-              applier_run(attempt->applier, step, &item->setbacks, error)) &&
-            !excuse(attempt, step, error))
+        if ((lock(attempt, error) && applier_run(attempt->applier, step, &item->setbacks, error)) ||
+            excuse(attempt, step, error))
+            continue;
+        if (!step->independent || !attempt->applier || error->class == ERROR_CONNECTION)
             return false;
+        keep_failure(attempt, item, &kept, error);
     }
-    return true;
+    if (kept.class != ERROR_NONE)
+        *error = kept;
+    return kept.class == ERROR_NONE;
 }
 
 /* Takes the lock before the plan is made. A role that may not have it finds out at the first step.
@@ -143,8 +161,8 @@ static void record_failure(struct attempt *attempt, struct migration_item *item,
     item->fault = *error;
     /* Each try at a table that is in use makes its writers wait a moment. */
     bool slowly = outage_is_on(&item->blocked) || !error_passes(error);
-    item->retry_at =
-        timer_now() + backoff_brief(++item->failures + (slowly ? 3 : 0), slowly ? 4000 : 1000);
+    uint64_t longest = item->ready && !error_passes(error) ? 60000 : slowly ? 4000 : 1000;
+    item->retry_at = timer_now() + backoff_brief(++item->failures + (slowly ? 3 : 0), longest);
 }
 
 static void record_success(struct migration_item *item)
@@ -240,7 +258,8 @@ static bool migrate_item(struct attempt *attempt, size_t index, struct error *er
     struct error ignored;
     if (done)
         done = correct_registration(attempt, index, error) && make_ready(attempt, index, error);
-    else if (planned && error->class == ERROR_TRANSIENT && plan_is_optional(&plan, applied))
+    else if (planned && (applied == plan.count ||
+                         (error->class == ERROR_TRANSIENT && plan_is_optional(&plan, applied))))
         make_ready(attempt, index, &ignored);
     if (done && defers)
         item->stage = MIGRATION_LENGTHY;
@@ -308,9 +327,13 @@ void migration_free(struct migration *migration)
 
 void migration_reopen(struct migration *migration)
 {
-    for (size_t i = 0; i < declared_count(migration->declared); i++)
-        if (migration->items[i].stage == MIGRATION_DONE)
-            migration->items[i].stage = MIGRATION_UNSEEN;
+    for (size_t i = 0; i < declared_count(migration->declared); i++) {
+        struct migration_item *item = &migration->items[i];
+        if (item->stage == MIGRATION_DONE)
+            item->stage = MIGRATION_UNSEEN;
+        else if (item->ready && !error_passes(&item->fault))
+            item->retry_at = 0;
+    }
 }
 
 bool migration_attempt(struct migration *migration, struct error *error)

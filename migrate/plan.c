@@ -86,6 +86,16 @@ struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char 
     return step;
 }
 
+struct step *plan_add_secret(struct plan *plan, char *what, char *sql, char *secret,
+                             const char *file)
+{
+    struct step *step = add_step(plan, NULL, what);
+    step->secret = secret;
+    step->secret_file = file;
+    add_owned(step, sql);
+    return step;
+}
+
 char *plan_call(const char *function, size_t count, const char *const *arguments)
 {
     struct buffer sql = {0};
@@ -117,6 +127,18 @@ void plan_warn(struct plan *plan, const char *format, ...)
     list_add(&plan->warnings, warning);
 }
 
+/* psql reads the secret from its file, so that it is not in the script. */
+static void write_with_secret(const struct step *step, struct buffer *script)
+{
+    const char *sql = step->statements.items[0];
+    const char *parameter = strstr(sql, "$1");
+    buffer_add_text(script, "\\set secret_file '");
+    for (const unsigned char *c = (const unsigned char *)step->secret_file; *c; c++)
+        buffer_format(script, *c < ' ' || *c == '\'' || *c == '\\' ? "\\%03o" : "%c", *c);
+    buffer_format(script, "'\n\\set secret `cat -- :'secret_file'`\n%.*s:'secret'%s;\n",
+                  (int)(parameter - sql), sql, parameter + 2);
+}
+
 void plan_write(const struct plan *plan, struct buffer *script)
 {
     if (plan->count)
@@ -125,7 +147,9 @@ void plan_write(const struct plan *plan, struct buffer *script)
         buffer_add_text(script, "\n-- ");
         text_add_printable(script, slice_of(plan->steps[i].what));
         buffer_add_char(script, '\n');
-        for (size_t s = 0; s < plan->steps[i].statements.count; s++)
+        if (plan->steps[i].secret)
+            write_with_secret(&plan->steps[i], script);
+        for (size_t s = 0; !plan->steps[i].secret && s < plan->steps[i].statements.count; s++)
             buffer_format(script, "%s;\n", plan->steps[i].statements.items[s]);
     }
 }
@@ -173,6 +197,7 @@ void plan_cut(struct plan *plan, size_t count)
         struct step *step = &plan->steps[--plan->count];
         free(step->what);
         free(step->table);
+        free(step->secret);
         list_free(&step->statements);
     }
 }

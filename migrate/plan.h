@@ -10,6 +10,9 @@ struct step {
     struct list statements; /* as a DBA could run them, with their BEGIN and COMMIT */
     char *table;            /* whose users it may have to wait for, as SQL; may be NULL */
     bool optional;          /* publishing works without it */
+    bool independent; /* If it fails, the later steps are still tried, and publishing works. */
+    char *secret;     /* The value of $1, if any. A script reads it from `secret_file`. */
+    const char *secret_file;
     bool lengthy; /* It is part of building an index, which waits for every older snapshot. */
 };
 
@@ -31,6 +34,10 @@ struct step *plan_add_prepared(struct plan *plan, const struct table_name *table
                                char *preparation, char *sql);
 /* One statement outside any transaction, which may take long but lets writers write. */
 struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char *what, char *sql);
+
+/* One statement whose $1 is a secret, which it takes too. `file` must outlive the plan. */
+struct step *plan_add_secret(struct plan *plan, char *what, char *sql, char *secret,
+                             const char *file);
 
 /* SQL for a step: a call with text arguments. */
 char *plan_call(const char *function, size_t count, const char *const *arguments);

@@ -29,7 +29,8 @@ char *secret_read(const char *path, struct log *log, struct error *error)
     } else {
         struct slice trimmed = secret_trim((struct slice){text, size});
         secret = memory_copy(trimmed.data, trimmed.size);
-        log_hide(log, secret);
+        if (log)
+            log_hide(log, secret);
     }
     free(text);
     return secret;

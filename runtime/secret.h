@@ -9,6 +9,6 @@
 /* The text without a byte-order mark and final line ends. */
 struct slice secret_trim(struct slice text);
 
-/* The file's contents, for the caller to free, less a byte-order mark and final line ends. The log
- * hides them from then on. NULL if it cannot be read. Any thread may call. */
+/* The file's contents, for the caller to free, less a byte-order mark and final line ends. The log,
+ * if there is one, hides them from then on. NULL if it cannot be read. Any thread may call. */
 char *secret_read(const char *path, struct log *log, struct error *error);

@@ -1,6 +1,7 @@
 #include "schema/fields.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/captured.h"
 #include "schema/layout.h"
 #include "schema/template.h"
 
@@ -82,6 +83,10 @@ static void add_state(struct mapping *mapping, const struct catalog_column *colu
     free(name);
 }
 
+/* A captured row names its shape, or spells it out if the table has changed since. */
+#define OF_SHAPE(own, part)                                                                        \
+    "coalesce(" own ", (SELECT s." part " FROM pgcrier.shape s WHERE s.id = pgcrier_shape))"
+
 static void add_entity(struct mapping *mapping, const struct catalog_table *table)
 {
     add_cast(mapping, ROLE_ENTITY_ID, FIELD_TEXT, "entity_id");
@@ -90,37 +95,93 @@ static void add_entity(struct mapping *mapping, const struct catalog_table *tabl
     add_cast(mapping, ROLE_VERSION, FIELD_INTEGER, "version");
     add_cast(mapping, ROLE_TIMESTAMP, FIELD_TIME, "\"timestamp\"");
     add_cast(mapping, ROLE_CORRELATION_ID, FIELD_UUID, "correlation_id");
-    /* A captured row names its shape, or spells its types out if the table has changed since. */
     if (catalog_column(table, "pgcrier_types"))
         add_cast(mapping, ROLE_TYPES, FIELD_JSON,
-                 catalog_column(table, "pgcrier_shape")
-                     ? "coalesce(pgcrier_types, (SELECT s.types FROM pgcrier.shape s WHERE s.id = "
-                       "pgcrier_shape))"
-                     : "pgcrier_types");
+                 catalog_column(table, "pgcrier_shape") ? OF_SHAPE("pgcrier_types", "types")
+                                                        : "pgcrier_types");
     for (size_t i = 0; i < table->column_count; i++)
         if (fields_is_state(&table->columns[i]))
             add_state(mapping, &table->columns[i]);
 }
 
-static bool add_column_text(struct buffer *sql, const struct catalog_table *table, const char *name,
-                            const char *setting, struct error *error)
+/* The "schema" or the "table" of a captured row. Rows of release 0.2.0 do not have them. */
+static void add_source(struct buffer *sql, const struct entity_settings *entity, const char *part)
 {
-    quote_add_name(sql, name);
-    buffer_add_text(sql, "::text COLLATE \"C\"");
-    return catalog_column(table, name) ||
-           error_set(error, ERROR_SETTINGS, "%s names column %s, which the table does not have",
-                     setting, name);
+    buffer_format(sql, entity->many ? "pgcrier_%s" : "coalesce(pgcrier_%s, ", part);
+    if (entity->many)
+        return;
+    quote_add_literal(sql, *part == 's' ? entity->capture.schema : entity->capture.name);
+    buffer_add_char(sql, ')');
 }
 
-static bool add_template(struct buffer *sql, const char *text, const struct catalog_table *table,
-                         const char *setting, char **constant, struct error *error)
+static void add_envelope(struct mapping *mapping, const struct entity_settings *entity)
+{
+    struct buffer sql = {0};
+    add_source(&sql, entity, "schema");
+    add(mapping, ROLE_SOURCE_SCHEMA, FIELD_TEXT, buffer_take(&sql));
+    add_source(&sql, entity, "table");
+    add(mapping, ROLE_SOURCE_TABLE, FIELD_TEXT, buffer_take(&sql));
+    add_cast(mapping, ROLE_DATABASE, FIELD_TEXT, "current_database()");
+    add_cast(mapping, ROLE_TRANSACTION, FIELD_INTEGER, "pgcrier_transaction");
+    add_cast(mapping, ROLE_SNAPSHOT, FIELD_BOOL, "pgcrier_snapshot");
+    add_cast(mapping, ROLE_OTHER_ID, FIELD_TEXT, "pgcrier_other_id");
+    add_cast(mapping, ROLE_SHAPE, FIELD_JSON, OF_SHAPE("pgcrier_details", "details"));
+}
+
+/* Where a template stands. */
+struct place {
+    const struct outbox_settings *outbox;
+    const struct catalog_table *table;
+    const char *setting;
+    const char *values; /* The column in which a capture stores what such templates take. */
+};
+
+/* False unless the placeholder is one of a capture's. A row that is older than the template has a
+ * captured column only in its state. */
+static bool add_captured(struct buffer *sql, const struct place *place,
+                         const struct template_part *part)
+{
+    const char *column = template_name_after(part, TEMPLATE_STATE);
+    char *name = quote_literal(part->text);
+    size_t before = sql->size;
+    if (column) {
+        buffer_format(sql, "CASE WHEN %s ? %s THEN %s ->> %s ELSE state ->> ", place->values, name,
+                      place->values, name);
+        quote_add_literal(sql, column);
+        buffer_add_text(sql, " END");
+    } else if (template_name_after(part, TEMPLATE_CONTEXT)) {
+        buffer_format(sql, "(%s ->> %s)", place->values, name);
+    } else if (strcmp(part->text, "schema") == 0 || strcmp(part->text, "table") == 0) {
+        add_source(sql, &place->outbox->entity, part->text);
+    }
+    free(name);
+    return sql->size > before;
+}
+
+static bool add_placeholder(struct buffer *sql, const struct place *place,
+                            const struct template_part *part, struct error *error)
+{
+    bool captures = place->outbox->entity.capture.name != NULL;
+    if (catalog_column(place->table, part->text)) {
+        quote_add_name(sql, part->text);
+    } else if (!captures || !add_captured(sql, place, part)) {
+        error_set(error, ERROR_SETTINGS, "%s names column %s, which the table does not have",
+                  place->setting, part->text);
+        return captures && error_hint(error, "write a captured column as {state.%s}", part->text);
+    }
+    buffer_add_text(sql, "::text COLLATE \"C\"");
+    return true;
+}
+
+static bool add_template(struct buffer *sql, const char *text, const struct place *place,
+                         char **constant, struct error *error)
 {
     struct template template;
     bool valid = template_parse(&template, text, error);
     for (size_t i = 0; valid && i < template.count; i++) {
         buffer_add_text(sql, i ? " || " : "");
         if (template.parts[i].is_column)
-            valid = add_column_text(sql, table, template.parts[i].text, setting, error);
+            valid = add_placeholder(sql, place, &template.parts[i], error);
         else
             quote_add_literal(sql, template.parts[i].text);
     }
@@ -146,9 +207,13 @@ static bool map_topic(struct mapping *mapping, const struct outbox_settings *out
     buffer_add_text(&sql, "coalesce(");
     if (row->topic)
         buffer_format(&sql, "(%s\n)::text, ", row->topic);
+    /* A repair's Deleted event names the topic and the key that it is for. */
+    if (outbox->entity.capture.name && captured_in_template(outbox->topic))
+        buffer_add_text(&sql, "pgcrier_route ->> 'topic', ");
     /* Debezium's template has been applied by the trigger that copies the row. */
-    bool valid = add_template(&sql, layout_of(outbox)->copy_suffix ? "" : outbox->topic, table,
-                              "topic", row->topic ? NULL : &mapping->fixed_topic, error);
+    bool valid = add_template(&sql, layout_of(outbox)->copy_suffix ? "" : outbox->topic,
+                              &(struct place){outbox, table, "topic", "pgcrier_route"},
+                              row->topic ? NULL : &mapping->fixed_topic, error);
     buffer_add_text(&sql, ", '')");
     put_comparable(mapping, "topic", buffer_text(&sql));
     if (!mapping->fixed_topic)
@@ -157,32 +222,52 @@ static bool map_topic(struct mapping *mapping, const struct outbox_settings *out
     return valid;
 }
 
+/* The key keeps the rows of two tables apart, unless their topics do. */
+static void add_captured_key(struct buffer *sql, const struct outbox_settings *outbox)
+{
+    buffer_add_text(sql, captured_share_topics(outbox)
+                             ? "concat(pgcrier_schema || '.' || pgcrier_table || ':', entity_id)"
+                             : "entity_id");
+}
+
 static bool map_key(struct mapping *mapping, const struct outbox_settings *outbox,
                     const struct row_sql *row, const struct catalog_table *table,
                     struct error *error)
 {
+    const struct place place = {outbox, table, "key", "pgcrier_route"};
     struct buffer sql = {0};
     bool valid = true;
-    if (outbox->key && !layout_of(outbox)->copy_suffix)
-        valid = add_template(&sql, outbox->key, table, "key", NULL, error);
-    else
+    if (outbox->entity.capture.name && captured_in_template(outbox->key)) {
+        /* Without a key, the events of a row whose column is null would have no order. */
+        buffer_add_text(&sql, "coalesce(pgcrier_route ->> 'key', ");
+        valid = add_template(&sql, outbox->key, &place, NULL, error);
+        buffer_add_text(&sql, ", ");
+        add_captured_key(&sql, outbox);
+        buffer_add_char(&sql, ')');
+    } else if (outbox->key && !layout_of(outbox)->copy_suffix) {
+        valid = add_template(&sql, outbox->key, &place, NULL, error);
+    } else if (outbox->entity.capture.name) {
+        add_captured_key(&sql, outbox);
+    } else {
         buffer_add_text(&sql, row->key ? row->key : "NULL");
+    }
     put_comparable(mapping, "key", add_cast(mapping, ROLE_KEY, FIELD_TEXT, buffer_text(&sql))->sql);
     buffer_free(&sql);
     return valid;
 }
 
-static bool map_headers(struct mapping *mapping, const struct pairs *headers,
+static bool map_headers(struct mapping *mapping, const struct outbox_settings *outbox,
                         const struct catalog_table *table, struct error *error)
 {
+    const struct place place = {outbox, table, "headers", "pgcrier_headers"};
     bool valid = true;
-    for (size_t i = 0; valid && i < headers->count; i++) {
-        char *column = name_parse_column(headers->items[i].value);
+    for (size_t i = 0; valid && i < outbox->headers.count; i++) {
+        char *text = template_of_header(outbox->headers.items[i].value);
         struct buffer sql = {0};
-        valid = add_column_text(&sql, table, column, "headers", error);
+        valid = add_template(&sql, text, &place, NULL, error);
         add(mapping, ROLE_HEADER, FIELD_TEXT, buffer_take(&sql))->name =
-            memory_text(headers->items[i].name);
-        free(column);
+            memory_text(outbox->headers.items[i].name);
+        free(text);
     }
     return valid;
 }
@@ -192,6 +277,11 @@ bool fields_map(struct mapping *mapping, const struct outbox_settings *outbox,
 {
     if (layout_of(outbox)->has_entities)
         add_entity(mapping, table);
+    if (outbox_is_typed(outbox) && catalog_column(table, "state"))
+        add_cast(mapping, ROLE_DIGEST, FIELD_INTEGER,
+                 "hashtextextended(state::text COLLATE \"C\", 0)");
+    if (captured_has_envelope(outbox))
+        add_envelope(mapping, &outbox->entity);
     if (row->payload)
         add(mapping, ROLE_PAYLOAD, FIELD_TEXT,
             memory_format("pgcrier.bytes((%s\n))", row->payload));
@@ -203,5 +293,5 @@ bool fields_map(struct mapping *mapping, const struct outbox_settings *outbox,
         add_cast(mapping, ROLE_RECORD_TIME, FIELD_TIME, "created_at");
     return map_topic(mapping, outbox, row, table, error) &&
            map_key(mapping, outbox, row, table, error) &&
-           (layout_of(outbox)->copy_suffix || map_headers(mapping, &outbox->headers, table, error));
+           (layout_of(outbox)->copy_suffix || map_headers(mapping, outbox, table, error));
 }

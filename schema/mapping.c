@@ -98,9 +98,10 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
     bool possible = true;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct catalog_column *column = &table->columns[i];
-        bool payload = layout_of(outbox)->has_entities ? fields_is_state(column)
-                                                       : strcmp(column->name, "payload") == 0 ||
-                                                             strcmp(column->name, "headers") == 0;
+        bool payload =
+            layout_of(outbox)->has_entities
+                ? fields_is_state(column) || strcmp(column->name, "pgcrier_headers") == 0
+                : strcmp(column->name, "payload") == 0 || strcmp(column->name, "headers") == 0;
         if (!payload || column->generated)
             continue;
         if (scrubs && column->not_null) {

@@ -1,6 +1,7 @@
 #include "schema/model.h"
 
 #include "runtime/pg/quote.h"
+#include "schema/captured.h"
 #include "schema/layout.h"
 #include "schema/template.h"
 
@@ -75,6 +76,8 @@ static void add_state_columns(struct model *model, const struct entity_settings 
         model_add(model, (struct column){"pgcrier_types", "text", NULL, false, COLUMN_REQUIRED});
         model_add(model, (struct column){"pgcrier_shape", "bigint", NULL, false, COLUMN_REQUIRED});
         model_add(model, (struct column){"pgcrier_text", "json", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"pgcrier_schema", "text", NULL, false, COLUMN_REQUIRED});
+        model_add(model, (struct column){"pgcrier_table", "text", NULL, false, COLUMN_REQUIRED});
     }
     if (entity->old_state)
         model_add(model, (struct column){"old_state", "json", NULL, false, COLUMN_REQUIRED});
@@ -144,6 +147,33 @@ void model_of_layout(struct model *model, const struct outbox_settings *outbox,
         .columns = quote_name("id"), .predicate = memory_text("(NOT published)")};
 }
 
+/* The columns that only some settings of a capture fill. */
+static void add_capture_columns(struct model *model, const struct outbox_settings *outbox)
+{
+    struct list in_headers = {0};
+    captured_header_parts(outbox, &in_headers, &in_headers);
+    bool is_routed = captured_in_template(outbox->topic) || captured_in_template(outbox->key);
+    bool has_envelope = captured_has_envelope(outbox);
+    const struct {
+        const char *name, *type;
+        bool is_used;
+    } columns[] = {
+        {"pgcrier_route", "jsonb", is_routed},
+        {"pgcrier_headers", "jsonb", in_headers.count > 0},
+        {"pgcrier_details", "text", has_envelope},
+        {"pgcrier_transaction", "bigint", has_envelope},
+        {"pgcrier_snapshot", "boolean", has_envelope},
+        {"pgcrier_other_id", "text", has_envelope},
+    };
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        list_add(&model->used, columns[i].name);
+        if (columns[i].is_used)
+            model_add(model, (struct column){columns[i].name, columns[i].type, NULL, false,
+                                             COLUMN_REQUIRED});
+    }
+    list_free(&in_headers);
+}
+
 static void use_template(struct model *model, const char *text)
 {
     struct template template = {0};
@@ -160,11 +190,15 @@ void model_of_outbox(struct model *model, const struct outbox_settings *outbox,
 {
     model_of_layout(model, outbox, table);
     add_state_columns(model, &outbox->entity, types);
+    if (outbox->entity.capture.name)
+        add_capture_columns(model, outbox);
     use_template(model, outbox->topic);
     use_template(model, outbox->key);
-    for (size_t i = 0; i < outbox->headers.count; i++)
-        *APPEND(model->used.items, model->used.count) =
-            name_parse_column(outbox->headers.items[i].value);
+    for (size_t i = 0; i < outbox->headers.count; i++) {
+        char *text = template_of_header(outbox->headers.items[i].value);
+        use_template(model, text);
+        free(text);
+    }
 }
 
 void model_of_source(struct model *model, const struct outbox_settings *outbox,

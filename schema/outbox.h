@@ -20,6 +20,7 @@ enum progress_kind { PROGRESS_AUTO, PROGRESS_RECEIPTS, PROGRESS_COLUMN };
 enum wake { WAKE_AUTO, WAKE_NOTIFY, WAKE_POLL };
 enum on_quarantine { ON_QUARANTINE_HOLD, ON_QUARANTINE_CONTINUE };
 enum payload_type { PAYLOAD_JSON, PAYLOAD_JSONB, PAYLOAD_TEXT, PAYLOAD_BYTEA };
+enum snapshot_mode { SNAPSHOT_NEVER, SNAPSHOT_INITIAL };
 enum on_truncate { ON_TRUNCATE_DELETE, ON_TRUNCATE_IGNORE };
 
 extern const char *const PAYLOAD_TYPE_NAMES[];
@@ -46,8 +47,17 @@ struct entity_settings {
     struct pairs names; /* state name, and its name in the event */
     const char *source; /* of a CloudEvent */
     struct table_name source_table;
-    struct table_name capture;
+    struct list captures;      /* names and patterns, as they were written */
+    struct table_name capture; /* the first of them */
+    bool many;                 /* They are more than one name. */
+    int snapshot;
     struct list exclude;
+    struct list include;
+    struct pairs mask; /* column, and hmac or redact */
+    const char *mask_key_file;
+    const char *where;
+    bool skip_unchanged;
+    struct pairs context; /* header, and a setting of the writer */
     bool old_state;
     bool types;
     int on_truncate;

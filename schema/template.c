@@ -2,6 +2,8 @@
 
 #include "schema/name.h"
 
+#include <strings.h>
+
 /* The name of the placeholder that starts here; its data is NULL if none does. */
 static struct slice placeholder_at(const char *at)
 {
@@ -36,6 +38,16 @@ static void add_part(struct template *template, char *text, bool is_column)
     *APPEND(template->parts, template->count) = (struct template_part){text, is_column};
 }
 
+static char *parse_name(const char *written)
+{
+    if (strncasecmp(written, TEMPLATE_STATE, strlen(TEMPLATE_STATE)) != 0)
+        return name_parse_column(written);
+    char *column = name_parse_column(written + strlen(TEMPLATE_STATE));
+    char *name = memory_format(TEMPLATE_STATE "%s", column);
+    free(column);
+    return name;
+}
+
 bool template_parse(struct template *template, const char *text, struct error *error)
 {
     *template = (struct template){0};
@@ -57,7 +69,7 @@ bool template_parse(struct template *template, const char *text, struct error *e
         if (literal.size)
             add_part(template, buffer_take(&literal), false);
         char *written = memory_copy(name.data, name.size);
-        add_part(template, name_parse_column(written), true);
+        add_part(template, parse_name(written), true);
         free(written);
         at += name.size + 1;
     }
@@ -72,6 +84,17 @@ void template_free(struct template *template)
         free(template->parts[i].text);
     free(template->parts);
     *template = (struct template){0};
+}
+
+const char *template_name_after(const struct template_part *part, const char *prefix)
+{
+    bool starts_so = part->is_column && strncmp(part->text, prefix, strlen(prefix)) == 0;
+    return starts_so ? part->text + strlen(prefix) : NULL;
+}
+
+char *template_of_header(const char *value)
+{
+    return strchr(value, '{') ? memory_text(value) : memory_format("{%s}", value);
 }
 
 const char *template_constant(const struct template *template)

@@ -22,10 +22,18 @@ struct template
     size_t count;
 };
 
+/* In a capture's templates, these come before a captured column and a setting of the writer. */
+#define TEMPLATE_STATE "state."
+#define TEMPLATE_CONTEXT "context."
+
 /* Splits a user's template, whose names are columns and in which {{ and }} stand for braces. Free
  * the template whether or not this succeeds. */
 bool template_parse(struct template *template, const char *text, struct error *error);
 void template_free(struct template *template);
+/* The rest of the part's name, if it is a placeholder that starts so; else NULL. */
+const char *template_name_after(const struct template_part *part, const char *prefix);
+/* A header's value is a template, or one name without braces. This is the template, to be freed. */
+char *template_of_header(const char *value);
 /* The whole text, if it names no column; else NULL. */
 const char *template_constant(const struct template *template);
 /* Whether its own text can be part of a topic's name. */

@@ -12,26 +12,31 @@
 static bool ask_cause(struct pg_session *session, const struct outbox_settings *outbox,
                       char **cause, bool *is_due, struct error *error)
 {
-    PGresult *result =
-        pg_session_query(session, error, "SELECT * FROM pgcrier.capture_watch(to_regclass($1))",
-                         PG_PARAMETERS(outbox->queue.sql));
-    if (!result)
-        return false;
-    free(*cause);
-    *cause = memory_text(pg_text(result, 0, "cause"));
-    *is_due = pg_bool(result, 0, "is_due");
-    PQclear(result);
+    for (bool unfinished = true; unfinished;) {
+        PGresult *result =
+            pg_session_query(session, error, "SELECT * FROM pgcrier.capture_watch(to_regclass($1))",
+                             PG_PARAMETERS(outbox->queue.sql));
+        if (!result)
+            return false;
+        free(*cause);
+        *cause = memory_text(pg_text(result, 0, "cause"));
+        *is_due = pg_text(result, 0, "due") != NULL;
+        unfinished = pg_bool(result, 0, "unfinished");
+        PQclear(result);
+    }
     return true;
 }
 
-/* A repair is of no use while the triggers still miss changes. */
+/* A repair is of no use while the triggers still miss changes. Of many tables, those that
+ * cannot be mended are reported when their turn comes. */
 static bool mend(struct invocation *invocation, const struct outbox_settings *outbox,
                  struct error *error)
 {
     struct declared alone = {.outboxes = (struct outbox_settings *)outbox, .outbox_count = 1};
     struct migration *migration = migration_new(&invocation->database, &alone, true, false);
     bool settled = migration_settle(migration, error);
-    bool mended = settled && migration->items[0].stage == MIGRATION_DONE;
+    bool mended = settled && (migration->items[0].stage == MIGRATION_DONE ||
+                              (outbox->entity.many && migration->items[0].ready));
     if (settled && !mended)
         *error = migration->items[0].fault;
     migration_free(migration);
@@ -50,7 +55,7 @@ static void add_report(struct buffer *out, bool json, const struct outbox_settin
                   report->records, report->emitted[CHANGE_CREATED], report->emitted[CHANGE_UPDATED],
                   report->emitted[CHANGE_DELETED], report->gaps);
     if (cause) {
-        buffer_add_text(out, json ? "" : "  since then ");
+        buffer_add_text(out, json ? "" : "  but ");
         (json ? text_add_json : text_add_printable)(out, slice_of(cause));
     }
     buffer_add_text(out, json ? (cause ? "}" : "null}") : cause ? "\n" : "");

@@ -1,5 +1,6 @@
 #include "cli/captures/watch.h"
 
+#include "cli/captures/initial.h"
 #include "migrate/capture.h"
 #include "runtime/pg/result.h"
 
@@ -16,6 +17,7 @@ struct watched {
     struct outage trouble;
     uint64_t mend_at; /* The earliest time to ask for a migration again. */
     uint64_t patience_ms;
+    int64_t due; /* Stands for what the migration that was last asked for had to do. */
 };
 
 struct capture_watch {
@@ -28,6 +30,7 @@ struct capture_watch {
     bool mend_is_due;
     uint64_t round_began;
     struct timer *timer;
+    struct initial_snapshots *snapshots;
 };
 
 static void note_answer(struct capture_watch *watch, struct watched *capture,
@@ -44,8 +47,11 @@ static void note_answer(struct capture_watch *watch, struct watched *capture,
     } else {
         outage_end(&capture->trouble);
     }
-    bool is_due = pg_bool(answer, 0, "is_due");
-    if (is_news || !is_due) {
+    if (pg_bool(answer, 0, "snapshots"))
+        initial_snapshots_start(watch->snapshots);
+    bool is_due = pg_text(answer, 0, "due") != NULL;
+    if (is_news || !is_due || pg_integer(answer, 0, "due") != capture->due) {
+        capture->due = pg_integer(answer, 0, "due");
         capture->mend_at = 0;
         capture->patience_ms = ROUND_MS;
     }
@@ -60,6 +66,10 @@ static void on_answer(struct pg_request *request)
 {
     struct capture_watch *watch = request->data;
     struct watched *capture = &watch->captures[watch->next];
+    if (request->error.class == ERROR_NONE && pg_bool(pg_result(request, 0), 0, "unfinished")) {
+        timer_after(watch->timer, 0);
+        return;
+    }
     if (request->error.class == ERROR_NONE) {
         note_answer(watch, capture, pg_result(request, 0));
     } else if (!error_passes(&request->error)) {
@@ -72,6 +82,8 @@ static void on_answer(struct pg_request *request)
         return;
     }
     uint64_t rest = ROUND_MS + REST_PER_BUSY_MS * (timer_now() - watch->round_began);
+    /* What a migration has captured may be waiting for its initial snapshot. */
+    rest = watch->mend_is_due ? ROUND_MS : rest;
     timer_after(watch->timer, rest < LONGEST_REST_MS ? rest : LONGEST_REST_MS);
     if (watch->mend_is_due && watch->mend)
         watch->mend(watch->data);
@@ -96,7 +108,8 @@ struct capture_watch *capture_watch_start(const struct surroundings *surrounding
     *watch = (struct capture_watch){.surroundings = surroundings,
                                     .mend = mend,
                                     .data = data,
-                                    .timer = timer_new(surroundings->loop, look, watch)};
+                                    .timer = timer_new(surroundings->loop, look, watch),
+                                    .snapshots = initial_snapshots_new(surroundings, NULL, NULL)};
     for (size_t i = 0; i < surroundings->declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &surroundings->declared->outboxes[i];
         if (capture_source(outbox))
@@ -115,6 +128,7 @@ void capture_watch_free(struct capture_watch *watch)
     if (!watch)
         return;
     timer_free(watch->timer);
+    initial_snapshots_free(watch->snapshots);
     free(watch->captures);
     free(watch);
 }

@@ -1,5 +1,5 @@
-/* A running sidecar's watch over its captures: it has their gaps recorded, logs what is wrong, and
- * asks for a migration when one needs mending. Loop thread only. */
+/* A running sidecar's watch over its captures: it has their gaps recorded, logs what is wrong, asks
+ * for a migration when a table needs one, and starts initial snapshots. Loop thread only. */
 #pragma once
 
 #include "schema/declared.h"

@@ -1,6 +1,7 @@
 /* The life of the sidecar: migrate, publish until a signal, stop within the grace. */
 #include "cli/command.h"
 
+#include "cli/captures/initial.h"
 #include "cli/captures/watch.h"
 #include "cli/progress.h"
 #include "cli/run/admission.h"
@@ -32,6 +33,7 @@ struct sidecar {
     struct monitor *monitor;
     struct admission *admission;
     struct capture_watch *captures;
+    struct initial_snapshots *snapshots; /* of a drain, which begins when they are done */
     enum { STARTING, RUNNING, STOPPING, STOPPED } phase;
     struct error *error;
     struct timer *stop_timer;
@@ -62,6 +64,7 @@ static void take_apart(void *data)
         publisher_free(sidecar->publisher);
     consumer_free(sidecar->consumer);
     capture_watch_free(sidecar->captures);
+    initial_snapshots_free(sidecar->snapshots);
     timer_free(sidecar->progress_timer);
     for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
         uv_close((uv_handle_t *)&sidecar->signals[i], NULL);
@@ -179,10 +182,29 @@ static void begin_running(struct sidecar *sidecar)
         on_progress(sidecar);
 }
 
+static void on_snapshots_done(void *data, const struct error *error)
+{
+    struct sidecar *sidecar = data;
+    if (error)
+        *sidecar->error = *error;
+    if (sidecar->phase == STARTING)
+        begin_running(sidecar);
+}
+
+static void begin_with_snapshots(struct sidecar *sidecar)
+{
+    if (!sidecar->snapshots)
+        sidecar->snapshots =
+            initial_snapshots_new(&sidecar->surroundings, on_snapshots_done, sidecar);
+    initial_snapshots_start(sidecar->snapshots);
+}
+
 static void on_admitted(void *data)
 {
     struct sidecar *sidecar = data;
-    if (sidecar->phase == STARTING)
+    if (sidecar->phase == STARTING && sidecar->settings->arguments.drain)
+        begin_with_snapshots(sidecar);
+    else if (sidecar->phase == STARTING)
         begin_running(sidecar);
     else if (sidecar->phase == RUNNING && sidecar->publisher)
         publisher_wake(sidecar->publisher);

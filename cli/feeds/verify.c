@@ -13,7 +13,8 @@ static const struct table_name *source_of(const struct settings *settings,
         return &settings->arguments.source;
     for (size_t i = 0; i < settings->declared.outbox_count; i++) {
         const struct outbox_settings *outbox = &settings->declared.outboxes[i];
-        if (outbox->entity.capture.name && list_has(&mirror->topics, outbox->topic))
+        if (outbox->entity.capture.name && !outbox->entity.many &&
+            list_has(&mirror->topics, outbox->topic))
             return &outbox->entity.capture;
     }
     return NULL;

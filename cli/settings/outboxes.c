@@ -2,6 +2,7 @@
 
 #include "cli/settings/formats.h"
 #include "cli/settings/sinks.h"
+#include "schema/captured.h"
 #include "schema/layout.h"
 #include "schema/template.h"
 
@@ -50,19 +51,24 @@ static void complete_topic(const struct entry *entry)
 
 static void complete_entity(const struct entry *entry)
 {
-    const struct outbox_settings *outbox = entry->outbox;
+    struct outbox_settings *outbox = entry->outbox;
     const struct entity_settings *entity = &outbox->entity;
-    if (entity->capture.name) {
+    if (entity->captures.count) {
+        struct error error;
         require(entry, entity->state.count == 0,
                 "entity.capture publishes every column, so entity.state does not go with it; use "
-                "entity.exclude");
+                "entity.include");
         require(entry, !entity->source_table.name,
                 "entity.capture and entity.source_table do not go together");
-        require(entry, strcmp(entity->capture.sql, outbox->table.sql) != 0,
-                "entity.capture names the outbox itself");
+        require(entry, captured_complete(outbox, &error), error.message);
     } else {
         require(entry, entity->exclude.count == 0 && !entity->old_state,
                 "entity.exclude and entity.old_state need entity.capture");
+        require(entry,
+                !entity->include.count && !entity->mask.count && !entity->where &&
+                    !entity->skip_unchanged && !entity->context.count && !entity->snapshot,
+                "entity.include, mask, where, skip_unchanged, context and snapshot need "
+                "entity.capture");
     }
     require(entry, !entity->old_state || outbox->format != FORMAT_CLOUDEVENTS,
             "format: cloudevents has no place for entity.old_state");
@@ -224,4 +230,5 @@ void outboxes_free_one(struct outbox_settings *outbox)
     assign_free(SCOPE_OUTBOX, outbox);
     table_name_free(&outbox->table);
     table_name_free(&outbox->queue);
+    table_name_free(&outbox->entity.capture);
 }

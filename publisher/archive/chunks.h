@@ -12,6 +12,8 @@ struct chunks {
     uint64_t size; /* Start with 0. */
 };
 
+/* Sizes the next chunk after one that took that long, or that did not get its locks. */
+void chunks_adapt(struct chunks *chunks, bool got_locks, uint64_t took_ms);
 /* Runs a statement, whose $1 is the chunk's size and whose $2 is `argument` unless that is NULL,
  * until it gets its locks. Returns its result, to PQclear(), or NULL. */
 PGresult *chunks_run(struct chunks *chunks, const char *sql, const char *argument,

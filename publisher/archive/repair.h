@@ -1,4 +1,5 @@
-/* Makes a capture's topics agree with the captured table, and closes its gaps. It blocks.
+/* Makes an outbox's topics agree with the tables that it captures, and closes their gaps. It
+ * blocks.
  *
  * The records are folded and compared in temporary tables of the archive's session, so memory here
  * does not grow with the topic. That session must be direct, and have no deadline. */

@@ -16,8 +16,6 @@ struct play {
     uint64_t seed;
     uint64_t random; /* The state of its generator. */
     enum temper temper;
-    bool excludes;
-    bool old_state;
     char home[24]; /* The captured schema. */
     char twin[24];
     struct buffer trace;

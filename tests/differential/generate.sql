@@ -57,7 +57,7 @@ BEGIN
     RETURN concat(
         format('CREATE TYPE mood AS ENUM (%s);', (SELECT string_agg(test.value('mood', n), ', ') FROM generate_series(1, 12) n)),
         'CREATE TYPE pair AS (x int, y mood); CREATE DOMAIN positive AS int CHECK (VALUE > 0);'
-        'CREATE TABLE u (id int PRIMARY KEY);',
+        'CREATE TABLE u (id int PRIMARY KEY, a int DEFAULT 1, b int, w int DEFAULT 0);',
         format('CREATE TABLE t (k1 %s NOT NULL, k2 int NOT NULL DEFAULT 1, w int DEFAULT 0, secret text DEFAULT ''SECRET''', type),
         (SELECT string_agg(format(', %s int DEFAULT 1 REFERENCES u ON DELETE %s ON UPDATE %s', name,
                                   test.pick(VARIADIC actions), test.pick(VARIADIC actions)), '') FROM unnest('{a, b}'::text[]) name),

@@ -8,36 +8,46 @@ BEGIN
                    'DROP CONSTRAINT IF EXISTS picky, ALTER version SET DEFAULT 1', home);
 END $$;
 
-CREATE FUNCTION test.secret(t regclass) RETURNS text LANGUAGE sql AS
-    'SELECT coalesce(min(name), '''') FROM test.columns(t) WHERE is_secret';
-
 -- Null unless pgcrier reports that the capture is broken or has a gap.
 CREATE FUNCTION test.reported(home text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN pgcrier.capture_cause((home || '.t_outbox')::regclass);
+    RETURN (pgcrier.capture_health((home || '.t_outbox')::regclass)).cause;
 EXCEPTION WHEN undefined_function THEN
     RETURN NULL; -- A release that knows no gaps reports none.
 END $$;
 
 -- What is wrong with the events whether or not there is a gap; null if nothing is.
-CREATE FUNCTION test.judge_events(home text, excludes boolean) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION test.judge_events(home text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
+    chosen test.choice := (SELECT c FROM test.choice c WHERE c.home = $1);
     verdict text;
 BEGIN
     EXECUTE format($sql$
         SELECT format('%%s: %%s', flaw, e) FROM %I.t_outbox e, LATERAL (
-            SELECT 'an excluded value is published' WHERE $1 AND e::text ~ 'SECRET'
+            SELECT 'a secret is published' WHERE $1 AND e::text ~ 'SECRET'
             UNION ALL SELECT 'the key is empty' WHERE entity_id = ''
+            UNION ALL SELECT 'a row that is filtered out is published'
+            FROM (VALUES (state), ((to_json(e.*) -> 'old_state'))) s(published), jsonb_to_record(nullif(published::jsonb, 'null')) AS r(w int, b int)
+            WHERE CASE WHEN published::jsonb ? 'w' AND ($3 OR published::jsonb ? 'b') THEN (%s) IS NOT TRUE END
+            UNION ALL SELECT 'the route is not that of the state'
+            WHERE $2 AND state::text <> '{}' AND to_jsonb(e.*) #>> '{pgcrier_route, state.a}' IS DISTINCT FROM state ->> 'a'
             UNION ALL SELECT format('the type of %%s is stale', name)
-            FROM jsonb_each_text(state::jsonb) s(name, value) FULL JOIN jsonb_each_text(%s::jsonb) t(name, type) USING (name)
+            FROM jsonb_each_text(state::jsonb) s(name, value)
+            FULL JOIN jsonb_each_text(coalesce(pgcrier_types, (SELECT types FROM pgcrier.shape WHERE id = pgcrier_shape))::jsonb) t(name, type) USING (name)
             WHERE type IS NULL OR NOT state::jsonb ? name AND state::text <> '{}'
                OR CASE WHEN type LIKE 'numeric(%%' THEN scale(value::numeric) <> substring(type FROM ',(\d+)')::int END) f(flaw)
-        LIMIT 1$sql$, home,
-        CASE WHEN to_regclass('pgcrier.shape') IS NULL THEN 'pgcrier_types'
-             ELSE 'coalesce(pgcrier_types, (SELECT types FROM pgcrier.shape WHERE id = pgcrier_shape))' END)
-    INTO verdict USING excludes;
+        LIMIT 1$sql$, home, chosen.holds)
+    INTO verdict USING chosen.guard <> 'none', chosen.is_routed, chosen.holds !~ '\mb\M';
     RETURN verdict;
 END $$;
+
+-- SQL for the events of table t, each with the key of its record.
+CREATE FUNCTION test.events(home text) RETURNS text LANGUAGE sql AS $$
+    SELECT format('(SELECT *, %s AS key FROM %I.t_outbox WHERE pgcrier_table = ''t'')', CASE WHEN is_routed
+        THEN format('coalesce(pgcrier_route ->> ''key'', state ->> ''a'', %L || entity_id)', CASE WHEN is_many THEN c.home || '.t:' ELSE '' END)
+        ELSE 'entity_id' END, c.home)
+    FROM test.choice c WHERE c.home = $1
+$$;
 
 -- Null if each key's events take turns properly: Created, any number of Updated, and Deleted.
 CREATE FUNCTION test.judge_order(home text) RETURNS text LANGUAGE plpgsql AS $$
@@ -45,31 +55,44 @@ DECLARE
     verdict text;
 BEGIN
     EXECUTE format($sql$
-        SELECT format('key %%s has %%s after %%s', entity_id, change_type, earlier)
-        FROM (SELECT *, lag(change_type::text, 1, 'Deleted') OVER (PARTITION BY entity_id ORDER BY id) AS earlier FROM %I.t_outbox) e
-        WHERE (change_type = 'Created') <> (earlier = 'Deleted') LIMIT 1$sql$, home) INTO verdict;
+        SELECT format('key %%s has %%s after %%s; the record''s key is the same: %%s, and the state: %%s', entity_id, change_type, earlier, stays, repeats)
+        FROM (SELECT *, lag(change_type::text, 1, 'Deleted') OVER turns AS earlier, key = lag(key) OVER turns AS stays,
+                     concat(state, pgcrier_text) = lag(concat(state, pgcrier_text)) OVER turns AS repeats
+              FROM %s e WINDOW turns AS (PARTITION BY entity_id ORDER BY id)) e
+        WHERE (change_type = 'Created') <> (earlier = 'Deleted') OR change_type <> 'Created' AND NOT stays
+           OR change_type = 'Updated' AND repeats AND $1 LIMIT 1$sql$, test.events(home))
+    INTO verdict USING (SELECT skips FROM test.choice c WHERE c.home = $1);
     RETURN verdict;
 END $$;
 
--- Null if folding the events gives the table. A member that is null is the same as none.
-CREATE FUNCTION test.judge_fold(home text, excludes boolean) RETURNS text LANGUAGE plpgsql SET TimeZone = 'UTC' AS $$
+-- Null if folding the events gives the table: for a consumer that goes by the entity, and for one that goes by
+-- the record's key too. A member that is null is the same as none.
+CREATE FUNCTION test.judge_fold(home text) RETURNS text LANGUAGE plpgsql SET TimeZone = 'UTC' AS $$
 DECLARE
+    chosen test.choice := (SELECT c FROM test.choice c WHERE c.home = $1);
     t regclass := home || '.t';
     id text := (SELECT CASE count(*) WHEN 1 THEN min(format('r.%I::text', attname))
                        ELSE format('''['' || concat_ws('','', %s) || '']''', string_agg(format('to_json(r.%I)', attname), ', ' ORDER BY place)) END
                 FROM pg_index, unnest(indkey) WITH ORDINALITY k(number, place), pg_attribute
                 WHERE indrelid = t AND indisprimary AND attrelid = t AND attnum = number);
+    -- The second is the HMAC-SHA256 of SECRET under the key "differential".
+    masked jsonb := CASE chosen.guard WHEN 'none' THEN '{}' ELSE jsonb_build_object(test.secret(t), CASE chosen.guard
+        WHEN 'redact' THEN '***' WHEN 'hmac' THEN 'f316979e7dffef6a7057b4752b1b9eeceed1c1afd2c3073cbc345561caa61381' END) END;
     verdict text;
 BEGIN
     EXECUTE format($sql$
         SELECT format('key %%s is %%s in the table, and %%s by its events', id, held.state, folded.state)
-        FROM (SELECT %s AS id, to_jsonb(r.*) - $1 AS state FROM %s r) held
+        FROM (SELECT %s AS id, to_jsonb(r.*) || $1 AS state FROM %s r WHERE %s) held
         FULL JOIN (SELECT * FROM (SELECT DISTINCT ON (entity_id) entity_id AS id, change_type, state::jsonb
-                                  FROM %I.t_outbox ORDER BY entity_id, t_outbox.id DESC) e
+                                  FROM %s e ORDER BY entity_id, e.id DESC) e
                    WHERE change_type <> 'Deleted') folded USING (id)
-        WHERE ARRAY(SELECT m::text FROM jsonb_each(held.state) m WHERE value <> 'null') <>
+        WHERE ARRAY(SELECT m::text FROM jsonb_each(held.state) m WHERE value <> 'null' AND ($2 IS NULL OR key = ANY ($2))) <>
               ARRAY(SELECT m::text FROM jsonb_each(folded.state) m WHERE value <> 'null')
-        LIMIT 1$sql$, id, t, home)
-    INTO verdict USING CASE WHEN excludes THEN test.secret(t) ELSE '' END;
+        UNION ALL
+        SELECT format('key %%s is left under the record''s key %%s', entity_id, key)
+        FROM (SELECT DISTINCT ON (entity_id, key) *, max(id) OVER (PARTITION BY entity_id) AS last FROM %4$s e ORDER BY entity_id, key, id DESC) e
+        WHERE change_type <> 'Deleted' AND id <> last
+        LIMIT 1$sql$, id, t, chosen.holds, test.events(home))
+    INTO verdict USING masked, chosen.included;
     RETURN verdict;
 END $$;

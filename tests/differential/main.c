@@ -34,24 +34,22 @@ static void disconnect_all(struct batch *batch)
     }
 }
 
-/* The settings of the chosen plays, with their excluded columns under today's names. */
+/* The settings of the chosen plays; see test.settings(). */
 static void write_settings(const struct differential *d, const struct batch *batch,
-                           const bool *chosen, const char *topic)
+                           const bool *chosen, const char *topic, bool narrowly)
 {
     struct buffer yaml = {0};
-    buffer_format(&yaml, "database_url: %s\nbrokers: %s\ntopic: %s\noutboxes:\n", batch->url,
-                  d->broker.address, topic);
+    buffer_format(&yaml,
+                  "database_url: %s\nbrokers: %s\ntopic: %s\nmask_key_file: %s/key\noutboxes:\n",
+                  batch->url, d->broker.address, topic, d->folder);
     for (size_t i = 0; i < BATCH_SEEDS; i++) {
         const struct play *play = &batch->plays[i];
         if (chosen && !chosen[i])
             continue;
-        char *secret = play_ask(batch, play, "SELECT test.secret('%s.t')", play->home);
-        buffer_format(&yaml,
-                      "- {table: %s.t_outbox, entity: {capture: %s.t, type: %s, exclude: [%s], "
-                      "old_state: %s}}\n",
-                      play->home, play->home, play->home, play->excludes ? secret : "",
-                      play->old_state ? "true" : "false");
-        free(secret);
+        char *entry = play_ask(batch, play, "SELECT test.settings('%s', %s)", play->home,
+                               narrowly ? "true" : "false");
+        buffer_format(&yaml, "- %s\n", entry);
+        free(entry);
     }
     file_write(text("%s/pgcrier.yaml", d->folder), buffer_text(&yaml));
     buffer_free(&yaml);
@@ -101,13 +99,9 @@ static void heal(const struct batch *batch)
         free(play_ask(batch, play, "CALL test.heal('%s')", play->home));
 }
 
-static void expect_nothing(const struct batch *batch, const struct play *play, const char *judge,
-                           bool takes_excludes)
+static void expect_nothing(const struct batch *batch, const struct play *play, const char *judge)
 {
-    char *verdict = play_ask(batch, play, "SELECT test.%s('%s'%s)", judge, play->home,
-                             !takes_excludes  ? ""
-                             : play->excludes ? ", true"
-                                              : ", false");
+    char *verdict = play_ask(batch, play, "SELECT test.%s('%s')", judge, play->home);
     if (verdict)
         play_fail(play, text("%s: %s", judge, verdict));
 }
@@ -115,15 +109,15 @@ static void expect_nothing(const struct batch *batch, const struct play *play, c
 /* Returns whether a gap is reported. */
 static bool judge(const struct batch *batch, const struct play *play, bool restored)
 {
-    expect_nothing(batch, play, "judge_events", true);
+    expect_nothing(batch, play, "judge_events");
     if (play->temper != TEMPER_ANY_DDL && !restored)
-        expect_nothing(batch, play, "reported", false);
+        expect_nothing(batch, play, "reported");
     char *reported = play_ask(batch, play, "SELECT test.reported('%s')", play->home);
     bool has_gap = reported != NULL;
     free(reported);
     if (!has_gap) {
-        expect_nothing(batch, play, "judge_fold", true);
-        expect_nothing(batch, play, "judge_order", false);
+        expect_nothing(batch, play, "judge_fold");
+        expect_nothing(batch, play, "judge_order");
     }
     return has_gap;
 }
@@ -135,7 +129,21 @@ static void repair(struct differential *d, struct batch *batch, const bool *gaps
         topic = text("batch%" PRIu64, batch->plays->seed);
         topic_create(d->broker.address, topic, 2, "");
     }
-    write_settings(d, batch, gaps, topic);
+    bool narrows[BATCH_SEEDS];
+    bool any_narrows = false;
+    for (size_t i = 0; i < BATCH_SEEDS; i++) {
+        char *includes =
+            play_ask(batch, &batch->plays[i], "SELECT included FROM test.choice WHERE home = '%s'",
+                     batch->plays[i].home);
+        narrows[i] = gaps[i] && includes;
+        any_narrows = any_narrows || narrows[i];
+        free(includes);
+    }
+    if (any_narrows) {
+        write_settings(d, batch, narrows, topic, true);
+        pgcrier(d, batch, "migrate", false);
+    }
+    write_settings(d, batch, gaps, topic, false);
     if (publishes)
         pgcrier(d, batch, "run --drain", false);
     pgcrier(d, batch, "verify --repair", false);
@@ -143,9 +151,9 @@ static void repair(struct differential *d, struct batch *batch, const bool *gaps
     for (size_t i = 0; i < BATCH_SEEDS; i++) {
         if (!gaps[i])
             continue;
-        expect_nothing(batch, &batch->plays[i], "reported", false);
-        expect_nothing(batch, &batch->plays[i], "judge_events", true);
-        expect_nothing(batch, &batch->plays[i], "judge_fold", true);
+        expect_nothing(batch, &batch->plays[i], "reported");
+        expect_nothing(batch, &batch->plays[i], "judge_events");
+        expect_nothing(batch, &batch->plays[i], "judge_fold");
     }
 }
 
@@ -157,7 +165,7 @@ static void play_batch(struct differential *d, uint64_t number)
     connect_all(&batch);
     for (size_t i = 0; i < BATCH_SEEDS; i++)
         play_begin(&batch, &batch.plays[i], number * BATCH_SEEDS + i);
-    write_settings(d, &batch, NULL, "absent");
+    write_settings(d, &batch, NULL, "absent", false);
     pgcrier(d, &batch, "migrate", false);
     for (size_t i = 0; i < BATCH_SEEDS; i++)
         play_round(&batch, &batch.plays[i]);
@@ -198,6 +206,7 @@ int main(int argc, char **argv)
     uint64_t batches = (strtoull(argv[2], NULL, 10) + BATCH_SEEDS - 1) / BATCH_SEEDS;
     struct differential d = {.folder = folder_temporary(),
                              .program = argc == 4 ? argv[3] : BINARY_DIR "/pgcrier"};
+    file_write(text("%s/key", d.folder), "differential\n");
     d.broker = broker_launch(text("%s/kafka", d.folder), 1, BROKER_PLAIN);
     d.postgres = postgres_make(text("%s/pg", d.folder), NULL);
     /* Autovacuum would take locks in one twin and not in the other. */
@@ -206,10 +215,10 @@ int main(int argc, char **argv)
     postgres_start(&d.postgres);
     d.admin = db_connect(d.postgres.url);
     db_run(d.admin, "CREATE DATABASE prepared");
-    postgres_tool(&d.postgres, "psql",
-                  "-v ON_ERROR_STOP=1 -f " SOURCE_DIR
-                  "/tests/differential/generate.sql -f " SOURCE_DIR
-                  "/tests/differential/judge.sql prepared");
+    postgres_tool(
+        &d.postgres, "psql",
+        "-v ON_ERROR_STOP=1 -f " SOURCE_DIR "/tests/differential/generate.sql -f " SOURCE_DIR
+        "/tests/differential/settings.sql -f " SOURCE_DIR "/tests/differential/judge.sql prepared");
     broker_await(&d.broker);
     for (uint64_t done = 1; done <= batches; done++) {
         play_batch(&d, first + done - 1);

@@ -197,8 +197,6 @@ void play_begin(struct batch *batch, struct play *play, uint64_t seed)
     *play = (struct play){.seed = seed, .random = seed * 0x9e3779b97f4a7c15U + 1};
     uint64_t temper = draw(&play->random, 5);
     play->temper = temper < TEMPER_ANY_DDL ? (enum temper)temper : TEMPER_ANY_DDL;
-    play->excludes = draw(&play->random, 2);
-    play->old_state = !draw(&play->random, 4);
     snprintf(play->home, sizeof play->home, "s%" PRIu64, seed);
     snprintf(play->twin, sizeof play->twin, "twin%" PRIu64, seed);
     char *schema = play_ask(batch, play, "SELECT setseed(%" PRIu64 " / 1e9); SELECT test.schema()",
@@ -213,4 +211,8 @@ void play_begin(struct batch *batch, struct play *play, uint64_t seed)
         free(sql);
     }
     free(schema);
+    char *choice = play_ask(batch, play, "SELECT test.choose('%s', %s)", play->home,
+                            play->temper == TEMPER_ANY_DDL ? "true" : "false");
+    buffer_format(&play->trace, "-- %s\n", choice);
+    free(choice);
 }

@@ -88,6 +88,19 @@ SCENARIO(partitions_come_and_go_with_events_or_a_gap)
     repair_gap(w, "public.p6 was attached or loaded");
 }
 
+SCENARIO(a_partition_that_the_watch_has_not_seen_has_a_gap_only_if_it_may_have_lost_rows)
+{
+    stage_capture(
+        w, PLAIN " PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF t FOR VALUES IN (1, 2, 3)",
+        "");
+    sql(w, "CREATE TABLE p4 PARTITION OF t FOR VALUES IN (4)");
+    sql(w, "ALTER TABLE t ADD more int; INSERT INTO t VALUES (4)");
+    assert_false(has_gap(w));
+    sql(w, "CREATE TABLE p5 PARTITION OF t FOR VALUES IN (5)");
+    sql(w, "TRUNCATE p5; INSERT INTO t VALUES (5); TRUNCATE p5");
+    assert_true(has_gap(w));
+}
+
 SCENARIO(no_event_has_a_wrong_key_while_the_primary_key_is_replaced)
 {
     stage_running(w, PLAIN, "");

@@ -63,6 +63,6 @@ SCENARIO(a_capture_of_version_6_whose_triggers_are_disabled_gets_a_gap)
     stage_version_6(w);
     sql(w, "ALTER TABLE t DISABLE TRIGGER ALL; DELETE FROM t WHERE id = 1000");
     start(w, "run --table outbox --table copy");
-    await(holds(w, "to_regproc('pgcrier.capture_cause') IS NOT NULL"));
+    await(holds(w, "to_regproc('pgcrier.capture_health') IS NOT NULL"));
     repair_gap(w, "was without its triggers");
 }

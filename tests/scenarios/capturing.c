@@ -49,8 +49,8 @@ bool has_gap(struct world *w)
 
 void repair_gap(struct world *w, const char *cause)
 {
-    const char *reported =
-        text("pgcrier.capture_cause('outbox') LIKE 'its capture has a gap: %%%s%%'", cause);
+    const char *reported = text(
+        "(pgcrier.capture_health('outbox')).cause LIKE 'its capture has a gap: %%%s%%'", cause);
     await(holds(w, reported));
     assert_has(status_of(w), cause);
     command(w, 0, "verify --repair");

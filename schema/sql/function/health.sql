@@ -16,6 +16,8 @@ DECLARE
     fault record;
     seen record;
     held record;
+    capture_kind text;
+    gap_since timestamptz;
     overdue timestamptz;
 BEGIN
     "table" := format('%I.%I', parts[1], parts[2]);
@@ -39,16 +41,9 @@ BEGIN
     PERFORM set_config('lock_timeout', lock_wait_ms::text, true);
     seen := pgcrier.measure(target, exact_up_to);
     BEGIN
-        capture := pgcrier.capture_cause(target);
-        RAISE SQLSTATE 'CR000'; -- which releases the locks
-    EXCEPTION WHEN SQLSTATE 'CR000' THEN
-        NULL;
-    WHEN lock_not_available THEN
-        -- While its table is locked, only the gaps that have been recorded can be told.
-        capture := (SELECT 'its capture has a gap: ' || min(g.cause)
-                    FROM pgcrier.gap g JOIN pgcrier.capture c ON g.capture = c.spec ->> 'name'
-                    WHERE c.outbox = target AND relies_on IS NULL);
-    WHEN OTHERS THEN
+        SELECT * INTO capture_kind, capture, gap_since FROM pgcrier.capture_health(target);
+    EXCEPTION WHEN OTHERS THEN
+        capture_kind := 'broken';
         capture := format('its capture cannot be checked: %s', SQLERRM);
     END;
 
@@ -68,9 +63,7 @@ BEGIN
         (owner IS NULL AND o.trouble IS NOT NULL AND o.trouble_seen_at > now() - interval '15s', 'stalled',
          o.trouble, o.trouble_since),
         (seen.error IS NOT NULL, CASE WHEN seen.locked THEN 'locked' ELSE 'unreadable' END, seen.error, now()),
-        (capture IS NOT NULL, CASE WHEN capture LIKE 'its capture has a gap%' THEN 'gap' ELSE 'broken' END, capture,
-         coalesce((SELECT min(opened_at) FROM pgcrier.gap g JOIN pgcrier.capture c ON g.capture = c.spec ->> 'name'
-                   WHERE health.capture IS NOT NULL AND c.outbox = target AND relies_on IS NULL), now())),
+        (capture IS NOT NULL, capture_kind, capture, coalesce(gap_since, now())),
         (owner IS NULL, 'unowned', 'no sidecar holds its lease; start pgcrier run, or read its log',
          coalesce(least(o.expires_at, seen.oldest), now())),
         (quarantined > 0, 'quarantined',

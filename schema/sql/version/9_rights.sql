@@ -51,6 +51,8 @@ CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF outbox, mapping, made ON pgcrier
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('outbox', 'mapping', 'made');
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF target, source, mapping ON pgcrier.feed
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('target', 'source', 'mapping');
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF outbox, source, spec ON pgcrier.capture
+FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('outbox', 'source', 'spec');
 CREATE TRIGGER guard_new BEFORE INSERT OR UPDATE OF tenant, name, outbox, cron, timezone, event, next_at ON pgcrier.schedule
 FOR EACH ROW WHEN (NOT has_table_privilege(NEW.outbox, 'INSERT') OR row_security_active(NEW.outbox))
 EXECUTE FUNCTION pgcrier.schedule_guard();

@@ -23,7 +23,7 @@ BEGIN
     -- Without a mapped column the row is kept whole under no topic, which quarantines it.
     IF array_position(arguments, NULL) IS NOT NULL THEN
         RETURN jsonb_build_object('values', jsonb_build_object('topic', '''''', 'created_at', 'now()', 'payload',
-            format('convert_to(%s::text, ''UTF8'')', pgcrier.capture_entity_sql(spec, source, '[]', columns) #>> '{values, state}')));
+            format('convert_to(%s::text, ''UTF8'')', (pgcrier.capture_state_sql(spec, columns, 'r')).state)));
     END IF;
     RETURN jsonb_build_object('values', (SELECT jsonb_object_agg(name, format(pattern, VARIADIC arguments))
                                          FROM jsonb_each_text(spec -> 'copy') AS p(name, pattern)));

@@ -3,9 +3,11 @@ LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off SE
     -- How the table's rows become events, for the columns that it has now. It fails if they cannot.
     --   values      SQL over a row r, for fields of pgcrier.captured
     --   old_values  the same over the row "before", for an update
-    --   select      a query for the whole of pgcrier.captured, from r in $1 and "before" in $2
+    --   passes, passed   SQL for entity.where over r and over "before", if there is one
+    --   select      a query for those values as a pgcrier.captured, from r in $1 and "before" in $2
     --   key         the name, value, type and base type of each of its columns
     --   types       the published columns' types, for mirrors
+    --   details     the least that pgcrier.capture_details() can say
     --   whole       to_json(r) is the state
     --   facts       what the events rely on; see pgcrier.capture_facts()
 DECLARE
@@ -18,7 +20,8 @@ DECLARE
 BEGIN
     IF spec ? 'copy' THEN
         layout := pgcrier.capture_copy_sql(spec, source, columns);
-    ELSIF jsonb_array_length(key) = cardinality(numbers) AND NOT key @> '[{"published": false}]' THEN
+    ELSIF jsonb_array_length(key) = cardinality(numbers)
+        AND NOT jsonb_path_exists(key, '$[*] ? (@.published == false || @.mask != null)') THEN
         layout := pgcrier.capture_entity_sql(spec, source, key, columns);
         layout := jsonb_set(layout, '{facts}', layout -> 'facts' || to_jsonb(ARRAY(
             SELECT format('key %s', numbers)

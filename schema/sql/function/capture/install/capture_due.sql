@@ -24,18 +24,36 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT capture.spec ->> 'stamp' IS DISTINCT FROM pgcrier.capture_stamp(capture.spec, capture.source, capture.outbox)
         OR EXISTS (SELECT FROM pgcrier.capture_triggers(capture.spec, capture.source) WHERE trigger IS NULL)
 $$;
-CREATE OR REPLACE FUNCTION pgcrier.capture_succeed(source regclass, outbox regclass, settings jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION pgcrier.capture_earlier(source regclass, outbox regclass, settings jsonb) RETURNS pgcrier.capture
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    -- New settings, with what the outbox's earlier capture knows: its name, and the columns that it
-    -- excluded. It fails if the table cannot be captured with them.
-DECLARE
-    earlier jsonb := (SELECT spec FROM pgcrier.capture c
-                      WHERE c.outbox = capture_succeed.outbox OR spec -> 'name' = settings -> 'name'
-                      ORDER BY c.outbox = capture_succeed.outbox DESC LIMIT 1);
-    spec jsonb := settings || jsonb_strip_nulls(jsonb_build_object('name', earlier -> 'name', 'oid', earlier -> 'oid',
-        'numbers', (SELECT jsonb_object_agg(key, value) FROM jsonb_each(earlier -> 'numbers') WHERE earlier -> 'exclude' ? key)));
-    refusal text := pgcrier.capture_refusal(spec, source);
+    -- The capture that one with these settings takes the place of: the outbox's for this table, or for its
+    -- name, or its only one. Otherwise it is that of an outbox which had this outbox's name.
 BEGIN
+    RETURN (SELECT c FROM pgcrier.capture c
+            WHERE CASE WHEN c.outbox = $2
+                THEN c.source = $1 OR c.spec -> 'table' = settings -> 'table' OR NOT (settings ? 'many' OR c.spec ? 'many')
+                ELSE c.spec -> 'name' = settings -> 'name' END
+            ORDER BY c.outbox = $2 DESC, c.source = $1 DESC LIMIT 1);
+END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_succeed(source regclass, outbox regclass, settings jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- New settings, with what the earlier capture knows: its name, and the columns that it excluded or
+    -- included. It fails if the table cannot be captured with them.
+DECLARE
+    name text := concat(settings ->> 'name', CASE WHEN settings ? 'many'
+        THEN left(encode(sha256(convert_to(settings ->> 'table', 'UTF8')), 'hex'), 8) END);
+    earlier jsonb := (pgcrier.capture_earlier(source, outbox, settings || jsonb_build_object('name', name))).spec;
+    spec jsonb;
+    refusal text;
+BEGIN
+    -- A table that had this one's name may still have the capture that is named after it.
+    IF earlier IS NULL AND EXISTS (SELECT FROM pgcrier.capture c WHERE c.spec ->> 'name' = name) THEN
+        name := (settings ->> 'name') || to_hex(source::oid::bigint);
+    END IF;
+    spec := settings || jsonb_strip_nulls(jsonb_build_object(
+        'name', coalesce(earlier ->> 'name', name), 'oid', earlier -> 'oid', 'include_numbers', earlier -> 'include_numbers',
+        'numbers', (SELECT jsonb_object_agg(key, value) FROM jsonb_each(earlier -> 'numbers') WHERE earlier -> 'exclude' ? key)));
+    refusal := pgcrier.capture_refusal(spec, source);
     IF refusal IS NOT NULL THEN
         RAISE EXCEPTION '%', refusal USING ERRCODE = 'invalid_table_definition';
     END IF;
@@ -43,13 +61,21 @@ BEGIN
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_due(source regclass, outbox regclass, settings jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    -- Whether a migration should set the capture up or mend it: 'required', 'optional' or null.
+    -- Whether a migration should set a table's capture up or mend it: 'required', 'optional' or null.
 DECLARE
-    spec jsonb := pgcrier.capture_succeed(source, outbox, settings);
-    found pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.outbox = capture_due.outbox);
+    name text := pgcrier.capture_succeed(source, outbox, settings) ->> 'name';
+    earlier pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.spec ->> 'name' = name AND c.outbox = $2);
+    due text := CASE
+        WHEN earlier.source IS NULL OR earlier.spec -> 'settings' IS DISTINCT FROM settings - 'name'
+            OR NOT EXISTS (SELECT FROM pgcrier.watched WHERE capture = name) THEN 'required'
+        WHEN (pgcrier.capture_trouble(earlier)).kind IS NOT NULL OR pgcrier.capture_is_outgrown(earlier) THEN 'optional' END;
 BEGIN
-    RETURN CASE
-        WHEN found.source IS NULL OR found.spec -> 'settings' IS DISTINCT FROM settings - 'name'
-            OR NOT EXISTS (SELECT FROM pgcrier.watched WHERE capture = spec ->> 'name') THEN 'required'
-        WHEN pgcrier.capture_trouble(found) IS NOT NULL OR pgcrier.capture_is_outgrown(found) THEN 'optional' END;
+    IF due IS NOT NULL AND settings ? 'where' THEN
+        BEGIN
+            PERFORM pgcrier.capture_parse_where(source, settings ->> 'where');
+        EXCEPTION WHEN insufficient_privilege OR read_only_sql_transaction THEN
+            NULL; -- The role that migrates finds out.
+        END;
+    END IF;
+    RETURN due;
 END $$;

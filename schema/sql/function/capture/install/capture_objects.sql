@@ -31,13 +31,10 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text := spec ->> 'name';
     view regclass := to_regclass(format('pgcrier_capture.%I', name));
-    columns name[] := CASE WHEN spec ? 'copy' THEN '{topic, key, payload, headers, created_at}'
-        WHEN (spec -> 'old_state')::boolean
-            THEN '{entity_id, change_type, timestamp, state, pgcrier_text, pgcrier_types, pgcrier_shape, old_state}'
-        ELSE '{entity_id, change_type, timestamp, state, pgcrier_text, pgcrier_types, pgcrier_shape}' END::name[];
+    shown text[] := ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = view ORDER BY attnum);
+    needed text[] := ARRAY(SELECT jsonb_object_keys(pgcrier.capture_inserted(spec)));
 BEGIN
-    IF pgcrier.outbox_behind(view) = outbox
-        AND columns <@ ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = view) THEN
+    IF pgcrier.outbox_behind(view) = outbox AND needed <@ shown THEN
         RETURN;
     END IF;
     EXECUTE format('DROP FUNCTION IF EXISTS pgcrier.%I() CASCADE', name);
@@ -46,27 +43,28 @@ BEGIN
     -- The owner of a captured table needs this right to add a partition.
     EXECUTE format('GRANT EXECUTE ON FUNCTION pgcrier.%I() TO PUBLIC', name);
     EXECUTE format('CREATE VIEW pgcrier_capture.%I AS SELECT %s FROM %s WHERE %L::regproc IS NOT NULL', name,
-                   (SELECT string_agg(quote_ident(c), ', ') FROM unnest(columns) c), outbox, format('pgcrier.%I', name));
+                   (SELECT string_agg(quote_ident(c), ', ') FROM unnest(needed) c), outbox, format('pgcrier.%I', name));
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_make_markers(spec jsonb, source regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-    -- Marks the excluded columns; see pgcrier.capture_marker(). The markers collect no statistics.
+    -- Marks the columns that the settings name; see pgcrier.capture_marker(). The markers collect no statistics.
 DECLARE
     marker record;
 BEGIN
     FOR marker IN
-        SELECT s.stxname, a.attname FROM (
+        SELECT s.stxname, a.attname, a.list FROM (
             SELECT stxname, stxrelid, (SELECT max(refobjsubid) FROM pg_depend
                                        WHERE classid = 'pg_statistic_ext'::regclass AND objid = s.oid) AS number
             FROM pg_statistic_ext s
-            WHERE stxnamespace = 'pgcrier'::regnamespace AND starts_with(stxname, spec ->> 'name')) s
-        FULL JOIN (SELECT * FROM pg_attribute WHERE attrelid = source AND spec -> 'exclude' ? attname AND attgenerated <> 'v') a
-            ON (s.stxname::text, s.stxrelid, s.number) = (pgcrier.capture_marker(spec, a.attname) COLLATE "C", a.attrelid, a.attnum)
+            WHERE stxnamespace = 'pgcrier'::regnamespace AND starts_with(stxname, spec ->> 'name' || '_')) s
+        FULL JOIN (SELECT * FROM pg_attribute, unnest('{exclude, include, read}'::text[]) list
+                   WHERE attrelid = source AND spec -> list ? attname AND attnum > 0 AND attgenerated <> 'v') a
+            ON (s.stxname::text, s.stxrelid, s.number) = (pgcrier.capture_marker(spec, a.list, a.attname) COLLATE "C", a.attrelid, a.attnum)
         WHERE s.stxname IS NULL OR a.attname IS NULL ORDER BY s.stxname NULLS LAST
     LOOP
         EXECUTE CASE WHEN marker.attname IS NULL THEN format('DROP STATISTICS pgcrier.%I', marker.stxname)
             ELSE format('CREATE STATISTICS pgcrier.%I ON (num_nulls(%I)) FROM %s; ALTER STATISTICS pgcrier.%1$I SET STATISTICS 0',
-                        pgcrier.capture_marker(spec, marker.attname), marker.attname, source) END;
+                        pgcrier.capture_marker(spec, marker.list, marker.attname), marker.attname, source) END;
     END LOOP;
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_make_triggers(spec jsonb, source regclass) RETURNS void

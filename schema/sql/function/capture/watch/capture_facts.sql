@@ -14,15 +14,21 @@ BEGIN
         WITH member AS (SELECT * FROM pgcrier.members(source)),
         trigger AS (SELECT * FROM pgcrier.capture_triggers(spec, source) WHERE trigger IS NOT NULL),
         live AS (SELECT xmin, * FROM pg_attribute WHERE attrelid = source AND attnum > 0 AND entities),
-        excluded AS (SELECT name, number FROM pgcrier.capture_exclusions(spec, source) WHERE number IS NOT NULL
+        excluded AS (SELECT name, number FROM pgcrier.capture_marked(spec, source, 'exclude') WHERE number IS NOT NULL
                      UNION SELECT attname::text, attnum FROM live WHERE spec -> 'exclude' ? attname),
-        published AS (SELECT * FROM live WHERE NOT attisdropped AND attnum NOT IN (SELECT number FROM excluded)),
+        -- With those that entity.where reads.
+        published AS (SELECT live.* FROM live JOIN pgcrier.capture_choice(spec, source, ARRAY(SELECT attnum::integer FROM live),
+                                                                          ARRAY(SELECT attname::text FROM live)) c ON c.number = attnum
+                      WHERE NOT attisdropped AND (c.published OR c.read_as <> '{}')),
         type AS (SELECT * FROM pgcrier.types_within(ARRAY(SELECT atttypid FROM published WHERE atttypid >= 16384)))
         SELECT jsonb_object_agg(fact, cause) FROM (
             SELECT format('table %s', oid), format('%s was dropped, made anew or restored from a dump', source)
             FROM member WHERE oid = source
             UNION ALL SELECT format('outbox %s', capture.outbox::oid), 'the outbox was made anew'
             UNION ALL SELECT format('key %s', pgcrier.capture_key(spec, source)), CASE WHEN entities THEN 'the key changed' END
+            UNION ALL SELECT format('choice %s', jsonb_hash_extended(choice, 0)), NULL
+                      FROM jsonb_strip_nulls(jsonb_build_object('mask', spec -> 'mask', 'key', spec -> 'mask_key', 'where', spec -> 'where',
+                          'routes', spec -> 'routes', 'type', spec -> 'entity_type')) choice
             UNION ALL SELECT format('column %s %s %s', attnum, pgcrier.capture_form(atttypid), attname),
                              format('column %I was renamed, dropped or given another type', attname) FROM published
             UNION ALL SELECT format('version %s %s', attnum, xmin), NULL FROM published

@@ -1,12 +1,10 @@
-CREATE OR REPLACE FUNCTION pgcrier.capture_review(outbox regclass) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION pgcrier.capture_review(name text) RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- Records the gaps that have opened since a capture was last looked at, and returns their causes.
     -- It writes nothing unless something has changed.
-DECLARE
-    name text := (SELECT spec ->> 'name' FROM pgcrier.capture c WHERE c.outbox = capture_review.outbox);
 BEGIN
     IF NOT EXISTS (SELECT FROM pgcrier.watched w, pgcrier.capture c
-                   WHERE w.capture = name AND c.outbox = capture_review.outbox
+                   WHERE w.capture = name AND c.spec ->> 'name' = name
                      AND (w.facts <> pgcrier.capture_facts(c)
                           OR EXISTS (SELECT FROM pgcrier.gap WHERE capture = name AND relies_on IS NOT NULL)
                           OR EXISTS (SELECT FROM pgcrier.gap WHERE capture = name OFFSET 100))) THEN
@@ -18,7 +16,7 @@ BEGIN
     -- writers have recorded are merged under a new id, which a repair that is under way cannot close.
     RETURN QUERY
     WITH now AS MATERIALIZED (
-        SELECT c, pgcrier.capture_facts(c) AS facts FROM pgcrier.capture c WHERE c.outbox = capture_review.outbox
+        SELECT c, pgcrier.capture_facts(c) AS facts FROM pgcrier.capture c WHERE c.spec ->> 'name' = name
     ), missed AS MATERIALIZED (
         SELECT cause FROM now, pgcrier.capture_missed(c, facts) cause
     ), remembered AS (
@@ -34,15 +32,40 @@ BEGIN
     )
     TABLE missed;
 END $$;
-CREATE OR REPLACE FUNCTION pgcrier.capture_watch(outbox regclass, OUT cause text, OUT is_due boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    -- What a sidecar calls for each capture, every few seconds: records its gaps, and tells what is
-    -- wrong and whether a migration is due.
+CREATE OR REPLACE FUNCTION pgcrier.capture_watch(outbox regclass, OUT cause text, OUT due bigint, OUT snapshots boolean,
+                                                 OUT unfinished boolean)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET lock_timeout = '50ms' AS $$
+    -- What a sidecar calls for each outbox, every few seconds: records the gaps of its captures, and tells
+    -- what is wrong and whether initial snapshots are left. "due" is null unless a migration is, and changes
+    -- with what that would do. If many tables have changed it returns "unfinished", to be called again.
 DECLARE
-    capture pgcrier.capture := (SELECT c FROM pgcrier.capture c WHERE c.outbox = capture_watch.outbox);
+    declared pgcrier.capture_set := (SELECT s FROM pgcrier.capture_set s WHERE s.outbox = $1);
+    deadline timestamptz;
+    entry record;
+    found_trouble text;
 BEGIN
-    PERFORM pgcrier.capture_review(outbox);
-    cause := pgcrier.capture_cause(outbox, reviewed => true);
-    is_due := capture.source IS NULL OR starts_with(cause, 'its capture is broken') IS TRUE
-        OR pgcrier.capture_is_outgrown(capture);
+    unfinished := false;
+    FOR entry IN SELECT *, (capture).spec ->> 'name' AS name FROM pgcrier.capture_survey(outbox, declared.patterns)
+                 WHERE standing = 'stale' ORDER BY random() LOOP
+        deadline := coalesce(deadline, clock_timestamp() + interval '400ms');
+        unfinished := clock_timestamp() > deadline;
+        EXIT WHEN unfinished;
+        BEGIN
+            PERFORM pgcrier.capture_review(entry.name);
+            found_trouble := (pgcrier.capture_trouble(entry.capture)).cause;
+            UPDATE pgcrier.watched SET print = entry.print, trouble = found_trouble,
+                is_due = found_trouble IS NOT NULL OR pgcrier.capture_is_outgrown(entry.capture)
+            WHERE capture = entry.name;
+        EXCEPTION WHEN lock_not_available THEN
+            NULL;
+        WHEN OTHERS THEN
+            UPDATE pgcrier.watched SET print = NULL, trouble = format('%s cannot be checked: %s', entry.source, SQLERRM)
+            WHERE capture = entry.name;
+        END;
+    END LOOP;
+    cause := (pgcrier.capture_health(outbox, reviewed => true)).cause;
+    SELECT CASE WHEN count(*) = 0 AND declared.outbox IS NULL THEN 0 ELSE
+               bit_xor(hashtextextended(concat(standing, "table", source::oid), coalesce(print, 0))) FILTER (WHERE is_due) END,
+           bool_or(standing <> 'gone' AND (capture).spec ? 'initial' AND NOT (capture).snapshotted)
+    INTO due, snapshots FROM pgcrier.capture_survey(outbox, declared.patterns, reviewed => true);
 END $$;

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_event(spec jsonb, layout jsonb, change text, r anyelement, before anyelement)
 RETURNS pgcrier.captured LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET row_security = off
 SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET IntervalStyle = 'postgres'
-SET extra_float_digits = 1 SET bytea_output = 'hex' SET array_nulls = on AS $$
+SET extra_float_digits = 1 SET bytea_output = 'hex' SET array_nulls = on SET standard_conforming_strings = on AS $$
     -- The event for a change that a capture's function has no statement for: the table has been
     -- altered, renamed or truncated since the last migration, or the row is too large. "layout" is
     -- null unless the caller has it in its plan.
@@ -37,7 +37,7 @@ BEGIN
             PERFORM pgcrier.capture_truncation(spec, layout, member);
         ELSE
             IF change = 'Deleted' AND spec -> 'inherited' = 'true' THEN
-                event := pgcrier.capture_survivor(layout, r);
+                event := pgcrier.capture_survivor(capture, layout, r);
             END IF;
             IF event.change_type IS NULL THEN
                 event := pgcrier.capture_encode(layout, r, before);
@@ -48,11 +48,12 @@ BEGIN
         WHEN transaction_rollback OR lock_not_available THEN
             RAISE;
         WHEN OTHERS THEN
-            -- Only our own messages are kept: another could quote a value.
-            PERFORM pgcrier.capture_gap(capture, CASE WHEN SQLSTATE IN ('55000', '42501', 'P0001') THEN SQLERRM
-                ELSE format('a change could not be captured (SQLSTATE %s)', SQLSTATE) END);
+            PERFORM pgcrier.capture_gap(capture, pgcrier.capture_error(SQLSTATE, SQLERRM));
             RETURN NULL;
     END;
+    IF event.where_failed THEN
+        PERFORM pgcrier.capture_where_gap(capture);
+    END IF;
     IF layout ? 'facts' THEN
         PERFORM pgcrier.capture_gap(capture, 'a column was renamed, dropped or changed',
                                     ARRAY(SELECT jsonb_array_elements_text(layout -> 'facts')));

@@ -17,6 +17,14 @@ BEGIN
         INSERT INTO pgcrier.gap (capture, cause, relies_on) VALUES (capture, cause, relies_on);
     END IF;
 END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_error(code text, message text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    -- An error as it may be stored. Only our own messages are kept: another could quote a value.
+    SELECT CASE WHEN code IN ('55000', '42501', 'P0001') THEN message ELSE format('a change could not be captured (SQLSTATE %s)', code) END
+$$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_where_gap(capture text) RETURNS void LANGUAGE sql AS $$
+    SELECT pgcrier.capture_gap(capture, 'entity.where raised an error for a row, which was left out')
+$$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_new_partition(capture text, partition oid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- A partition that was made after the last migration has no TRUNCATE trigger, and could be
@@ -24,7 +32,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     file text := format('file %s %s', partition, pg_relation_filenode(partition));
     ours xid8 := pg_current_xact_id();
-    later bigint := (SELECT age(ours::xid)::bigint - age(xmin) FROM pg_class WHERE oid = partition);
+    -- Any ALTER TABLE writes its row in pg_class again, but a first file is as old as the system columns.
+    later bigint := (SELECT age(ours::xid)::bigint - age(CASE relfilenode WHEN c.oid THEN a.xmin ELSE c.xmin END)
+                     FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid AND attnum = -1 WHERE c.oid = partition);
     is_own boolean := false;
 BEGIN
     IF later >= 0 THEN

@@ -13,14 +13,14 @@ BEGIN
                        layout #>> '{values, entity_id}', member, (layout ->> 'source')::oid::regclass)
         INTO shared USING member;
     END IF;
-    PERFORM pgcrier.capture_emit(spec, layout, '''Deleted''', format('ONLY %s r', member));
+    PERFORM pgcrier.capture_emit(spec, layout, 'Deleted', format('ONLY %s r WHERE true', member));
     IF shared THEN
         PERFORM pgcrier.capture_gap(spec ->> 'name', format('%s was truncated while a related table had the same keys', member));
     ELSIF current_setting('transaction_isolation') <> 'read committed' THEN
         PERFORM pgcrier.capture_gap(spec ->> 'name', format('%s was truncated above READ COMMITTED, which may hide rows', member));
     END IF;
 END $$;
-CREATE OR REPLACE FUNCTION pgcrier.capture_survivor(layout jsonb, deleted anyelement) RETURNS pgcrier.captured
+CREATE OR REPLACE FUNCTION pgcrier.capture_survivor(capture text, layout jsonb, deleted anyelement) RETURNS pgcrier.captured
 LANGUAGE plpgsql AS $$
     -- No index keeps a key unique across inheritance, so a row can be copied to a related table before
     -- it is deleted. The key then lives on: this is its Updated event, or null.
@@ -29,10 +29,15 @@ DECLARE
     event pgcrier.captured;
 BEGIN
     PERFORM pgcrier.vet(source, 'SCAN');
-    EXECUTE format('SELECT e.* FROM %s r, pgcrier.capture_encode($2, r.*, NULL) e WHERE %s LIMIT 1', source,
+    EXECUTE format('SELECT e.* FROM %s r, pgcrier.capture_encode($2, r.*, NULL) e WHERE %s AND e.passes IS NOT FALSE LIMIT 1', source,
         pgcrier.key_sql(layout -> 'key', '=', ARRAY(SELECT format('($1).%I', part ->> 'name')
                                                     FROM jsonb_array_elements(layout -> 'key') part)))
     INTO event USING deleted, layout;
     event.change_type := CASE WHEN event.entity_id IS NOT NULL THEN 'Updated' END;
+    IF event.pgcrier_route IS NOT NULL THEN
+        IF event.pgcrier_route <> (pgcrier.capture_encode(layout, deleted, NULL)).pgcrier_route THEN
+            PERFORM pgcrier.capture_gap(capture, 'a row moved to a related table, and to another topic or key with it');
+        END IF;
+    END IF;
     RETURN event;
 END $$;
