@@ -239,6 +239,7 @@ struct store_tend {
     bool changed;   /* Another call soon may find more to do. */
     bool auditing;  /* A pass of the audit is under way. */
     bool urgent;
+    bool eager;    /* Every read goes over the gaps that have been left since the last call. */
     bool reopened; /* Rows may have come free. It has changed the revision. */
 };
 

@@ -88,6 +88,7 @@ static void take_tending(void *subject, struct store_call *call, struct pg_reque
     if (pg_text(result, 0, "top"))
         tend->top = pg_integer(result, 0, "top");
     tend->writes = pg_integer(result, 0, "writes");
+    tend->eager = !table->mapping.has_floor;
     tend->changed = pg_bool(result, 0, "changed");
     tend->auditing = pg_bool(result, 0, "auditing");
     tend->reopened = pg_bool(result, 0, "reopened");

@@ -13,6 +13,8 @@
 /* Each may take one part in this many of a connection's time. */
 #define TENDING_SHARE 20
 #define AUDIT_SHARE 50
+/* An eager store is not left waiting for more rows than this. */
+#define EAGER_ROWS 8192
 /* In the middle of a backlog the audit can wait this long. */
 #define BACKLOG_MS 30000
 
@@ -82,6 +84,8 @@ static void advance(struct chore *chore, const struct briefing *briefing)
     uint64_t due = last->urgent ? 0 : idle_at > audit_at ? idle_at : audit_at;
     if (last->changed || receipts->finished != finished)
         due = earlier(due, receipts->rested_at);
+    if (last->eager && finished - receipts->finished >= EAGER_ROWS)
+        due = 0;
     if (last->auditing || receipts->written)
         due = earlier(due, audit_at);
     if (!context_is_due(context, due))
