@@ -226,6 +226,8 @@ bool capture_spec_write(struct buffer *spec, const struct outbox_settings *outbo
     add_text(spec, "mask_key", key_id);
     add_flag(spec, "many", entity->many);
     add_flag(spec, "initial", entity->snapshot == SNAPSHOT_INITIAL);
+    /* RayTree's consumer drops an event whose correlation id it has seen. */
+    add_flag(spec, "uncorrelated", outbox->format == FORMAT_RAYTREE);
     add_flag(spec, "envelope", captured_has_envelope(outbox));
     return true;
 }

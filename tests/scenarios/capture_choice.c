@@ -226,4 +226,8 @@ SCENARIO(headers_carry_columns_and_the_writers_context_and_a_transaction_has_one
     assert_has(got.items[4].headers, "place=public/t/3;");
     assert_lacks(got.items[4].headers, "to=");
     assert_lacks(got.items[4].headers, "traceparent");
+
+    command(w, 0, "migrate --format raytree");
+    sql(w, "INSERT INTO t VALUES (4), (5)");
+    assert_int_equal(number(w, "SELECT count(DISTINCT correlation_id) FROM outbox"), 4);
 }

@@ -6,8 +6,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         'pgcrier_schema', quote_literal(name[1]), 'pgcrier_table', quote_literal(name[2]),
         'entity_type', quote_literal(spec ->> 'entity_type'),
         'pgcrier_transaction', CASE WHEN spec ? 'envelope' THEN 'txid_current()' END,
-        'correlation_id', $sql$encode(int8send(hashfloat8extended(date_part('epoch', now()), 0) & -61441 | 16384)$sql$
-            || $sql$ || int8send(txid_current() | (1::int8 << 63)), 'hex')::uuid$sql$))
+        'correlation_id', CASE WHEN NOT spec ? 'uncorrelated' THEN $sql$encode(int8send(hashfloat8extended(date_part('epoch', now()), 0) & -61441 | 16384)$sql$
+            || $sql$ || int8send(txid_current() | (1::int8 << 63)), 'hex')::uuid$sql$ END))
     FROM parse_ident(spec ->> 'table') name
 $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_inserted(spec jsonb) RETURNS jsonb

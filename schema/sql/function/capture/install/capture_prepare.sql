@@ -15,6 +15,7 @@ RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = of
     --   route, headers   the captured columns in those, and in the headers
     --   context    the writer's settings that are in the headers
     --   many, initial, envelope   for a list or a pattern, snapshot: initial, and format: debezium
+    --   uncorrelated   each event has a correlation id of its own
     -- The stored spec also has what was found in the catalog:
     --   oid, columns   the table, and the names of all its columns
     --   filter, filter_columns   see pgcrier.capture_parse_where()
