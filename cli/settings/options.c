@@ -349,7 +349,7 @@ const struct option_spec OPTIONS[] = {
      .help = "Sends them there instead."},
     {"rate", COMMAND(COUNT, rate), "0", .most = 1e9, .commands = " replay snapshot ",
      .help = "The most rows a second; 0 is unlimited."},
-    {"chunk_size", COMMAND(COUNT, chunk_size), "2000", .least = 1, .most = 1e6, .commands = " snapshot ",
+    {"chunk_size", COMMAND(COUNT, chunk_size), "5000", .least = 1, .most = 1e6, .commands = " snapshot ",
      .help = "The most rows that are locked at a time."},
     {"restart", COMMAND(BOOL, restart), .commands = " snapshot ",
      .help = "Starts over instead of resuming."},
