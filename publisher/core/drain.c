@@ -16,6 +16,7 @@ struct drain {
     enum drain_state state;
     struct store_backlog backlog; /* Its `through` is INT64_MAX until the first answer. */
     uint64_t ask_at;              /* NEVER while a question is open. */
+    bool early;                   /* That question was. */
     struct outage outage;
 };
 
@@ -38,6 +39,8 @@ static void on_answered(struct store_call *call)
         return;
     }
     outage_end(&drain->outage);
+    if (drain->early && !backlog->any)
+        return;
     if (backlog->any && backlog->through == INT64_MAX)
         drain->context->stats.to_drain = (uint64_t)backlog->last - (uint64_t)backlog->first + 1;
     backlog->through = backlog->last;
@@ -60,7 +63,7 @@ void drain_free(struct drain *drain)
     free(drain);
 }
 
-void drain_advance(struct drain *drain, const struct tenure *tenure)
+void drain_advance(struct drain *drain, const struct tenure *tenure, bool early)
 {
     struct context *context = drain->context;
     int64_t through = drain->backlog.through;
@@ -75,6 +78,7 @@ void drain_advance(struct drain *drain, const struct tenure *tenure)
         !context_is_due(context, drain->ask_at))
         return;
     drain->ask_at = NEVER;
+    drain->early = early;
     context->store->type->backlog(context->store, &drain->backlog);
 }
 

@@ -13,6 +13,7 @@ struct drain;
 
 struct drain *drain_new(struct context *context);
 void drain_free(struct drain *drain);
-/* `tenure` is NULL while another sidecar publishes. */
-void drain_advance(struct drain *drain, const struct tenure *tenure);
+/* `tenure` is NULL while another sidecar publishes. `early`: a takeover may be about to find rows
+ * that the receipts hide, so an empty backlog proves nothing. */
+void drain_advance(struct drain *drain, const struct tenure *tenure, bool early);
 enum drain_state drain_state(const struct drain *drain);

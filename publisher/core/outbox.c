@@ -14,6 +14,7 @@ struct outbox {
     struct tenure *tenure; /* NULL while it stands by, or backs off. */
     struct drain *drain;   /* NULL unless the sidecar drains. */
     struct store_call release;
+    bool has_seen_lease;
 };
 
 struct outbox *outbox_new(const struct context *context, const struct orders *orders)
@@ -145,6 +146,16 @@ static void watch_health(struct outbox *outbox)
     context->stats.stalled = stalled;
 }
 
+static bool expects_takeover(const struct outbox *outbox)
+{
+    struct sink *sink = outbox->context.sink;
+    if (!outbox->tenure)
+        return (!outbox->has_seen_lease || outbox->heritage.lease.state == LEASE_VACANT) &&
+               !find_trouble(outbox);
+    return !view_of(outbox).publishing && !health_failure(outbox->health) &&
+           !sink->type->status(sink).away;
+}
+
 void outbox_advance(struct outbox *outbox)
 {
     if (outbox->tenure)
@@ -154,7 +165,7 @@ void outbox_advance(struct outbox *outbox)
         advance_lease(outbox);
     }
     if (outbox->drain && !outbox->orders->stopping)
-        drain_advance(outbox->drain, outbox->tenure);
+        drain_advance(outbox->drain, outbox->tenure, expects_takeover(outbox));
     watch_health(outbox);
 }
 
@@ -206,6 +217,7 @@ struct roster_entry outbox_report(struct outbox *outbox, bool owner)
 
 void outbox_take_verdict(struct outbox *outbox, const struct roster_entry *verdict)
 {
+    outbox->has_seen_lease = true;
     struct context *context = &outbox->context;
     struct lease *lease = &outbox->heritage.lease;
     int64_t epoch = view_of(outbox).epoch;

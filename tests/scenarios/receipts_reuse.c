@@ -201,9 +201,11 @@ SCENARIO(a_drain_audits_a_history_that_takes_several_steps)
 {
     configure(w, "table: outbox\nlayout: events\nsink: stdout");
     command(w, 0, "migrate");
-    sql(w, WITH_IDS "SELECT 256 * i, '1' FROM generate_series(1, 1000) i");
-    command(w, 0, "run --drain");
-    sql(w, "DELETE FROM outbox WHERE id = 256 * 900;" WITH_IDS
-           "VALUES (256 * 900, '2'), (256 * 800 + 1, '2')");
+    sql(w, WITH_IDS "SELECT 256 * i, '1' FROM generate_series(1, 5000) i");
+    struct process *sidecar = start(w, "run");
+    await(holds(w, "SELECT lower(open) > 256 * 5000 FROM pgcrier.progress"));
+    stop(sidecar);
+    sql(w, "DELETE FROM outbox WHERE id = 256 * 4900;" WITH_IDS
+           "VALUES (256 * 4900, '2'), (256 * 4800 + 1, '2')");
     assert_int_equal(count_of(output_of(command(w, 0, "run --drain")), "\n"), 2);
 }
