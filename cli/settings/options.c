@@ -110,7 +110,7 @@ const struct option_spec OPTIONS[] = {
      .help = "Further headers, each from a column or a template. A null leaves the header out."},
     {"partitioner", OUTBOX(CHOICE, partitioner), "auto", .choices = PARTITIONER_NAMES, KAFKA,
      .help = "How a key chooses its partition. auto is murmur2, as in Java; for format raytree it is crc32."},
-    {"format", OUTBOX(CHOICE, format), "json", CHOICES("json", "raytree", "cloudevents"), ENTITY,
+    {"format", OUTBOX(CHOICE, format), "json", CHOICES("json", "raytree", "cloudevents", "debezium"), ENTITY,
      .help = "The record's envelope. debezium gives Debezium's change events for a captured table."},
     {"encoding", OUTBOX(CHOICE, encoding), "json", CHOICES("json", "avro", "protobuf", "msgpack"), ENTITY,
      .help = "The envelope's bytes. avro and protobuf need schema_registry.url."},

@@ -3,6 +3,7 @@
 
 #include "runtime/json.h"
 #include "runtime/text.h"
+#include "schema/captured.h"
 
 #include <ctype.h>
 
@@ -40,6 +41,10 @@ static void describe_key(const struct encoder *encoder, struct shape *shape)
         columns_add(&shape->key, &column, DIALECT_DEBEZIUM, encoder->outbox->debezium.decimals)
             ->presence = PRESENCE_ALWAYS;
     }
+    /* Debezium's topic router adds this, so that compaction keeps the tables' rows apart. */
+    if (shape->key_count && captured_share_topics(encoder->outbox))
+        node_add(&shape->key, slice_of("__dbz__physicalTableIdentifier"), &FORM_STRING,
+                 PRESENCE_ALWAYS);
     node_number_columns(&shape->key);
 }
 
@@ -62,13 +67,33 @@ static void describe_debezium(const struct encoder *encoder, struct shape *shape
         describe_key(encoder, shape);
 }
 
-/* A key's bytes choose its partition, so its escapes are in capitals, as Kafka Connect's are. */
-static void capitalize_escapes(struct buffer *json)
+static void add_surrogates(struct buffer *out, const unsigned char utf8[4])
 {
-    char *end = json->data + json->size;
-    for (char *at = json->data; (at = memchr(at, '\\', (size_t)(end - at))); at += 2)
-        for (int i = 2; at[1] == 'u' && i < 6; i++)
-            at[i] = (char)toupper((unsigned char)at[i]);
+    unsigned code =
+        ((utf8[0] & 7U) << 18 | (utf8[1] & 63U) << 12 | (utf8[2] & 63U) << 6 | (utf8[3] & 63U)) -
+        0x10000;
+    buffer_format(out, "\\u%04X\\u%04X", 0xd800 + (code >> 10), 0xdc00 + (code & 0x3ff));
+}
+
+/* A key's bytes choose its partition, so it is escaped exactly as by Kafka Connect: in capitals,
+ * and with surrogates for the characters beyond 16 bits. */
+static struct slice escape_as_connect(struct slice json, struct buffer *out)
+{
+    out->size = 0;
+    for (size_t at = 0, digits = 0; at < json.size; at++) {
+        const unsigned char *c = (const unsigned char *)json.data + at;
+        if (*c >= 0xf0 && at + 3 < json.size) {
+            add_surrogates(out, c);
+            at += 3;
+        } else if (*c == '\\' && at + 1 < json.size) {
+            buffer_add(out, c, 2);
+            digits = json.data[++at] == 'u' ? 4 : 0;
+        } else {
+            buffer_add_char(out, (char)(digits ? toupper(*c) : *c));
+            digits -= digits > 0;
+        }
+    }
+    return buffer_slice(out);
 }
 
 /* Gives the JSON of each of the key's columns in turn, from an entity id. */
@@ -95,10 +120,23 @@ static struct slice next_key_part(struct key_parts *parts)
     return part.data || json_next_element(&parts->several, &part) ? part : (struct slice){0};
 }
 
-/* Leaves it in the draft's key_text. Each part is taken from `values`, or else from the id. */
-static bool write_key(const struct encoding_type *encoding, struct slice id,
-                      const struct slice *values, struct draft *draft)
+static struct slice table_identifier(const struct row *row, struct buffer *space)
 {
+    static const enum role PARTS[] = {ROLE_SOURCE_SCHEMA, ROLE_SOURCE_TABLE};
+    space->size = 0;
+    buffer_add_text(space, row->encoder->outbox->debezium.prefix);
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        buffer_add_char(space, '.');
+        buffer_add(space, row_value(row, PARTS[i]).data, row_value(row, PARTS[i]).size);
+    }
+    return buffer_slice(space);
+}
+
+/* Leaves it in the draft's key_text. It is made of `values`, or without them of the other id. */
+static bool write_key(const struct row *row, struct draft *draft, const struct slice *values)
+{
+    const struct encoding_type *encoding = values ? row->encoder->encoding : &ENCODING_TYPE_JSON;
+    struct slice id = row_value(row, ROLE_OTHER_ID);
     const struct shape *shape = draft->shape;
     struct key_parts parts = values ? (struct key_parts){0} : key_parts(id, shape, &draft->state);
     struct writer writer = {0};
@@ -111,9 +149,9 @@ static bool write_key(const struct encoding_type *encoding, struct slice id,
     if (writer.refusal)
         return flaw_set(&draft->flaw, "bad_value", "its key has %s, which cannot be written as %s",
                         writer.refusal, encoding->name);
+    if (shape->key.count > shape->key_count)
+        writer_text(&writer, table_identifier(row, &draft->scratch));
     writer_close(&writer);
-    if (encoding == &ENCODING_TYPE_JSON)
-        capitalize_escapes(&draft->key_text);
     return true;
 }
 
@@ -138,9 +176,12 @@ static bool write_row(const struct entity *entity, const struct row *row, struct
         return false;
     if (draft->shape->key.count == 0)
         return true;
-    bool written = write_key(row->encoder->encoding, entity->id, values, draft);
+    if (!write_key(row, draft, values))
+        return false;
     draft->key = buffer_slice(&draft->key_text);
-    return written;
+    if (row->encoder->encoding == &ENCODING_TYPE_JSON)
+        draft->key = escape_as_connect(draft->key, &draft->escaped_key);
+    return true;
 }
 
 static void write_finer_times(struct writer *writer, int64_t microseconds)
@@ -205,10 +246,9 @@ static bool write_fields(const struct entity *entity, const struct row *row, str
 /* When a key changes, the delete names the new one, and the create the old one. */
 static bool add_other_key(const struct entity *entity, const struct row *row, struct draft *draft)
 {
-    struct slice other = row_value(row, ROLE_OTHER_ID);
-    if (!other.data || draft->shape->key.count == 0)
+    if (!row_value(row, ROLE_OTHER_ID).data || draft->shape->key.count == 0)
         return true;
-    if (!write_key(&ENCODING_TYPE_JSON, other, NULL, draft))
+    if (!write_key(row, draft, NULL))
         return false;
     draft_header(draft,
                  entity->change == CHANGE_DELETED ? "__debezium.newkey" : "__debezium.oldkey",

@@ -20,8 +20,9 @@ void format_choose(struct encoder *encoder)
 
 void draft_free(struct draft *draft)
 {
-    struct buffer *buffers[] = {&draft->headers,  &draft->text,  &draft->scratch,
-                                &draft->key_text, &draft->state, &draft->values};
+    struct buffer *buffers[] = {&draft->headers,  &draft->text,        &draft->scratch,
+                                &draft->key_text, &draft->escaped_key, &draft->state,
+                                &draft->values};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     workspace_free(&draft->space);

@@ -58,7 +58,7 @@ struct draft {
     struct writer writer;
     struct workspace space;
     size_t own_headers; /* Where they start, after those for the tombstone. */
-    struct buffer key_text, state, values;
+    struct buffer key_text, escaped_key, state, values;
     struct slice state_text;
 };
 

@@ -36,7 +36,6 @@ struct registry {
 
 static void free_request(struct request *request)
 {
-    DL_DELETE(request->registry->requests, request);
     free(request->subject);
     free(request->schema);
     buffer_free(&request->body);
@@ -46,6 +45,7 @@ static void free_request(struct request *request)
 static void finish(struct request *request, struct registry_answer answer)
 {
     timer_after(request->registry->timer, 0);
+    DL_DELETE(request->registry->requests, request);
     request->done(request->data, answer);
     free_request(request);
 }
@@ -240,8 +240,10 @@ void registry_free(struct registry *registry)
         return;
     http_client_free(registry->client);
     timer_free(registry->timer);
-    while (registry->requests)
-        free_request(registry->requests);
+    for (struct request *request = registry->requests, *next; request; request = next) {
+        next = request->next;
+        free_request(request);
+    }
     free(registry);
 }
 

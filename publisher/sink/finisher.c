@@ -74,25 +74,38 @@ static void on_resolved(struct record *record, enum record_outcome outcome, cons
     release(substitute);
 }
 
-/* Takes the headers that are only for the tombstone off the record, and gives it all but those that
- * describe a value. */
-static void split_headers(struct record *record, struct buffer *of_tombstone)
+/* Takes the headers that are only for the tombstone off the record, and returns them. */
+static struct slice take_tombstone_headers(struct record *record)
 {
+    struct slice taken = record->headers;
     struct slice name;
     struct slice value;
     for (int i = 0; i < RECORD_TOMBSTONE_HEADERS; i++)
-        if (record_next_header(&record->headers, &name, &value))
-            record_add_header(of_tombstone, name, value);
-    for (struct slice rest = record->headers; record_next_header(&rest, &name, &value);)
+        record_next_header(&record->headers, &name, &value);
+    record->deletes = false;
+    taken.size -= record->headers.size;
+    return taken;
+}
+
+/* It gets the record's headers too, but for those that describe a value. */
+static void make_tombstone(struct substitute *substitute)
+{
+    struct slice own = take_tombstone_headers(&substitute->record);
+    buffer_add(&substitute->headers, own.data, own.size);
+    struct slice rest = substitute->record.headers;
+    for (struct slice name, value; record_next_header(&rest, &name, &value);)
         if (!slice_is(name, "entity_id") && !slice_is(name, "timestamp") &&
             !slice_is(name, "content-encoding") && !slice_is(name, "content-type"))
-            record_add_header(of_tombstone, name, value);
+            record_add_header(&substitute->headers, name, value);
+    substitute->tombstone = substitute->record;
+    substitute->tombstone.value = (struct slice){0};
+    substitute->tombstone.headers = buffer_slice(&substitute->headers);
 }
 
 static bool wants_tombstone(struct finisher *finisher, const struct record *record)
 {
     const struct outbox_settings *outbox = finisher->outbox;
-    return record->deletes && record->key.data &&
+    return record->key.data &&
            (outbox->tombstones == TOMBSTONES_ALWAYS || outbox->format == FORMAT_DEBEZIUM ||
             finisher->inner->type->topic(finisher->inner, record->topic, NULL) == TOPIC_COMPACTED);
 }
@@ -100,7 +113,6 @@ static bool wants_tombstone(struct finisher *finisher, const struct record *reco
 static void send_substitute(struct finisher *finisher, struct record *record, bool relaxes)
 {
     struct sink *inner = finisher->inner;
-    bool has_tombstone = wants_tombstone(finisher, record);
     struct substitute *substitute = memory_zeroed(1, sizeof *substitute);
     /* It counts itself too, since a record may be resolved while it is being sent. */
     *substitute = (struct substitute){{on_resolved}, record, *record, .unresolved = 2};
@@ -111,12 +123,9 @@ static void send_substitute(struct finisher *finisher, struct record *record, bo
         substitute->record.value = buffer_slice(&substitute->value);
     }
     if (record->deletes)
-        split_headers(&substitute->record, &substitute->headers);
-    substitute->tombstone = substitute->record;
-    substitute->tombstone.value = (struct slice){0};
-    substitute->tombstone.headers = buffer_slice(&substitute->headers);
+        make_tombstone(substitute);
     inner->type->send(inner, &substitute->record);
-    if (has_tombstone && substitute->outcome == RECORD_DELIVERED) {
+    if (record->deletes && substitute->outcome == RECORD_DELIVERED) {
         substitute->unresolved++;
         inner->type->send(inner, &substitute->tombstone);
     }
@@ -142,6 +151,8 @@ static void send_record(struct sink *sink, struct record *record)
             put_id(record->key, ids->key);
         relaxes = ids->relaxed && !schemas->relaxed;
     }
+    if (record->deletes && !wants_tombstone(finisher, record))
+        take_tombstone_headers(record);
     if (relaxes || record->deletes)
         send_substitute(finisher, record, relaxes);
     else

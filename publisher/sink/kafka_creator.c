@@ -224,8 +224,10 @@ void kafka_creator_free(struct kafka_creator *creator)
         return;
     if (creator->round)
         creator->round->creator = NULL;
-    while (creator->entries)
-        forget(creator, creator->entries);
+    for (struct entry *entry = creator->entries, *next; entry; entry = next) {
+        next = entry->hh.next;
+        forget(creator, entry);
+    }
     timer_free(creator->timer);
     free(creator);
 }

@@ -52,7 +52,7 @@ void kafka_describe_refusal(struct error *error, const char *topic, rd_kafka_res
 {
     if (is_missing(code)) {
         error_set(error, ERROR_TRANSIENT, "topic %s does not exist, and its rows wait", topic);
-        error_hint(error, "create it, or set allow.auto.create.topics=true");
+        error_hint(error, "create it, or set create_topics");
         return;
     }
     bool denied = code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;

@@ -69,7 +69,7 @@ const char *stage_outbox(struct bench *b, const char *flags, int partitions)
                "outbox, orders, "
                "orders_pgcrier CASCADE");
     flags = text("%s --topic @T %s", strstr(flags, "--table") ? "" : "--table outbox", flags);
-    if (strstr(flags, "debezium"))
+    if (strstr(flags, "layout debezium"))
         run_sql(b, "CREATE TABLE orders (id uuid PRIMARY KEY, aggregatetype text, aggregateid "
                    "text, type text, payload jsonb)");
     if (strstr(flags, "custom"))

@@ -143,8 +143,9 @@ struct broker broker_launch(const char *folder, int node_count, enum broker_kind
 void broker_await(struct broker *broker)
 {
     for (struct node *node = broker->nodes; node < broker->nodes + broker->node_count; node++) {
-        await(strstr(file_read(node->process.out), "Kafka Server started") ||
-              !process_is_running(&node->process));
+        await_within(5 * PATIENCE_MS,
+                     strstr(file_read(node->process.out), "Kafka Server started") ||
+                         !process_is_running(&node->process));
         require(process_is_running(&node->process), "Kafka does not start:\n%s%s",
                 file_read(node->process.out), file_read(node->process.log));
     }

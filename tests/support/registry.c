@@ -58,14 +58,10 @@ const char *registry_schema_of(int port, struct slice framed)
 
 static json_t *to_json(avro_value_t *value);
 
-static json_t *real_to_json(double real, bool is_single)
+static json_t *real_to_json(double real)
 {
     if (!isfinite(real))
         return json_string(isnan(real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
-    /* A float is spelled with the fewest digits that give it back. */
-    for (int digits = 1; is_single; digits++)
-        if (strtof(text("%.*g", digits, real), NULL) == (float)real)
-            return json_real(strtod(text("%.*g", digits, real), NULL));
     return json_real(real);
 }
 
@@ -118,10 +114,10 @@ static json_t *to_json(avro_value_t *value)
         return json_integer(got.large);
     case AVRO_FLOAT:
         avro_value_get_float(value, &got.single);
-        return real_to_json(got.single, true);
+        return real_to_json(got.single);
     case AVRO_DOUBLE:
         avro_value_get_double(value, &got.real);
-        return real_to_json(got.real, false);
+        return real_to_json(got.real);
     case AVRO_STRING:
         avro_value_get_string(value, &got.string, NULL);
         return json_string(got.string);

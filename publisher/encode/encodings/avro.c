@@ -60,7 +60,8 @@ static void close_level(struct writer *writer, const struct level *closed)
 
 static void copy(struct buffer *out, const char **at, size_t size)
 {
-    buffer_add(out, *at, size);
+    memcpy(buffer_room(out, size), *at, size);
+    out->size += size;
     *at += size;
 }
 

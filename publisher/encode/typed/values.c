@@ -5,7 +5,7 @@
 #include "publisher/encode/typed/times.h"
 #include "runtime/json.h"
 
-/* What Debezium gives for infinite timestamps, in either unit, and for infinite dates. */
+/* What Debezium gives for infinite timestamps, in microseconds, and for infinite dates. */
 #define LATEST_TIMESTAMP INT64_C(9223372036825200000)
 #define EARLIEST_TIMESTAMP INT64_C(-9223372036832400000)
 #define LATEST_DATE (-2147472692)
@@ -109,7 +109,7 @@ static bool read_timestamp(const struct form *form, struct slice text, int64_t *
     if (times_read_moment(text, &moment))
         return !__builtin_mul_overflow(moment.days, MICROSECONDS_PER_DAY / unit, time) &&
                !__builtin_add_overflow(*time, moment.time / unit, time);
-    *time = infinity_of(text) > 0 ? LATEST_TIMESTAMP : EARLIEST_TIMESTAMP;
+    *time = (infinity_of(text) > 0 ? LATEST_TIMESTAMP : EARLIEST_TIMESTAMP) / unit;
     return form->has_infinity && infinity_of(text);
 }
 
