@@ -143,7 +143,7 @@ void claimer_take(struct claimer *claimer, struct store_read *read, enum batch_k
         encode(crew, batch);
         return;
     }
-    if (read->choice.size.far)
+    if (read->choice.size.wide)
         pipeline_charge(crew->pipeline, batch, batch->rows.memory);
     batch->claiming = (struct store_claim){.call = {.done = on_claimed, .owner = batch},
                                            .id = batch->claim,

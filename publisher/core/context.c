@@ -48,11 +48,12 @@ void commons_beat_soon(struct commons *commons)
     commons->host->set_alarm(commons->host, commons->heartbeat_alarm, 0);
 }
 
-void context_charge(const struct context *context, size_t before, size_t now)
+void context_charge(struct context *context, size_t before, size_t now)
 {
     struct commons *commons = context->commons;
     INVARIANT(commons->window.used >= before);
     commons->window.used = commons->window.used - before + now;
+    context->charged = context->charged - before + now;
     if (now < before && commons->line)
         context_wake(commons->line);
 }
@@ -73,6 +74,13 @@ void context_queue(struct context *context, bool waits)
 bool context_has_turn(const struct context *context)
 {
     return !context->commons->line || context->commons->line == context;
+}
+
+bool context_is_alone(const struct context *context)
+{
+    const struct window *window = &context->commons->window;
+    return context_has_turn(context) && (!context->prev || !context->next) &&
+           window->used - context->charged < window->size / 8;
 }
 
 bool context_is_in_line(const struct context *context)

@@ -41,7 +41,8 @@ struct context {
     struct sink *sink;
     struct sink *letter_sink; /* For the dead-letter topic, if there is one. */
     struct rota rota;
-    bool drains; /* The sidecar ends once the outbox is empty. */
+    bool drains;    /* The sidecar ends once the outbox is empty. */
+    size_t charged; /* Its part of the window. */
     struct outbox_stats stats;
     struct context *prev, *next; /* In the line; `prev` is NULL outside it. */
 };
@@ -60,10 +61,12 @@ bool context_is_due(const struct context *context, uint64_t when);
 void commons_beat_soon(struct commons *commons);
 
 /* Changes how much of the window something takes, and wakes whoever waits for room. */
-void context_charge(const struct context *context, size_t before, size_t now);
+void context_charge(struct context *context, size_t before, size_t now);
 /* Joins the line for the window, or leaves it. */
 void context_queue(struct context *context, bool waits);
 bool context_has_turn(const struct context *context);
+/* Whether no other outbox is in the line, or takes much of the window. */
+bool context_is_alone(const struct context *context);
 bool context_is_in_line(const struct context *context);
 /* Whether it is in a line that does not move, because a stuck outbox holds the window. */
 bool context_is_shut_out(const struct context *context);

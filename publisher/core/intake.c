@@ -336,6 +336,7 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
     struct window *window = &context->commons->window;
     bool idle = intake->caught_up && !oldest && pace_is_idle(&intake->pace);
     intake->sizer.most_bytes = room;
+    intake->sizer.alone = context_is_alone(context);
     struct read_size size = sizer_next(&intake->sizer, window, pipeline_count(crew->pipeline),
                                        context_has_turn(context) && !idle, now);
     if (size.in_line && !oldest)

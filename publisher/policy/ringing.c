@@ -8,6 +8,9 @@
 #define LEAST_SPAN_MS 50
 #define COMMITS_PER_SPAN 20
 #define LEAST_QUIET_MS 8
+/* However quick the disk is, the lock is held while the listeners are signalled, and each writer
+ * that waits for it has to be woken. */
+#define LEAST_COMMIT_US 250
 
 static uint64_t span_ms(const struct ringing *ringing)
 {
@@ -24,7 +27,8 @@ static void count_anew(struct ringing *ringing, bool calm, uint64_t now)
 
 void ringing_committed(struct ringing *ringing, uint64_t took_us)
 {
-    ringing->commit_us = follow_least(ringing->commit_us, took_us, 16);
+    ringing->commit_us =
+        follow_least(ringing->commit_us, took_us > LEAST_COMMIT_US ? took_us : LEAST_COMMIT_US, 16);
 }
 
 bool ringing_heard(struct ringing *ringing, uint64_t now)

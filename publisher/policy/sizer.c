@@ -8,11 +8,13 @@
 #define LEAST_BYTES 65536
 /* One batch is read while one is claimed, one is at the broker, and two are settled. */
 #define BATCHES_PER_WINDOW 5
-/* Where the quickest read takes this long, the round trips set the pace, so reads are as large as
- * the window allows: one is read, one is claimed, and one is at the broker for a moment. */
+/* A backlog that has the window to itself is read in larger batches, which cost every server less
+ * for each row: at most so many tenths of the window as they are fetched, and as they are sent. */
+#define TENTHS_FETCHED 3
+#define TENTHS_SENT 4
+/* Where the quickest read takes this long, the round trips set the pace. */
 #define FAR_US 5000
-#define FAR_TENTHS_FETCHED 3
-#define FAR_TENTHS_SENT 7
+#define FAR_TENTHS_SENT 6
 
 static size_t least(size_t a, size_t b)
 {
@@ -37,11 +39,12 @@ static size_t even_size(struct read_size size)
     return 2 * size.bytes / size.rows;
 }
 
-static size_t far_share(const struct sizer *sizer, const struct window *window)
+static size_t wide_share(const struct sizer *sizer, const struct window *window)
 {
     size_t tenth = window->size / 10;
-    size_t rows = tenth * FAR_TENTHS_SENT / sizer_cost(1, sizer->row_size) + 1;
-    return least(tenth * FAR_TENTHS_FETCHED, rows * sizer->row_size);
+    size_t sent = tenth * (sizer->least_us >= FAR_US ? FAR_TENTHS_SENT : TENTHS_SENT);
+    size_t rows = sent / sizer_cost(1, sizer->row_size) + 1;
+    return least(tenth * TENTHS_FETCHED, rows * sizer->row_size);
 }
 
 struct read_size sizer_next(const struct sizer *sizer, struct window *window, size_t open_batches,
@@ -49,18 +52,18 @@ struct read_size sizer_next(const struct sizer *sizer, struct window *window, si
 {
     if (open_batches && (sizer->careful_rows || open_batches >= SIZER_MAX_BATCHES))
         return (struct read_size){0};
-    bool far = sizer->least_us >= FAR_US && sizer->backlog && sizer->row_size;
-    size_t share = far ? far_share(sizer, window) : window->size / BATCHES_PER_WINDOW;
+    bool wide = sizer->alone && sizer->backlog && sizer->row_size;
+    size_t share = wide ? wide_share(sizer, window) : window->size / BATCHES_PER_WINDOW;
     bool large = turn && window->used + share <= window->size;
     if (!large && (open_batches || (sizer->backlog && now < window->shared_at + SIZER_STUCK_MS)))
         return (struct read_size){.in_line = true};
     window->shared_at = large ? now : window->shared_at;
 
     size_t bytes = least(large ? share : least(LEAST_BYTES, share), sizer->most_bytes);
-    size_t rows = (far ? sizer->most_bytes : bytes) / sizer_cost(1, sizer->row_size);
-    rows = least((far ? least(rows, bytes / sizer->row_size) : rows) + 1, sizer->ceiling);
+    size_t rows = (wide ? sizer->most_bytes : bytes) / sizer_cost(1, sizer->row_size);
+    rows = least((wide ? least(rows, bytes / sizer->row_size) : rows) + 1, sizer->ceiling);
     struct read_size size = {sizer->careful_rows ? least(rows, sizer->careful_rows) : rows, bytes};
-    size.far = far;
+    size.wide = wide;
     size.even_size = sizer->even_reads >= EVEN_READS ? even_size(size) : 0;
     return size;
 }

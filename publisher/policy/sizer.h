@@ -31,6 +31,7 @@ struct window {
 struct sizer {
     size_t batch_size;   /* the most rows in a claim */
     size_t most_bytes;   /* in a read; the caller may lower it */
+    bool alone;          /* No other outbox waits for the window; the caller says so. */
     size_t row_size;     /* lately */
     size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
     uint64_t least_us;   /* that a read has taken */
@@ -46,7 +47,8 @@ struct read_size {
     size_t bytes;
     /* Not 0: the server need not add the sizes up, but must hold back any row above this. */
     size_t even_size;
-    bool far; /* Until they are claimed, its rows count without what the sink will need for them. */
+    bool
+        wide; /* Until they are claimed, its rows count without what the sink will need for them. */
     bool in_line; /* what it waits for is its turn at the window */
 };
 

@@ -149,24 +149,27 @@ TEST(an_even_read_is_bounded_and_is_made_again_if_it_holds_a_row_back)
     assert_int_equal(sizer_next(&sizer, &window, 0, true, 0).even_size, 0);
 }
 
-TEST(reads_from_a_distant_database_are_larger_and_still_fit_the_window)
+TEST(a_lone_backlog_is_read_in_larger_batches_and_a_distant_one_in_the_largest)
 {
     for (size_t row_size = 100; row_size < 200000; row_size *= 3) {
-        size_t rows[2];
-        for (int far = 0; far < 2; far++) {
+        enum { CROWDED, NEAR, FAR, CASES };
+        size_t rows[CASES];
+        for (int which = 0; which < CASES; which++) {
             struct sizer sizer;
             struct window window = {.size = 12 << 20};
             struct read_size size = {0};
             sizer_init(&sizer, 100000);
-            for (int i = 0; i < 10; i++) {
+            sizer.alone = which != CROWDED;
+            for (uint64_t i = 0; i < 10; i++) {
                 size = sizer_next(&sizer, &window, 0, true, 0);
-                sizer_timed(&sizer, far ? 20000 : 500 + 20000 * (uint64_t)i);
+                sizer_timed(&sizer, which == FAR ? 20000 : 500 + 20000 * i);
                 sizer_read(&sizer, size, size.rows, size.rows * row_size, row_size);
             }
-            rows[far] = size.rows;
-            assert_in_range(sizer_cost(size.rows, size.rows * row_size), 1, window.size * 3 / 4);
+            rows[which] = size.rows;
+            assert_in_range(sizer_cost(size.rows, size.rows * row_size), 1, window.size * 2 / 3);
         }
-        assert_true(rows[1] > rows[0] * 3 / 2);
+        assert_true(rows[NEAR] > rows[CROWDED] * 3 / 2);
+        assert_true(rows[FAR] >= rows[NEAR] + (row_size < 1000));
     }
 }
 
