@@ -11,6 +11,7 @@ struct claimer {
     struct crew *crew;
     bool exactly_once;
     unsigned flushes; /* That are open. */
+    size_t record_size;
 };
 
 struct flush {
@@ -33,6 +34,11 @@ void claimer_free(struct claimer *claimer)
 bool claimer_is_idle(const struct claimer *claimer)
 {
     return claimer->flushes == 0;
+}
+
+size_t claimer_record_size(const struct claimer *claimer)
+{
+    return claimer->record_size;
 }
 
 static void on_flushed(struct store_call *call)
@@ -80,8 +86,11 @@ static void follow_haste(struct claimer *claimer, struct batch *batch)
 static void on_encoded(struct store_call *call)
 {
     struct batch *batch = call->owner;
-    struct crew *crew = ((struct claimer *)batch->handler)->crew;
-    size_t bytes = batch->encoded.bytes.size + (batch->encoded.borrows ? batch->rows.memory : 0);
+    struct claimer *claimer = batch->handler;
+    struct crew *crew = claimer->crew;
+    size_t bytes = batch->encoded.bytes.size + (batch->encoded.borrows ? batch->rows.memory : 0) +
+                   SIZER_HEADER_COPIES * batch->encoded.header_bytes;
+    claimer->record_size = bytes / batch->rows.count;
     pipeline_charge(crew->pipeline, batch, sizer_cost(batch->rows.count, bytes));
     pipeline_move(crew->pipeline, batch, BATCH_READY, NULL);
 }
@@ -90,6 +99,7 @@ static void encode(struct crew *crew, struct batch *batch)
 {
     struct store *store = crew->context->store;
     pipeline_move(crew->pipeline, batch, BATCH_ENCODING, NULL);
+    pipeline_charge(crew->pipeline, batch, sizer_cost(batch->rows.count, batch->rows.memory));
     batch->call = (struct store_call){.done = on_encoded, .owner = batch};
     store->type->encode(store, &batch->call, &batch->rows, &batch->encoded);
 }

@@ -18,6 +18,8 @@ struct claimer *claimer_new(struct crew *crew, bool exactly_once);
 /* It must be idle. */
 void claimer_free(struct claimer *claimer);
 bool claimer_is_idle(const struct claimer *claimer);
+/* The mean size in the batch that was encoded last; 0 before the first. */
+size_t claimer_record_size(const struct claimer *claimer);
 
 /* Lets the rows of that read have a hasty claim, and if `at_once`, lets the read make it. */
 void claimer_allow_haste(struct claimer *claimer, struct store_read *read, bool at_once);

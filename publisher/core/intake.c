@@ -336,7 +336,10 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
     struct window *window = &context->commons->window;
     bool idle = intake->caught_up && !oldest && pace_is_idle(&intake->pace);
     intake->sizer.most_bytes = room;
-    intake->sizer.alone = context_is_alone(context);
+    /* Transactions and compression need the memory for themselves. */
+    intake->sizer.may_widen =
+        room == SIZE_MAX && !context->settings->compression && context_is_alone(context);
+    intake->sizer.record_size = claimer_record_size(intake->claimer);
     struct read_size size = sizer_next(&intake->sizer, window, pipeline_count(crew->pipeline),
                                        context_has_turn(context) && !idle, now);
     if (size.in_line && !oldest)

@@ -19,6 +19,7 @@ struct row_flaw {
 struct encoded {
     struct record *records; /* one for each row; without a topic if the row has a flaw */
     struct buffer bytes;    /* what they point into */
+    size_t header_bytes;    /* among those */
     bool borrows;           /* They also point into the values of their rows. */
     struct row_flaw *flaws;
     size_t flaw_count;

@@ -237,6 +237,7 @@ static void encode_rows(const struct encoder *encoder, const PGresult *rows, boo
             buffer_room(&encoded->bytes, likely < most ? likely : most);
         }
         keep_record(&run, &encoded->bytes, record, topic);
+        encoded->header_bytes += record->headers.size;
     }
     point_records(&run, encoded, count);
     compressor_free(&run.compressor);

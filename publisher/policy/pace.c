@@ -5,9 +5,9 @@
 #define MAX_DISARMED_MS 20
 #define EAGER_READS 8
 #define LEAST_ROTA_MS 100
-/* Reads that have to queue mean a busy server, which fewer and larger batches spare. */
-#define REST_FACTOR 12
-#define USUAL_QUEUING_US 300
+/* Reads that have to queue mean a busy server, which fewer and larger batches spare. The rounds
+ * themselves cause a little queuing, so the rest grows with its square: 1 ms at this much. */
+#define USUAL_QUEUING_US 400
 #define MAX_QUEUING_US 4000
 
 void pace_rung(struct pace *pace, bool pressing, uint64_t now)
@@ -62,9 +62,8 @@ uint64_t pace_next_read(const struct pace *pace, enum pace_bell bell)
         delay = most < delay ? most : delay;
         if (pace->empty_reads < COUNT_OF(DELAYS) && DELAYS[pace->empty_reads] < delay)
             delay = DELAYS[pace->empty_reads];
-        uint64_t queuing =
-            pace->queuing_us > USUAL_QUEUING_US ? pace->queuing_us - USUAL_QUEUING_US : 0;
-        uint64_t rest = REST_FACTOR * queuing / 1000;
+        uint64_t rest =
+            pace->queuing_us * pace->queuing_us / ((uint64_t)USUAL_QUEUING_US * USUAL_QUEUING_US);
         rest = rest < MAX_DISARMED_MS ? rest : MAX_DISARMED_MS;
         delay = rest > delay ? rest : delay;
     }

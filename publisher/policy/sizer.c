@@ -39,11 +39,17 @@ static size_t even_size(struct read_size size)
     return 2 * size.bytes / size.rows;
 }
 
+static size_t row_cost(const struct sizer *sizer)
+{
+    return sizer_cost(1,
+                      sizer->record_size > sizer->row_size ? sizer->record_size : sizer->row_size);
+}
+
 static size_t wide_share(const struct sizer *sizer, const struct window *window)
 {
     size_t tenth = window->size / 10;
     size_t sent = tenth * (sizer->least_us >= FAR_US ? FAR_TENTHS_SENT : TENTHS_SENT);
-    size_t rows = sent / sizer_cost(1, sizer->row_size) + 1;
+    size_t rows = sent / row_cost(sizer) + 1;
     return least(tenth * TENTHS_FETCHED, rows * sizer->row_size);
 }
 
@@ -52,7 +58,7 @@ struct read_size sizer_next(const struct sizer *sizer, struct window *window, si
 {
     if (open_batches && (sizer->careful_rows || open_batches >= SIZER_MAX_BATCHES))
         return (struct read_size){0};
-    bool wide = sizer->alone && sizer->backlog && sizer->row_size;
+    bool wide = sizer->may_widen && sizer->backlog && sizer->row_size;
     size_t share = wide ? wide_share(sizer, window) : window->size / BATCHES_PER_WINDOW;
     bool large = turn && window->used + share <= window->size;
     if (!large && (open_batches || (sizer->backlog && now < window->shared_at + SIZER_STUCK_MS)))
@@ -60,8 +66,7 @@ struct read_size sizer_next(const struct sizer *sizer, struct window *window, si
     window->shared_at = large ? now : window->shared_at;
 
     size_t bytes = least(large ? share : least(LEAST_BYTES, share), sizer->most_bytes);
-    size_t rows = (wide ? sizer->most_bytes : bytes) / sizer_cost(1, sizer->row_size);
-    rows = least((wide ? least(rows, bytes / sizer->row_size) : rows) + 1, sizer->ceiling);
+    size_t rows = least(bytes / (wide ? sizer->row_size : row_cost(sizer)) + 1, sizer->ceiling);
     struct read_size size = {sizer->careful_rows ? least(rows, sizer->careful_rows) : rows, bytes};
     size.wide = wide;
     size.even_size = sizer->even_reads >= EVEN_READS ? even_size(size) : 0;

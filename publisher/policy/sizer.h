@@ -5,9 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What a row costs besides its values: our record, the sink's message, and the headers in both.
- */
-#define SIZER_ROW_OVERHEAD 540
+/* What a row costs besides its values: our record, and the sink's message. */
+#define SIZER_ROW_OVERHEAD 480
+/* The sink keeps each header apart, which takes about this many times its bytes. */
+#define SIZER_HEADER_COPIES 2
 /* A transaction's marker must be able to name every open claim. */
 #define SIZER_MAX_BATCHES 64
 
@@ -31,7 +32,8 @@ struct window {
 struct sizer {
     size_t batch_size;   /* the most rows in a claim */
     size_t most_bytes;   /* in a read; the caller may lower it */
-    bool alone;          /* No other outbox waits for the window; the caller says so. */
+    bool may_widen;      /* The caller says so, */
+    size_t record_size;  /* and what a row has lately come to as a record. */
     size_t row_size;     /* lately */
     size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
     uint64_t least_us;   /* that a read has taken */

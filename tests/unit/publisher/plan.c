@@ -159,7 +159,7 @@ TEST(a_lone_backlog_is_read_in_larger_batches_and_a_distant_one_in_the_largest)
             struct window window = {.size = 12 << 20};
             struct read_size size = {0};
             sizer_init(&sizer, 100000);
-            sizer.alone = which != CROWDED;
+            sizer.may_widen = which != CROWDED;
             for (uint64_t i = 0; i < 10; i++) {
                 size = sizer_next(&sizer, &window, 0, true, 0);
                 sizer_timed(&sizer, which == FAR ? 20000 : 500 + 20000 * i);
