@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define ROTA_GROUP_SIZE 20
+#define ROTA_GROUP_SIZE 30
 
 struct rota {
     uint64_t began_at;

@@ -19,7 +19,7 @@
 #define CROWDED_STATEMENT_MS 250
 #define RESEND_DELAY_MS 50
 #define MAX_YIELD_MS 2000
-#define MAX_COMPANY 32
+#define MAX_COMPANY 64
 
 enum slot_state {
     SLOT_EMPTY,

@@ -96,7 +96,7 @@ static void leave_a_committed_claim(struct world *w)
     command(w, 0, "run --drain");
     struct process *sidecar = start(w, text("run %s", detour));
     await(logged(sidecar, "publishing"));
-    proxy_trap(proxy, "width_bucket", PROXY_STALL);
+    proxy_trap(proxy, "DELETE FROM pgcrier.claim WHERE id", PROXY_STALL);
     sql(w,
         "INSERT INTO outbox (topic, key, payload) VALUES ('@T-first', 'a', '1'), (NULL, 'b', '2')");
     await(proxy_has_sprung(proxy));

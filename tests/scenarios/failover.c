@@ -97,7 +97,7 @@ static void kill_between_commit_and_settle(struct world *w)
     stage_events(w, "", "delivery: exactly-once\npool_size: 1");
     struct process *sidecar = start(w, text("run %s", detour));
     await(logged(sidecar, "publishing"));
-    proxy_trap(proxy, "width_bucket", PROXY_STALL);
+    proxy_trap(proxy, "DELETE FROM pgcrier.claim WHERE id", PROXY_STALL);
     insert(w, 30, 10);
     await(proxy_has_sprung(proxy));
     await(records(w, "@T").count == 30);
