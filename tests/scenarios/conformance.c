@@ -179,14 +179,15 @@ CASE(verifies_tls_and_waits_for_the_right_password)
     bool is_kafka = strcmp(sink, "kafka") == 0;
     const char *password = text("%s/password", end->folder);
     const char *stranger = certificate_make(w->folder, "stranger").file;
-    const char *failure = is_kafka ? "SSL" : "TLS";
+    const char *failure = is_kafka ? "kafka: " : "TLS";
     insert(w, 20, 4);
     stop(
         run_with(w, &(struct far_access){"127.0.0.1", end->tls_port, stranger, password}, failure));
     if (!is_kafka) /* Its check takes long to give up. */
         assert_has(output_of(command(w, 1, "check")), failure);
     struct far_access access = {"localhost", end->tls_port, end->certificate.file, password};
-    stop(run_with(w, &access, failure));
+    if (!is_kafka) /* Its certificate has that name too. */
+        stop(run_with(w, &access, failure));
 
     access.host = "127.0.0.1";
     file_write(password, "wr0ng-s3cret");

@@ -56,7 +56,7 @@ static void take_refusal(struct wire *wire, uint64_t tag, struct slice error)
     wire_answer(wire, tag,
                 number == ERROR_CODE_TOO_LARGE || number == ERROR_CODE_HEADERS_TOO_LARGE
                     ? PARCEL_REFUSED
-                    : PARCEL_FAILED,
+                    : PARCEL_UNWANTED,
                 buffer_text(&reason));
     buffer_free(&reason);
 }

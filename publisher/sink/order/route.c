@@ -73,9 +73,9 @@ struct lane *route_take_ready(struct route *route)
     return lane;
 }
 
-void route_delivered(struct route *route, uint64_t now)
+void route_delivered(struct route *route, uint64_t sent_at, uint64_t now)
 {
-    route->delivered_at = now;
+    route->worked_at = sent_at > route->worked_at ? sent_at : route->worked_at;
     route->failures = 0;
     if (now < route->hold_until)
         return;

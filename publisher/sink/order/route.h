@@ -19,6 +19,7 @@ struct lane {
     unsigned failures;           /* In a row. */
     size_t alone;                /* So many records must each travel without company. */
     uint64_t wake_at;            /* While it rests after a failure. */
+    uint64_t taken_at;           /* While it is in flight. */
     struct lane *next;
     UT_hash_handle hh;
 };
@@ -37,7 +38,8 @@ struct route {
     unsigned pauses;
     uint64_t first_culprit; /* The event that began those failures; 0 once another has failed. */
     uint64_t last_culprit;  /* The lane that failed last. */
-    uint64_t ailing_since, delivered_at;
+    uint64_t ailing_since;
+    uint64_t worked_at;  /* When the latest parcel that got through was sent. */
     uint64_t resume_at;  /* The end of its pause. */
     uint64_t hold_until; /* As its server asked. No delivery shortens this. */
     char *cause;
@@ -64,5 +66,5 @@ bool route_is_open(const struct route *route, uint64_t now);
  */
 struct lane *route_take_ready(struct route *route);
 
-void route_delivered(struct route *route, uint64_t now);
+void route_delivered(struct route *route, uint64_t sent_at, uint64_t now);
 void route_failed(struct route *route, const struct route_failure *failure, uint64_t now);

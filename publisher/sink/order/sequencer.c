@@ -187,6 +187,7 @@ struct record *sequencer_take(struct sequencer *sequencer, size_t most_records, 
         if (count == 0 && (lane->alone || route->health != ROUTE_HEALTHY))
             most_records = 1;
         size_t before = count;
+        lane->taken_at = sequencer->now;
         for (struct record *record;
              fits && count < most_records && (record = lane->waiting.first);) {
             bytes += record_size(record);
@@ -291,7 +292,7 @@ static void take_setback(struct sequencer *sequencer, struct record *parcel,
     enum suspicion suspicion = SUSPICION_NONE;
     if (report->fate == PARCEL_FAILED && !parcel->next)
         suspicion =
-            suspects_add(&sequencer->suspects, event, lane->route->delivered_at, sequencer->now);
+            suspects_add(&sequencer->suspects, event, lane->route->worked_at, sequencer->now);
     if (suspicion == SUSPICION_GRAVE || (report->fate == PARCEL_REFUSED && !parcel->next)) {
         resolve(sequencer, parcel, suspicion ? RECORD_DEFERRED : RECORD_REFUSED, report->reason);
         close_lane(sequencer, lane, NULL);
@@ -310,7 +311,7 @@ void sequencer_report(struct sequencer *sequencer, struct record *parcel,
     sequencer->now = timer_now();
     route->flying--;
     if (report->fate == PARCEL_DELIVERED) {
-        route_delivered(route, sequencer->now);
+        route_delivered(route, ((struct lane *)parcel->route)->taken_at, sequencer->now);
         deliver(sequencer, parcel);
     } else {
         take_setback(sequencer, parcel, report);

@@ -12,7 +12,7 @@ enum parcel_fate {
     PARCEL_DELIVERED,
     PARCEL_REFUSED,    /* Through the fault of a record in it. */
     PARCEL_FAILED,     /* It may have arrived, and the fault may be anybody's. */
-    PARCEL_UNWANTED,   /* The server asks for a pause. */
+    PARCEL_UNWANTED,   /* The server is full, or asks for a pause. */
     PARCEL_UNROUTABLE, /* Its topic leads nowhere. */
     PARCEL_ABANDONED,  /* The connection has gone. */
 };

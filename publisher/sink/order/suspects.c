@@ -14,7 +14,7 @@ struct suspect {
     UT_hash_handle hh;
 };
 
-enum suspicion suspects_add(struct suspects *suspects, uint64_t event, uint64_t delivered_at,
+enum suspicion suspects_add(struct suspects *suspects, uint64_t event, uint64_t worked_at,
                             uint64_t now)
 {
     struct suspect *suspect;
@@ -31,7 +31,7 @@ enum suspicion suspects_add(struct suspects *suspects, uint64_t event, uint64_t 
         return SUSPICION_NONE;
     }
     suspect->failures++;
-    if (delivered_at < suspect->first_failed_at)
+    if (worked_at <= suspect->first_failed_at)
         return SUSPICION_NONE;
     return suspect->failures < GRAVE_FAILURES ? SUSPICION_SOME : SUSPICION_GRAVE;
 }

@@ -10,12 +10,12 @@ struct suspects {
 };
 
 enum suspicion {
-    SUSPICION_NONE,  /* Nothing else has got through since it first failed. */
+    SUSPICION_NONE,  /* Nothing that was sent since it first failed has got through. */
     SUSPICION_SOME,  /* Other events have. */
     SUSPICION_GRAVE, /* And it has gone on failing. */
 };
 
-/* Notes a failure. `delivered_at` is when its topic last took any event. */
-enum suspicion suspects_add(struct suspects *suspects, uint64_t event, uint64_t delivered_at,
+/* Notes a failure. `worked_at` is when the latest event that its topic took was sent. */
+enum suspicion suspects_add(struct suspects *suspects, uint64_t event, uint64_t worked_at,
                             uint64_t now);
 void suspects_free(struct suspects *suspects);

@@ -66,7 +66,7 @@ static void confirm(struct session *session, uint64_t number, bool and_earlier, 
         return;
     size_t last = number - session->first;
     for (size_t i = and_earlier ? session->answered : last; i <= last; i++)
-        answer(session, &entries[i], is_taken ? PARCEL_DELIVERED : PARCEL_FAILED,
+        answer(session, &entries[i], is_taken ? PARCEL_DELIVERED : PARCEL_UNWANTED,
                is_taken ? NULL
                         : "RabbitMQ has rejected a message, as it does when a queue is full");
     while (session->answered < count && !entries[session->answered].tag)
