@@ -22,6 +22,8 @@
 #define LARGEST_EXPONENT 1000
 #define LARGEST_EXPONENT_SUM (1 << 20)
 #define DEEPEST 500
+/* A batch is held three times while it is written, and a larger one is no faster. */
+#define BATCH_BYTES (900 << 10)
 
 enum { ID, KEY, AGGREGATE, TYPE, CORRELATION, HEADERS, VALUE, OPAQUE, HASH, TIME, COLUMN_COUNT };
 
@@ -163,8 +165,10 @@ static size_t write_inbox(struct target *target, struct batch batch, struct writ
 {
     struct pg_request *request = write->request;
     size_t count = 0;
-    while (count < batch.count && has_room_for_envelope(target, batch.entries[count].arrival))
-        count++;
+    for (size_t bytes = 0; count < batch.count && bytes < BATCH_BYTES &&
+                           has_room_for_envelope(target, batch.entries[count].arrival);
+         count++)
+        bytes += batch.entries[count].arrival->size;
     if (count == 0)
         return error_set(error, ERROR_ROW,
                          "its key and headers are larger than 16 MiB and max_size");

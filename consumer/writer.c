@@ -16,6 +16,7 @@ struct part {
     struct partition *partition;
     size_t count;
     struct marks marks;
+    size_t index; /* The partition's. */
 };
 
 /* One write at a time, for every partition whose index leaves this remainder. */
@@ -184,7 +185,7 @@ static size_t gather(struct channel *channel, struct entry *entries, size_t most
         size_t writable;
         const struct arrival *arrival = partition_writable(partition, &writable);
         struct part *part = &channel->parts[channel->part_count];
-        *part = (struct part){partition, 0, partition_position(partition)->marks};
+        *part = (struct part){partition, 0, partition_position(partition)->marks, index};
         for (; part->count < writable && count < most; part->count++, arrival = arrival->next) {
             bytes += arrival->size;
             if (count && bytes > BATCH_BYTES / CHANNELS)
@@ -192,8 +193,6 @@ static size_t gather(struct channel *channel, struct entry *entries, size_t most
             entries[count++] = (struct entry){arrival, &part->marks};
         }
         channel->part_count += part->count || !writable;
-        /* While a bad record is being looked for, the batch must begin in the same place. */
-        channel->turn = part->count && !channel->most ? index + 1 : channel->turn;
     }
     return count;
 }
@@ -213,6 +212,8 @@ static void seal(struct channel *channel, size_t taken, struct pg_request *reque
         offsets_note_move(&moves, channel->writer->partitions, part.partition,
                           partition_begin_write(part.partition, part.count, &part.marks));
         channel->parts[kept++] = part;
+        /* While a bad record is being looked for, the batch must begin in the same place. */
+        channel->turn = part.count && !channel->most ? part.index + 1 : channel->turn;
     }
     channel->part_count = kept;
     offsets_add_moves(channel->writer->target, request, &moves);
