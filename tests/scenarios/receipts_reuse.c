@@ -175,7 +175,8 @@ static const char *draw_accident(struct world *w, uint64_t *seed)
 /* TEST_SEED chooses other operations. */
 SCENARIO(no_series_of_accidents_makes_receipts_lose_a_row)
 {
-    uint64_t seed = getenv("TEST_SEED") ? strtoull(getenv("TEST_SEED"), NULL, 10) : 1;
+    const char *chosen = getenv("TEST_SEED");
+    uint64_t seed = chosen ? strtoull(chosen, NULL, 10) : 1;
     stage_events(w, "", "poll_interval: 100ms\nbatch_size: 100");
     sql(w, "CREATE TABLE backup (LIKE outbox)");
     struct process *sidecar = start(w, "run");

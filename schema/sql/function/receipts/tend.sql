@@ -12,6 +12,16 @@ DECLARE
     known pgcrier.progress;
     trusted int8multirange;
 BEGIN
+    -- Without receipts nothing can be hidden, and many outboxes start sooner for it.
+    IF starting AND NOT EXISTS (SELECT FROM pgcrier.receipt WHERE outbox = target) THEN
+        DELETE FROM pgcrier.progress WHERE outbox = target;
+        INSERT INTO pgcrier.progress (outbox, open, doubted, file, urgent, inserted, removed, deep_on)
+        SELECT target, pgcrier.ids_through(), '{}', coalesce(pg_relation_filenode(target), 0), false,
+               inserted, removed, current_date
+        FROM pgcrier.writes(target) ON CONFLICT DO NOTHING;
+        SELECT false, false, false, false INTO changed, auditing, urgent, reopened;
+        RETURN;
+    END IF;
     SELECT * INTO old FROM pgcrier.progress WHERE outbox = target;
     known := old;
     known.outbox := target;
