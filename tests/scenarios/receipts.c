@@ -190,12 +190,18 @@ SCENARIO(retention_deletes_only_the_rows_that_a_receipt_proves)
     insert(w, 1000, 10);
     command(w, 0, "run --drain");
     command(w, 0, "pause");
+    /* The row is replaced after the takeover's audit, and no other comes before retention does. */
+    sql(w, "UPDATE pgcrier.receipt SET delivered_at = now() + interval '1 day'");
+    struct process *sidecar = start(w, "run --retention 1s");
+    await(logged(sidecar, "publishing"));
     sql(w, "UPDATE pgcrier.receipt SET delivered_at = now() - interval '8 days';"
            "DELETE FROM outbox WHERE id = 500;"
            "INSERT INTO outbox (id, payload, created_at) OVERRIDING SYSTEM VALUE VALUES (500, '1', "
            "'2001-01-01')");
+    await(number(w, "SELECT count(*) FROM outbox") <= 1 && number(w, RECEIPTS) == 0);
+    assert_int_equal(pending(w), 1);
+    stop(sidecar);
     start(w, "run");
-    await(number(w, "SELECT count(*) FROM outbox") == 1 && number(w, RECEIPTS) == 0);
     command(w, 0, "resume");
     assert_int_equal(judge_delivered(w), 0);
 }
