@@ -40,7 +40,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             rekeyed, CASE WHEN spec ? 'route' THEN 'event.pgcrier_route <> event.old_route' END,
             CASE WHEN spec ? 'filter' THEN 'event.passes <> event.passed' END)),
         -- An envelope names the other id of a row whose key has changed, unless that is filtered out.
-        'other_r', CASE WHEN spec ? 'envelope' THEN format(other, 'r') ELSE 'NULL' END,
+        -- Under inheritance, a Deleted that is given its own row looks for no survivor.
+        'other_r', format(CASE WHEN spec -> 'inherited' = 'true' AND spec ?| '{filter, route}' THEN 'CASE WHEN %2$s THEN %1$s ELSE r END' ELSE '%s' END,
+                          CASE WHEN spec ? 'envelope' THEN format(other, 'r') ELSE 'NULL' END, rekeyed),
         'other_before', CASE WHEN spec ? 'envelope' THEN format(other, 'before') ELSE 'NULL' END,
         'skips', E'ELSIF ' || nullif(concat_ws(' OR ', CASE WHEN spec ? 'filter' THEN 'event.passes IS NOT TRUE' END,
             CASE WHEN spec ? 'skip_unchanged' THEN 'change = ''Updated'' AND event.state::text = event.old_state::text COLLATE "C"'

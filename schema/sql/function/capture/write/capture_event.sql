@@ -12,6 +12,7 @@ DECLARE
     source regclass := (layout ->> 'source')::oid;
     member regclass := (SELECT typrelid FROM pg_type WHERE oid = pg_typeof(r));
     event pgcrier.captured;
+    survivor pgcrier.captured;
 BEGIN
     IF member IS DISTINCT FROM source OR source IS NULL THEN
         source := coalesce((SELECT c.source FROM pgcrier.capture c WHERE c.spec ->> 'name' = capture
@@ -36,12 +37,17 @@ BEGIN
         IF change = 'Truncated' THEN
             PERFORM pgcrier.capture_truncation(spec, layout, member);
         ELSE
-            IF change = 'Deleted' AND spec -> 'inherited' = 'true' THEN
-                event := pgcrier.capture_survivor(capture, layout, r);
-            END IF;
-            IF event.change_type IS NULL THEN
-                event := pgcrier.capture_encode(layout, r, before);
-                event.change_type := change;
+            event := pgcrier.capture_encode(layout, r, before);
+            event.change_type := change;
+            IF change = 'Deleted' AND event.entity_id = event.old_id COLLATE "C" THEN
+                -- The row is still there, and has only left the filter or its route.
+                SELECT NULL, NULL, NULL, NULL INTO event.old_id, event.old_state, event.old_route, event.passed;
+            ELSIF change = 'Deleted' AND spec -> 'inherited' = 'true' THEN
+                survivor := pgcrier.capture_survivor(layout, r);
+                IF survivor.pgcrier_route <> event.pgcrier_route THEN
+                    PERFORM pgcrier.capture_gap(capture, 'a row moved to a related table, and to another topic or key with it');
+                END IF;
+                event := CASE WHEN survivor.change_type IS NULL THEN event ELSE survivor END;
             END IF;
         END IF;
     EXCEPTION

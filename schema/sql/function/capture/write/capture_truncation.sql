@@ -20,7 +20,7 @@ BEGIN
         PERFORM pgcrier.capture_gap(spec ->> 'name', format('%s was truncated above READ COMMITTED, which may hide rows', member));
     END IF;
 END $$;
-CREATE OR REPLACE FUNCTION pgcrier.capture_survivor(capture text, layout jsonb, deleted anyelement) RETURNS pgcrier.captured
+CREATE OR REPLACE FUNCTION pgcrier.capture_survivor(layout jsonb, deleted anyelement) RETURNS pgcrier.captured
 LANGUAGE plpgsql AS $$
     -- No index keeps a key unique across inheritance, so a row can be copied to a related table before
     -- it is deleted. The key then lives on: this is its Updated event, or null.
@@ -34,10 +34,5 @@ BEGIN
                                                     FROM jsonb_array_elements(layout -> 'key') part)))
     INTO event USING deleted, layout;
     event.change_type := CASE WHEN event.entity_id IS NOT NULL THEN 'Updated' END;
-    IF event.pgcrier_route IS NOT NULL THEN
-        IF event.pgcrier_route <> (pgcrier.capture_encode(layout, deleted, NULL)).pgcrier_route THEN
-            PERFORM pgcrier.capture_gap(capture, 'a row moved to a related table, and to another topic or key with it');
-        END IF;
-    END IF;
     RETURN event;
 END $$;
