@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 static bool ask_cause(struct pg_session *session, const struct outbox_settings *outbox,
-                      char **cause, bool *is_due, struct error *error)
+                      char **cause, struct error *error)
 {
     for (bool unfinished = true; unfinished;) {
         PGresult *result =
@@ -20,15 +20,14 @@ static bool ask_cause(struct pg_session *session, const struct outbox_settings *
             return false;
         free(*cause);
         *cause = memory_text(pg_text(result, 0, "cause"));
-        *is_due = pg_text(result, 0, "due") != NULL;
         unfinished = pg_bool(result, 0, "unfinished");
         PQclear(result);
     }
     return true;
 }
 
-/* A repair is of no use while the triggers still miss changes. Of many tables, those that
- * cannot be mended are reported when their turn comes. */
+/* A repair is of no use while the triggers still miss changes, or follow earlier settings. Of many
+ * tables, those that cannot be mended are reported when their turn comes. */
 static bool mend(struct invocation *invocation, const struct outbox_settings *outbox,
                  struct error *error)
 {
@@ -78,13 +77,12 @@ static bool repair(struct repairs *repairs, const struct outbox_settings *outbox
     struct archive archive = {0};
     struct repair_report report;
     char *cause = NULL;
-    bool is_due = false;
     bool fine =
-        ask_cause(repairs->session, outbox, &cause, &is_due, error) &&
-        (!is_due || !settings->auto_migrate || mend(repairs->invocation, outbox, error)) &&
+        ask_cause(repairs->session, outbox, &cause, error) &&
+        (!settings->auto_migrate || mend(repairs->invocation, outbox, error)) &&
         archive_open(&archive, repairs->session, outbox, &(struct archive_filter){0}, error) &&
         repair_capture(&verification, &archive, &report, error) &&
-        ask_cause(repairs->session, outbox, &cause, &is_due, error);
+        ask_cause(repairs->session, outbox, &cause, error);
     progress_end(&progress);
     archive_close(&archive);
     if (fine)
