@@ -32,7 +32,7 @@ void message_headers_begin(struct message_headers *headers, const struct record 
 bool message_headers_next(struct message_headers *headers);
 
 /* The last header of that name, in any case, as the record has it. */
-struct slice message_header(const struct record *record, const char *name);
+struct slice message_header(const struct record *record, const char *wanted);
 bool message_name_is(struct slice name, const char *text);
 bool message_name_starts(struct slice name, const char *prefix);
 /* What receivers de-duplicate on. A dead letter's differs from its event's, which may yet come. */
