@@ -222,10 +222,7 @@ void outbox_take_verdict(struct outbox *outbox, const struct roster_entry *verdi
     struct lease *lease = &outbox->heritage.lease;
     int64_t epoch = view_of(outbox).epoch;
     if (epoch && verdict->epoch > epoch) {
-        if (lease_is_held(lease))
-            log_write(context->log, LOG_LEVEL_WARNING, context->name,
-                      "another sidecar has taken the lease");
-        lease_lost(lease, "it has a later epoch");
+        heritage_lose_lease(&outbox->heritage, context, "it has a later epoch");
         tenure_end(outbox->tenure, "the lease has been lost");
     }
     lease_observed(lease, verdict->vacant);

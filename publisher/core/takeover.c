@@ -169,12 +169,22 @@ static void note_grant(struct takeover *takeover)
     ringing_committed(&context->commons->ringing, acquire->call.took_us);
 }
 
+void heritage_lose_lease(struct heritage *heritage, const struct context *context,
+                         const char *reason)
+{
+    if (lease_is_held(&heritage->lease))
+        log_write(context->log, LOG_LEVEL_WARNING, context->name,
+                  "another sidecar has taken the lease");
+    lease_lost(&heritage->lease, reason);
+}
+
 static void on_acquired(struct store_call *call)
 {
     struct takeover *takeover = call->owner;
     const struct store_acquire *acquire = &takeover->acquire;
     if (!call->fault && !acquire->granted) {
-        lease_lost(&takeover->heritage->lease, "another sidecar was quicker");
+        heritage_lose_lease(takeover->heritage, takeover->crew->context,
+                            "another sidecar was quicker");
         move(takeover, FAILED, "the lease is taken");
         return;
     }

@@ -35,6 +35,10 @@ struct inventory {
     int64_t suspect_through;
 };
 
+/* Another sidecar has the lease. It warns if this one had it until then. */
+void heritage_lose_lease(struct heritage *heritage, const struct context *context,
+                         const char *reason);
+
 struct takeover;
 
 struct takeover *takeover_begin(struct crew *crew, struct heritage *heritage);

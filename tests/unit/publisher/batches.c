@@ -12,8 +12,8 @@ struct event {
 
 static void put(struct fixture *fixture, int row, int column, struct slice value)
 {
-    assert_true(
-        PQsetvalue(fixture->rows, row, column, (char *)value.data, value.data ? (int)value.size : -1));
+    assert_true(PQsetvalue(fixture->rows, row, column, (char *)value.data,
+                           value.data ? (int)value.size : -1));
 }
 
 static void put_event(struct fixture *fixture, int row, struct event event)
