@@ -208,7 +208,7 @@ SCENARIO(a_schema_that_another_role_has_prepared_is_not_migrated)
 SCENARIO(a_role_without_grants_cannot_hold_a_migration_up)
 {
     create_topic(w, "@T", 3, "");
-    configure(w, "table: outbox\nlayout: events\ntopic: '@T'");
+    configure(w, "table: outbox\nlayout: events\ntopic: '@T'\nprogress: column");
     sql(w, "CREATE ROLE nobody LOGIN");
     PGconn *nobody =
         db_connect(text("postgresql://nobody@127.0.0.1:%d/postgres", w->postgres.port));

@@ -92,6 +92,7 @@ SCENARIO(a_sequence_that_is_wound_back_is_noticed)
 
 SCENARIO(the_fallback_poll_finds_a_row_that_rang_no_bell_below_the_floor)
 {
+    world_reconfigure(w, "track_activity_query_size = 16kB");
     stage_events(w, "", "poll_interval: 300ms");
     start(w, "run");
     insert(w, 20, 2);
