@@ -92,7 +92,6 @@ SCENARIO(a_sequence_that_is_wound_back_is_noticed)
 
 SCENARIO(the_fallback_poll_finds_a_row_that_rang_no_bell_below_the_floor)
 {
-    world_reconfigure(w, "track_activity_query_size = 16kB");
     stage_events(w, "", "poll_interval: 300ms");
     start(w, "run");
     insert(w, 20, 2);
@@ -105,6 +104,7 @@ SCENARIO(the_fallback_poll_finds_a_row_that_rang_no_bell_below_the_floor)
 
 SCENARIO(a_slow_fallback_poll_runs_beside_the_reads_and_finds_a_row_below_the_floor)
 {
+    world_reconfigure(w, "log_statement = all");
     stage_events(w, "", "poll_interval: 300ms");
     sql(w, "INSERT INTO outbox (key, headers) SELECT 'held', CASE n WHEN 1 THEN '[]'::jsonb END "
            "FROM generate_series(1, 30000) n");
@@ -112,8 +112,7 @@ SCENARIO(a_slow_fallback_poll_runs_beside_the_reads_and_finds_a_row_below_the_fl
     insert(w, 20, 2);
     await(pending(w) == 30000);
     /* Only a sweep beside the reads fetches no event id. */
-    await(holds(w, "EXISTS (SELECT FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND query "
-                   "LIKE '%NULL::uuid%')"));
+    await(strstr(file_read(w->postgres.process.log), "NULL::uuid"));
     sql(w, "INSERT INTO outbox (id, key, payload) OVERRIDING SYSTEM VALUE VALUES (-5, 'low', '1')");
     await(pending(w) == 30000);
     assert_int_equal(records(w, "@T").count, 21);
