@@ -144,7 +144,7 @@ static struct parcel_report judge(const struct webhook *webhook, const struct ht
 static void end_post(struct post *post, const struct parcel_report *report)
 {
     struct webhook *webhook = post->webhook;
-    DL_DELETE(webhook->posts, post);
+    DL_DELETE(webhook->posts, post); // NOLINT(clang-analyzer-core.NullDereference): it is listed
     webhook->post_count--;
     webhook->copied_bytes -= post->request.text.size;
     sequencer_report(webhook->outlet.sequencer, post->parcel, report);
