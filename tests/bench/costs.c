@@ -96,8 +96,8 @@ MEASURE(hundreds)
         struct process sidecar = pgcrier_start(b, text("run %s", flags));
         await(run_sql(b, "SELECT 1 FROM pgcrier.lease HAVING count(owner) = 300"));
         figure_add(b, "Starting 300 outboxes", "ms", "pgcrier", 1000 * (seconds_now() - began));
-        /* A backend reports its commits late. */
-        uv_sleep(IDLE_S * 1000);
+        /* A backend reports its commits up to 10 s late. */
+        uv_sleep(2 * IDLE_S * 1000);
         double commits = commits_so_far(b);
         long cpu = process_cpu(&sidecar);
         uv_sleep(IDLE_S * 1000);
