@@ -15,6 +15,7 @@ struct heritage {
     bool exactly_once; /* The settings ask for it, or a compacted topic has. */
     struct budget budget;
     int64_t epoch; /* The last that was granted. */
+    bool has_published;
     /* The markers at the last fence, if no other sidecar has held the lease since. Nobody else can
      * then have changed them, unless a copy of the database has the same identity. */
     bool knows_markers;

@@ -94,8 +94,10 @@ static void begin_publishing(struct tenure *tenure)
     for (size_t i = 0; i < COUNT_OF(CHORES); i++)
         tenure->chores[i] = CHORES[i](context);
     move(tenure, PUBLISHING, "the takeover is complete");
-    log_write(context->log, health_failure(crew->health) ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO,
-              context->name, "publishing %s, in epoch %" PRId64,
+    bool is_retry = heritage->has_published && health_failure(crew->health);
+    heritage->has_published = true;
+    log_write(context->log, is_retry ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO, context->name,
+              "publishing %s, in epoch %" PRId64,
               heritage->exactly_once ? "exactly once" : "at least once", inventory->epoch);
     topics_doubt(crew->topics);
     commons_beat_soon(context->commons);
