@@ -223,7 +223,7 @@ static bool inspect_source(struct planning *planning, struct catalog_table *sour
 bool capture_plan(struct plan *plan, struct pg_session *session,
                   const struct outbox_settings *outbox, int version, struct error *error)
 {
-    if (!capture_source(outbox))
+    if (!layout_of(outbox)->copy_suffix && !outbox->entity.capture.name)
         return version != LEDGER_VERSION || !layout_of(outbox)->has_entities ||
                forget_removed(plan, session, &outbox->queue, error);
     struct planning planning = {.plan = plan, .session = session, .outbox = outbox};

@@ -36,8 +36,11 @@ static void drop_table(struct initial_snapshots *snapshots, size_t index)
 
 static void drop_tables(struct initial_snapshots *snapshots)
 {
-    while (snapshots->count)
-        drop_table(snapshots, 0);
+    for (size_t i = 0; i < snapshots->count; i++) {
+        free(snapshots->tables[i].capture);
+        free(snapshots->tables[i].name);
+    }
+    snapshots->count = 0;
     free(snapshots->tables);
     snapshots->tables = NULL;
 }
