@@ -33,9 +33,9 @@ static void assert_one_schema(struct world *w, int sidecars)
     checker_watch(w->db, "outbox", w->topic, false);
     insert(w, 100, 5);
     assert_int_equal(judge_delivered(w), 0);
-    assert_true(
-        holds(w, "(" PENDING_INDEXES ") = (SELECT count(*) FROM pg_attribute WHERE attrelid = "
-                                     "'outbox'::regclass AND attname = 'published')"));
+    assert_true(holds(w,
+                      "(" PENDING_INDEXES ") = (SELECT count(*) FROM pg_attribute WHERE attrelid = "
+                      "'outbox'::regclass AND attname = 'published')"));
     for (size_t i = 0; i < w->process_count; i++)
         assert_lacks(log_of(&w->processes[i]), " error ");
     assert_nothing_is_due(w);
