@@ -27,7 +27,7 @@
 #define DEBEZIUM .layouts = 1 << LAYOUT_DEBEZIUM
 #define CUSTOM .layouts = 1 << LAYOUT_CUSTOM, .value = "SQL"
 /* stdout is a trial of Kafka, so it takes the same settings. */
-#define KAFKA .sinks = 1 << SINK_KAFKA | 1 << SINK_STDOUT
+#define KAFKA .sinks = (1 << SINK_KAFKA | 1 << SINK_STDOUT)
 #define ENDPOINT(sink, kind, field) .sinks = 1 << (sink), .scope = OUTBOX(kind, endpoint.field)
 #define WEBHOOK(kind, field) ENDPOINT(SINK_WEBHOOK, kind, field)
 #define NATS(kind, field) ENDPOINT(SINK_NATS, kind, field)
