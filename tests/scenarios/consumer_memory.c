@@ -12,7 +12,7 @@ static void produce_large_headers(struct world *w, const char *codec, int first,
     rd_kafka_t *producer =
         client_new(RD_KAFKA_PRODUCER, w->brokers, text("compression.type=%s", codec));
     topic_size(producer, w->topic, PARTITIONS);
-    const char *large = replace_all(text("%900000s", ""), " ", "x");
+    const char *large = text("%0900000d", 0);
     for (int n = first; n < first + count; n++) {
         char *headers = memory_format("event_id=%d sequence=%d large=%s", n, n, large);
         topic_produce(producer, w->topic, text("%d", n),

@@ -32,11 +32,17 @@ SCENARIO(every_object_and_grant_in_our_schemas_is_listed)
     file_write(ACTUAL, actual);
     require(strcmp(actual, file_read(SOURCE_DIR "/tests/scenarios/inventory.txt")) == 0,
             "review the difference between tests/scenarios/inventory.txt and " ACTUAL);
-    /* Whatever the list says, borrowed rights need a fixed search path and a closed schema. */
-    assert_false(holds(
-        w, "EXISTS (SELECT FROM pg_proc WHERE prosecdef AND (has_schema_privilege('sidecar', "
-           "pronamespace, "
-           "'USAGE') OR 'search_path=pg_catalog, pg_temp' <> ALL (coalesce(proconfig, '{}'))))"));
+    /* Whatever the list says, borrowed rights need a fixed search path. Only a sidecar can call for
+     * them, and only for an initial snapshot, which does what the migration has asked for. */
+    assert_false(holds(w,
+                       "EXISTS (SELECT FROM pg_proc WHERE prosecdef AND 'search_path=pg_catalog, "
+                       "pg_temp' <> ALL (coalesce(proconfig, '{}')))"));
+    assert_string_equal(
+        sql(w, "SELECT string_agg(format('%s: %s', role, proname), ', ') FROM pg_proc, "
+               "unnest('{sidecar, application, stranger}'::text[]) role WHERE prosecdef AND "
+               "has_schema_privilege(role, pronamespace, 'USAGE') AND "
+               "has_function_privilege(role, oid, 'EXECUTE')"),
+        "sidecar: snapshot_initial");
 }
 
 SCENARIO(an_upgrade_leaves_the_same_objects_and_the_old_grants_suffice)
