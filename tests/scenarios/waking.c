@@ -28,7 +28,8 @@ SCENARIO(connections_that_swallow_bytes_are_noticed_and_replaced)
         assert_in_range(timer_now() - began, 0, 15000);
         await(pending(w) == 0);
         assert_in_range(process_cpu(sidecar) - cpu, 0, (timer_now() - began) / 4);
-        assert_in_range(proxy_connections(proxy) - connections, 1, 12);
+        /* Each of its seven may be replaced, and cancelled on a further one. */
+        assert_in_range(proxy_connections(proxy) - connections, 1, 16);
     }
     await_asleep(w);
     insert(w, 10, 2);
