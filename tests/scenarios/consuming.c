@@ -49,6 +49,11 @@ void recreate_topic(struct world *w, int partitions, const char *config)
 {
     topic_delete(w->brokers, w->topic);
     topic_create(w->brokers, w->topic, partitions, config);
+    /* The broker hears of both after the controller has answered, and serves the old log until
+     * then. */
+    rd_kafka_t *client = client_new(RD_KAFKA_PRODUCER, w->brokers, "");
+    await(topic_size(client, w->topic, partitions) == 0);
+    rd_kafka_destroy(client);
 }
 
 const char *feed_cause(struct world *w, const char *table)
