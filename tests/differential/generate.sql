@@ -130,7 +130,9 @@ DECLARE
     t regclass := home || '.t';
     form text := test.form(home);
     plain text[] := ARRAY(SELECT name FROM test.columns(t) WHERE name ~ '^c' AND NOT is_secret ORDER BY random()) || '{none, none}';
-    secret text := (SELECT coalesce(min(name), 'none') FROM test.columns(t) WHERE is_secret);
+    -- Nothing ties the columns of a table that was made anew to the old ones, except their names.
+    secret text := (SELECT coalesce(min(name), 'none') FROM test.columns(t)
+                    WHERE is_secret AND obj_description(t, 'pg_class') IS NULL);
     key record;
     fresh text := 'c' || test.upto(1000000);
     third text;
@@ -170,7 +172,8 @@ BEGIN
             format('ALTER TABLE t ADD k%s int; UPDATE t SET k%1$s = abs(hashtext(%s::text || k2)); ALTER TABLE t DROP %2$s; %s; ALTER TABLE t ADD PRIMARY KEY (k%1$s)',
                    fresh, key.name, between),
             format('ALTER TABLE t DROP CONSTRAINT t_pkey; %s; ALTER TABLE t ADD PRIMARY KEY (%s, k2)', between, key.name),
-            format('ALTER TABLE t RENAME TO old; CREATE TABLE t (LIKE old INCLUDING ALL); INSERT INTO t (%s) SELECT %1$s FROM old WHERE w <> 1; DROP TABLE old',
+            format('ALTER TABLE t RENAME TO old; CREATE TABLE t (LIKE old INCLUDING ALL); INSERT INTO t (%s) SELECT %1$s FROM old WHERE w <> 1; DROP TABLE old; '
+                   'COMMENT ON TABLE t IS ''made anew''',
                    (SELECT string_agg(name, ', ') FROM test.columns(t))))
         WHEN 'partitioned' THEN test.pick(
             'ALTER TABLE t DETACH PARTITION p2', 'DROP TABLE p3',
