@@ -32,12 +32,7 @@ struct proxy *stage_sink(struct world *w, const char *sink, int capacity, const 
 
 struct verdict judge_far_end(struct world *w)
 {
-    struct verdict verdict = far_end_judge(w->far_end, w->db);
-    require(verdict.written > 0, "nothing was written");
-    require(!verdict.lost && !verdict.invented && !verdict.disordered,
-            "of %zu events, %zu are lost, %zu invented and %zu out of order", verdict.written,
-            verdict.lost, verdict.invented, verdict.disordered);
-    return verdict;
+    return require_sound(far_end_judge(w->far_end, w->db));
 }
 
 size_t judge_arrived(struct world *w)

@@ -204,14 +204,18 @@ struct process *owner(struct world *w)
     return found;
 }
 
-struct verdict judge(struct world *w)
+struct verdict require_sound(struct verdict verdict)
 {
-    struct verdict verdict = checker_run(w->db, w->brokers, w->topics);
     require(verdict.written > 0, "nothing was written");
     require(!verdict.lost && !verdict.invented && !verdict.disordered,
             "of %zu events, %zu are lost, %zu invented and %zu out of order", verdict.written,
             verdict.lost, verdict.invented, verdict.disordered);
     return verdict;
+}
+
+struct verdict judge(struct world *w)
+{
+    return require_sound(checker_run(w->db, w->brokers, w->topics));
 }
 
 size_t judge_delivered(struct world *w)

@@ -89,6 +89,8 @@ void await_asleep(struct world *w);
 struct process *owner(struct world *w);
 
 /* Nothing may be lost, invented or out of order. */
+struct verdict require_sound(struct verdict verdict);
+/* The same, of the outbox and its topics in Kafka. */
 struct verdict judge(struct world *w);
 /* Waits until nothing is pending, and judges. Returns the number of duplicates. */
 size_t judge_delivered(struct world *w);
