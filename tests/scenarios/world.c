@@ -91,7 +91,7 @@ struct process *start(struct world *w, const char *arguments)
     struct process *process = &w->processes[w->process_count];
     /* Another build shows whether a scenario fails without the change that it tests. */
     const char *program = getenv("TEST_PGCRIER") ? getenv("TEST_PGCRIER") : BINARY_DIR "/pgcrier";
-    *process = process_start(AS_ME, text("%s/pgcrier%03zu", w->folder, w->process_count),
+    *process = process_start(AS_ME, text("%s/pgcrier%04zu", w->folder, w->process_count),
                              text("%s %s %s", w->environment, program, expand(w, arguments)));
     w->process_count++;
     return process;

@@ -11,7 +11,8 @@
 #include "support/web.h"
 #include "support/writers.h"
 
-#define MAX_PROCESSES 128
+/* Enough to await the output of commands several times over, however quickly they end. */
+#define MAX_PROCESSES 8192
 
 struct world {
     const char *folder;

@@ -23,7 +23,7 @@ struct test **test_select(int word_count, char **words, size_t *count)
         bool wanted = word_count == 0;
         for (int i = 0; i < word_count; i++)
             wanted = wanted || strstr(test->name, words[i]) ||
-                     strstr(test->file + strlen(SOURCE_DIR), words[i]);
+                     strstr(strrchr(test->file, '/'), words[i]);
         if (wanted)
             *APPEND(selected, *count) = test;
     }
