@@ -8,6 +8,12 @@ BEGIN
                    'DROP CONSTRAINT IF EXISTS picky, ALTER version SET DEFAULT 1', home);
 END $$;
 
+-- Makes the outbox note each writer's setting, for comparison with the captured context.
+CREATE PROCEDURE test.note_writers(home text) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('ALTER TABLE %I.t_outbox ADD written_under text DEFAULT current_setting(''app.trace'', true)', home);
+END $$;
+
 -- Null unless pgcrier reports that the capture is broken or has a gap.
 CREATE FUNCTION test.reported(home text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
@@ -31,13 +37,20 @@ BEGIN
             WHERE CASE WHEN published::jsonb ? 'w' AND ($3 OR published::jsonb ? 'b') THEN (%s) IS NOT TRUE END
             UNION ALL SELECT 'the route is not that of the state'
             WHERE $2 AND state::text <> '{}' AND to_jsonb(e.*) #>> '{pgcrier_route, state.a}' IS DISTINCT FROM state ->> 'a'
+            UNION ALL SELECT 'the topic is not that of the state'
+            WHERE $4 AND state::text <> '{}' AND to_jsonb(e.*) #>> '{pgcrier_route, state.k2}' IS DISTINCT FROM state ->> 'k2'
+            UNION ALL SELECT 'a header is not that of the state'
+            WHERE $5 AND state::text <> '{}' AND to_jsonb(e.*) #>> '{pgcrier_headers, state.w}' IS DISTINCT FROM state ->> 'w'
+            UNION ALL SELECT 'the context is not the writer''s'
+            WHERE $5 AND to_jsonb(e.*) #>> '{pgcrier_headers, context.app.trace}' IS DISTINCT FROM nullif(written_under, '')
             UNION ALL SELECT format('the type of %%s is stale', name)
             FROM jsonb_each_text(state::jsonb) s(name, value)
             FULL JOIN jsonb_each_text(coalesce(pgcrier_types, (SELECT types FROM pgcrier.shape WHERE id = pgcrier_shape))::jsonb) t(name, type) USING (name)
             WHERE type IS NULL OR NOT state::jsonb ? name AND state::text <> '{}'
                OR CASE WHEN type LIKE 'numeric(%%' THEN scale(value::numeric) <> substring(type FROM ',(\d+)')::int END) f(flaw)
         LIMIT 1$sql$, home, chosen.holds)
-    INTO verdict USING chosen.guard <> 'none', chosen.is_routed, chosen.holds !~ '\mb\M';
+    INTO verdict USING chosen.guard <> 'none', chosen.is_routed, chosen.holds !~ '\mb\M',
+        chosen.is_spread, chosen.is_tagged;
     RETURN verdict;
 END $$;
 

@@ -46,8 +46,8 @@ static void write_settings(const struct differential *d, const struct batch *bat
         const struct play *play = &batch->plays[i];
         if (chosen && !chosen[i])
             continue;
-        char *entry = play_ask(batch, play, "SELECT test.settings('%s', %s)", play->home,
-                               narrowly ? "true" : "false");
+        char *entry = play_ask(batch, play, "SELECT test.settings('%s', '%s', %s)", play->home,
+                               topic, narrowly ? "true" : "false");
         buffer_format(&yaml, "- %s\n", entry);
         free(entry);
     }
@@ -167,8 +167,10 @@ static void play_batch(struct differential *d, uint64_t number)
         play_begin(&batch, &batch.plays[i], number * BATCH_SEEDS + i);
     write_settings(d, &batch, NULL, "absent", false);
     pgcrier(d, &batch, "migrate", false);
-    for (size_t i = 0; i < BATCH_SEEDS; i++)
-        play_round(&batch, &batch.plays[i]);
+    for (struct play *play = batch.plays; play < batch.plays + BATCH_SEEDS; play++) {
+        free(play_ask(&batch, play, "CALL test.note_writers('%s')", play->home));
+        play_round(&batch, play);
+    }
 
     /* Between the rounds: nothing, a migration with the old settings, a restore, or both. */
     bool restores = number % 20 == 2 || number % 20 == 4;
