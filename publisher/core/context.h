@@ -12,7 +12,7 @@
 #include "publisher/policy/ringing.h"
 #include "publisher/policy/rota.h"
 #include "publisher/stats.h"
-#include "runtime/log.h"
+#include "runtime/outage.h"
 #include "schema/outbox.h"
 
 /* What the outboxes of one sidecar share. */
@@ -44,6 +44,7 @@ struct context {
     bool drains;    /* The sidecar ends once the outbox is empty. */
     size_t charged; /* Its part of the window. */
     struct outbox_stats stats;
+    struct outage tending;       /* While the receipts are not audited, rows can stay unfound. */
     struct context *prev, *next; /* In the line; `prev` is NULL outside it. */
 };
 

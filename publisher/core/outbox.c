@@ -64,7 +64,9 @@ static const char *find_trouble(const struct outbox *outbox)
     /* A blocked topic also makes calls fail, and the sink's word on it says more. */
     if (failure && (!topic || !error_passes(failure)))
         return failure->message;
-    return topic ? topic : health_stall(outbox->health);
+    const char *stall = topic ? topic : health_stall(outbox->health);
+    const struct outage *tending = &outbox->context.tending;
+    return !stall && held && outage_is_on(tending) ? tending->cause.message : stall;
 }
 
 /* While the sidecar stops, a tenure goes on until it has sent what was committed before. */

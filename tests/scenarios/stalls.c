@@ -42,6 +42,21 @@ SCENARIO(a_table_or_column_that_goes_under_a_running_sidecar_stalls_only_its_out
     stop(sidecar);
 }
 
+SCENARIO(receipts_that_cannot_be_audited_are_reported_while_rows_still_flow)
+{
+    stage_events(w, "", "poll_interval: 200ms");
+    struct process *sidecar = start(w, "run");
+    deliver_one(w);
+    sql(w, "ALTER TABLE pgcrier.progress ADD CONSTRAINT frozen CHECK (false) NOT VALID");
+    deliver_one(w);
+    await(is_stalled_by(w, "outbox", "cannot tend the receipts"));
+    deliver_one(w);
+    sql(w, "ALTER TABLE pgcrier.progress DROP CONSTRAINT frozen");
+    await(!is_stalled_by(w, "outbox", ""));
+    stop(sidecar);
+    assert_int_equal(judge_delivered(w), 0);
+}
+
 SCENARIO(a_locked_lease_costs_the_other_outboxes_no_renewal)
 {
     create_topic(w, "@T", 1, "");

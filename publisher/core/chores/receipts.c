@@ -3,7 +3,7 @@
  * outboxes, one that nobody writes to is hardly tended at all. */
 #include "publisher/core/chores/chore.h"
 
-#include "runtime/outage.h"
+#include "publisher/core/health.h"
 
 #define SOON_MS 1000
 /* The counts of writes can lag for good, so a sidecar tends one of its idle outboxes this often. */
@@ -27,7 +27,7 @@ struct receipts {
     uint64_t tended_at;
     uint64_t rested_at;
     uint64_t audit_at;
-    struct outage outage;
+    uint64_t failing_since; /* NEVER after a success. */
 };
 
 static uint64_t rest_ms(uint64_t least, uint64_t share, const struct store_call *call)
@@ -46,13 +46,16 @@ static void on_tended(struct store_call *call)
     receipts->chore.busy = false;
     context_wake(context);
     if (call->fault) {
-        if (!error_passes(call->error))
-            outage_begin(&receipts->outage, call->error);
+        if (receipts->failing_since == NEVER || call->fault == STORE_AWAY)
+            receipts->failing_since = now;
+        if (!error_passes(call->error) || now >= receipts->failing_since + HEALTH_STALL_MS)
+            outage_begin(&context->tending, call->error);
         *tend = (struct store_tend){.changed = true};
         receipts->rested_at = now + SOON_MS;
         return;
     }
-    outage_end(&receipts->outage);
+    receipts->failing_since = NEVER;
+    outage_end(&context->tending);
     receipts->chore.wants_read = tend->reopened;
     receipts->rested_at = now + rest_ms(SOON_MS, TENDING_SHARE, call);
     if (tend->audits)
@@ -108,6 +111,9 @@ struct chore *chore_receipts(struct context *context)
                                   .tended_at = now,
                                   .rested_at = now + SOON_MS,
                                   .audit_at = now + context->settings->poll_interval_ms,
-                                  .outage = {.log = context->log, .subject = context->name}};
+                                  .failing_since = NEVER};
+    /* The takeover has just tended them. */
+    outage_end(&context->tending);
+    context->tending = (struct outage){.log = context->log, .subject = context->name};
     return &receipts->chore;
 }
