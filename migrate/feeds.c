@@ -130,13 +130,3 @@ void feeds_grant(struct buffer *script, const struct feed_settings *feed, const 
     if (feed->kind == FEED_MIRROR)
         buffer_format(script, "ALTER TABLE %s OWNER TO %s;\n", feed->table.sql, role);
 }
-
-void feeds_advise(struct buffer *script, const struct feed_settings *feed)
-{
-    privileges_advise(script, feed->kind == FEED_INBOX ? "SELECT, UPDATE" : "SELECT",
-                      feed->table.sql);
-    if (feed->kind != FEED_INBOX)
-        return;
-    privileges_advise(script, "USAGE", "SCHEMA pgcrier");
-    privileges_advise(script, "SELECT", "pgcrier.feed");
-}

@@ -15,7 +15,5 @@ struct feed_grants {
     struct grant each[FEED_RENUMBERED + 2];
 };
 struct feed_grants feeds_grants(const struct feed_settings *feed);
-/* Each adds to the script of `migrate --grants`: for the sidecar's quoted role, and as advice for
- * the application's. */
+/* Adds those to the script of `migrate --grants`, for the sidecar's quoted role. */
 void feeds_grant(struct buffer *script, const struct feed_settings *feed, const char *role);
-void feeds_advise(struct buffer *script, const struct feed_settings *feed);

@@ -5,6 +5,8 @@
 #include "runtime/pg/quote.h"
 #include "schema/layout.h"
 
+const char *const GRANTEE_NAMES[] = {"sidecar", "application", "worker", "operator", NULL};
+
 const struct grant GRANTS_OWN[] = {
     {"SELECT", "pgcrier.version"},
     {"SELECT, UPDATE", "pgcrier.outbox"},
@@ -29,53 +31,53 @@ const struct grant GRANTS_OWN[] = {
     {NULL, NULL},
 };
 
-static void grant_sequence(struct buffer *script, const struct outbox_settings *outbox,
-                           const char *role)
+/* What is being written, and for whom. */
+struct granting {
+    struct buffer *script;
+    const struct declared *declared;
+    const char *role; /* quoted */
+};
+
+static void grant_on(const struct granting *granting, const char *privileges,
+                     const struct table_name *table)
 {
-    char *id = name_parse_column(layout_row(outbox)->id);
-    struct buffer body = {0};
-    buffer_add_text(&body, "DECLARE s text := pg_get_serial_sequence(");
-    quote_add_literal(&body, outbox->queue.sql);
-    buffer_add_text(&body, ", ");
-    quote_add_literal(&body, id);
-    buffer_add_text(&body, "); BEGIN IF s IS NOT NULL THEN EXECUTE concat('GRANT SELECT, USAGE ON "
-                           "SEQUENCE ', s, ' TO ', ");
-    quote_add_literal(&body, role);
-    buffer_add_text(&body, "); END IF; END");
-    buffer_add_text(script, "DO ");
-    quote_add_dollars(script, buffer_text(&body));
-    buffer_add_text(script, ";\n");
-    buffer_free(&body);
-    free(id);
+    const struct grant grants[] = {{privileges, table->sql}, {0}};
+    privileges_grant(granting->script, table->schema, grants, granting->role);
 }
 
-static void advise_application(struct buffer *script, const struct outbox_settings *outbox)
+static void grant_own(const struct granting *granting, const char *privileges, const char *object)
 {
-    if (capture_source(outbox))
-        return;
-    privileges_advise(script, "INSERT", outbox->table.sql);
-    /* Django and others ask for the new row's id with RETURNING. */
-    char *id = name_parse_column(layout_row(outbox)->id);
-    char *quoted = quote_name(id);
-    char *returning = memory_format("SELECT (%s)", quoted);
-    privileges_advise(script, returning, outbox->table.sql);
-    free(returning);
-    free(quoted);
-    free(id);
-    if (outbox->entity.source_table.name)
-        privileges_advise(script, "SELECT, INSERT, UPDATE", outbox->entity.source_table.sql);
+    const struct grant grants[] = {{privileges, object}, {0}};
+    privileges_grant(granting->script, "pgcrier", grants, granting->role);
 }
 
-/* For pgcrier.record() and the schedule functions. */
-static void advise_calls(struct buffer *script)
+static bool any_outbox(const struct declared *declared,
+                       bool (*holds)(const struct outbox_settings *outbox))
 {
-    privileges_advise(script, "USAGE", "SCHEMA pgcrier");
-    privileges_advise(script, "SELECT", "pgcrier.outbox");
-    privileges_advise(script, PRIVILEGES_ALL, "pgcrier.schedule");
+    for (size_t i = 0; i < declared->outbox_count; i++)
+        if (holds(&declared->outboxes[i]))
+            return true;
+    return false;
+}
+
+static bool is_captured(const struct outbox_settings *outbox)
+{
+    return capture_source(outbox) != NULL;
+}
+
+static bool captures_entities(const struct outbox_settings *outbox)
+{
+    return outbox->entity.capture.name != NULL;
+}
+
+/* Whether others than a trigger may put events into it. */
+static bool takes_schedules(const struct outbox_settings *outbox)
+{
+    return !is_captured(outbox) && !layout_leaves_rows(outbox);
 }
 
 /* INSERT is for schedules, and DELETE for retention and discarding. */
-static const char *outbox_privileges(const struct outbox_settings *outbox)
+static const char *sidecar_privileges(const struct outbox_settings *outbox)
 {
     if (layout_leaves_rows(outbox))
         return outbox->retention_is_set && outbox->retention_ms != DURATION_FOREVER
@@ -85,26 +87,164 @@ static const char *outbox_privileges(const struct outbox_settings *outbox)
     return updates ? PRIVILEGES_ALL : "SELECT, INSERT, DELETE";
 }
 
-void grants_write(struct buffer *script, const struct declared *declared, const char *role_name)
+static void write_sidecar(const struct granting *granting)
 {
-    char *role = quote_name(role_name);
-    privileges_grant(script, "pgcrier", GRANTS_OWN, role);
-    buffer_format(script, "GRANT EXECUTE ON FUNCTION pgcrier.snapshot_initial TO %s;\n", role);
+    const struct declared *declared = granting->declared;
+    privileges_grant(granting->script, "pgcrier", GRANTS_OWN, granting->role);
+    grant_own(granting, "EXECUTE", "FUNCTION pgcrier.snapshot_initial");
     for (size_t i = 0; i < declared->outbox_count; i++) {
         const struct outbox_settings *outbox = &declared->outboxes[i];
-        const struct grant needed[] = {{outbox_privileges(outbox), outbox->queue.sql}, {0}};
-        privileges_grant(script, outbox->queue.schema, needed, role);
-        grant_sequence(script, outbox, role);
+        grant_on(granting, sidecar_privileges(outbox), &outbox->queue);
+        privileges_grant_sequences(granting->script, "SELECT, USAGE", SEQUENCES_ALL,
+                                   outbox->queue.sql, granting->role);
     }
     for (size_t i = 0; i < declared->feed_count; i++)
-        feeds_grant(script, &declared->feeds[i], role);
+        feeds_grant(granting->script, &declared->feeds[i], granting->role);
+}
 
-    buffer_add_text(script, "\n-- The application's role needs no more than this:\n");
-    for (size_t i = 0; i < declared->outbox_count; i++)
-        advise_application(script, &declared->outboxes[i]);
+/* Django and others ask with RETURNING for the values that the server has filled in. */
+static void let_insert(const struct granting *granting, const struct outbox_settings *outbox)
+{
+    char *id = name_parse_column(layout_of(outbox)->copy_suffix ? outbox->debezium.id_column
+                                                                : layout_row(outbox)->id);
+    char *quoted = quote_name(id);
+    char *privileges = memory_format("INSERT, SELECT (%s)", quoted);
+    grant_on(granting, privileges, &outbox->table);
+    privileges_grant_defaults(granting->script, outbox->table.sql, id, granting->role);
+    privileges_grant_sequences(granting->script, "USAGE", SEQUENCES_OF_DEFAULTS, outbox->table.sql,
+                               granting->role);
+    free(privileges);
+    free(quoted);
+    free(id);
+}
+
+static void write_application(const struct granting *granting)
+{
+    const struct declared *declared = granting->declared;
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        const struct outbox_settings *outbox = &declared->outboxes[i];
+        if (!captures_entities(outbox))
+            let_insert(granting, outbox);
+        if (outbox->entity.source_table.name)
+            grant_on(granting, "SELECT, INSERT, UPDATE", &outbox->entity.source_table);
+    }
+    /* For pgcrier.record() and the schedule functions. */
+    if (any_outbox(declared, takes_schedules)) {
+        grant_own(granting, "SELECT", "pgcrier.outbox");
+        grant_own(granting, PRIVILEGES_ALL, "pgcrier.schedule");
+    }
     for (size_t i = 0; i < declared->feed_count; i++)
-        feeds_advise(script, &declared->feeds[i]);
-    if (declared->outbox_count)
-        advise_calls(script);
-    free(role);
+        if (declared->feeds[i].kind == FEED_MIRROR)
+            grant_on(granting, "SELECT", &declared->feeds[i].table);
+}
+
+/* Several sources may share an inbox. */
+static bool is_first_source(const struct declared *declared, const struct feed_settings *feed)
+{
+    for (const struct feed_settings *other = declared->feeds; other < feed; other++)
+        if (strcmp(other->table.sql, feed->table.sql) == 0)
+            return false;
+    return true;
+}
+
+/* Returns whether there are any. */
+static bool grant_inboxes(const struct granting *granting)
+{
+    const struct declared *declared = granting->declared;
+    bool any = false;
+    for (size_t i = 0; i < declared->feed_count; i++) {
+        const struct feed_settings *feed = &declared->feeds[i];
+        if (feed->kind != FEED_INBOX || !is_first_source(declared, feed))
+            continue;
+        grant_on(granting, "SELECT, UPDATE", &feed->table);
+        any = true;
+    }
+    return any;
+}
+
+static void write_worker(const struct granting *granting)
+{
+    if (grant_inboxes(granting))
+        grant_own(granting, "SELECT", "pgcrier.feed");
+}
+
+static void let_operate_outboxes(const struct granting *granting)
+{
+    static const struct grant GRANTS[] = {
+        {"UPDATE (paused_at, revision)", "pgcrier.outbox"},
+        {"SELECT", "pgcrier.lease"},
+        {"SELECT", "pgcrier.claim"},
+        {"SELECT, UPDATE, DELETE", "pgcrier.failure"},
+        {"SELECT, INSERT", "pgcrier.discarded"},
+        {"SELECT", "pgcrier.receipt"},
+        {"SELECT", "pgcrier.progress"},
+        {"SELECT", "pgcrier.capture_set"},
+        {"SELECT", "pgcrier.watched"},
+        {"SELECT", "pgcrier.gap"},
+        {NULL, NULL},
+    };
+    const struct declared *declared = granting->declared;
+    privileges_grant(granting->script, "pgcrier", GRANTS, granting->role);
+    grant_own(granting, any_outbox(declared, takes_schedules) ? PRIVILEGES_ALL : "SELECT",
+              "pgcrier.schedule");
+    /* A row that is discarded but stays in its table gets a receipt. */
+    if (any_outbox(declared, layout_leaves_rows))
+        grant_own(granting, "INSERT", "pgcrier.receipt");
+    if (any_outbox(declared, captures_entities))
+        grant_own(granting, "SELECT", "pgcrier.shape");
+    if (any_outbox(declared, is_captured))
+        grant_own(granting, "EXECUTE", "FUNCTION pgcrier.snapshot_plan, pgcrier.snapshot_next");
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        const struct outbox_settings *outbox = &declared->outboxes[i];
+        grant_on(granting,
+                 takes_schedules(outbox)      ? "SELECT, INSERT, DELETE"
+                 : layout_leaves_rows(outbox) ? "SELECT"
+                                              : "SELECT, DELETE",
+                 &outbox->queue);
+        /* `status` tells the newest id from it, and a schedule's trial may draw one. */
+        privileges_grant_sequences(granting->script, takes_schedules(outbox) ? "USAGE" : "SELECT",
+                                   SEQUENCES_ALL, outbox->queue.sql, granting->role);
+    }
+}
+
+static void let_operate_feeds(const struct granting *granting)
+{
+    const struct declared *declared = granting->declared;
+    grant_own(granting, "UPDATE (stops)", "pgcrier.feed");
+    grant_own(granting, "SELECT, INSERT", "pgcrier.skipped");
+    grant_inboxes(granting);
+    for (size_t i = 0; i < declared->feed_count; i++)
+        if (is_first_source(declared, &declared->feeds[i]))
+            grant_on(granting, "SELECT, INSERT, UPDATE", &declared->feeds[i].offsets);
+}
+
+static void write_operator(const struct granting *granting)
+{
+    static const struct grant GRANTS[] = {
+        {"SELECT", "pgcrier.version"}, {"SELECT", "pgcrier.outbox"}, {"SELECT", "pgcrier.capture"},
+        {"SELECT", "pgcrier.feed"},    {"SELECT", "pgcrier.fault"},  {NULL, NULL},
+    };
+    privileges_grant(granting->script, "pgcrier", GRANTS, granting->role);
+    if (granting->declared->outbox_count)
+        let_operate_outboxes(granting);
+    if (granting->declared->feed_count)
+        let_operate_feeds(granting);
+}
+
+void grants_write(struct buffer *script, const struct declared *declared, enum grantee grantee,
+                  const char *role)
+{
+    static void (*const WRITERS[])(const struct granting *) = {
+        [GRANTEE_SIDECAR] = write_sidecar,
+        [GRANTEE_APPLICATION] = write_application,
+        [GRANTEE_WORKER] = write_worker,
+        [GRANTEE_OPERATOR] = write_operator,
+    };
+    char *quoted = quote_name(role);
+    size_t before = script->size;
+    WRITERS[grantee](&(struct granting){script, declared, quoted});
+    if (script->size == before)
+        buffer_format(script, "-- With these settings, the %s needs no grant from pgcrier.\n",
+                      GRANTEE_NAMES[grantee]);
+    free(quoted);
 }

@@ -59,13 +59,15 @@ static bool apply(struct invocation *invocation, struct error *error)
 static bool migrate(struct invocation *invocation, struct error *error)
 {
     const struct arguments *arguments = &invocation->settings->arguments;
+    if (arguments->grantee != GRANTEE_SIDECAR && !arguments->grants)
+        return error_set(error, ERROR_SETTINGS, "--as goes with --grants ROLE");
     if (!arguments->dry_run && !arguments->grants)
         return apply(invocation, error);
     struct buffer script = {0};
     bool fine = !arguments->dry_run || print_plan(invocation, &script, error);
     if (fine && arguments->grants) {
         char *role = name_parse_column(arguments->grants);
-        grants_write(&script, &invocation->settings->declared, role);
+        grants_write(&script, &invocation->settings->declared, (enum grantee)arguments->grantee, role);
         free(role);
     }
     fputs(buffer_text(&script), stdout);

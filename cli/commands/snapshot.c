@@ -12,7 +12,7 @@
 struct snapshot {
     struct invocation *invocation;
     const char *outbox;
-    const PGresult *tables; /* from pgcrier.snapshot_begin() */
+    const PGresult *tables; /* from pgcrier.snapshot_plan() */
     struct progress progress;
     uint64_t logged_at;
     int64_t resumed; /* The rows that earlier runs have emitted. */
@@ -43,10 +43,10 @@ static bool emit_table(struct snapshot *snapshot, int row, struct error *error)
     for (bool finished = false; !finished;) {
         uv_sleep((unsigned)progress_ahead(&snapshot->progress, (uint64_t)snapshot->emitted,
                                           arguments->rate));
-        PGresult *result = chunks_run(&chunks, "SELECT * FROM pgcrier.snapshot($2, $1)",
+        PGresult *result = chunks_run(&chunks, "SELECT * FROM pgcrier.snapshot_next($2, $1)",
                                       pg_text(snapshot->tables, row, "capture"), error);
         if (!result && !*error->hint)
-            error_hint(error, "run it again to resume; run it as the role that migrates");
+            error_hint(error, "run it again to resume");
         if (!result)
             return error_wrap(error, "cannot read %s", chunks.table);
         snapshot->emitted += pg_integer(result, 0, "emitted") - done;
@@ -89,10 +89,10 @@ static bool emit_all(struct snapshot *snapshot, struct error *error)
     struct invocation *invocation = snapshot->invocation;
     PGresult *tables = pg_session_query(
         invocation->session, error,
-        "SELECT * FROM pgcrier.snapshot_begin($1::text::regclass, $2::bool)",
+        "SELECT * FROM pgcrier.snapshot_plan($1::text::regclass, $2::bool)",
         PG_PARAMETERS(snapshot->outbox, invocation->settings->arguments.restart ? "t" : "f"));
     if (!tables)
-        return error_is(error, "42501") && error_hint(error, "run it as the role that migrates");
+        return error_is(error, "42501") && error_hint(error, "pgcrier migrate --grants ROLE --as operator prints what it needs");
     snapshot->tables = tables;
     if (PQntuples(tables))
         emit_tables(snapshot, error);

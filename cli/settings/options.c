@@ -5,6 +5,7 @@
 #include "cli/settings/settings.h"
 #include "cli/settings/sinks.h"
 #include "cli/settings/values.h"
+#include "migrate/grants.h"
 #include "publisher/sink/webhook/request.h"
 #include "runtime/codec.h"
 #include "schema/layout.h"
@@ -325,6 +326,8 @@ const struct option_spec OPTIONS[] = {
      .help = "Shows what would be done, and changes nothing."},
     {"grants", COMMAND(TEXT, grants), .value = "ROLE", .commands = " migrate ",
      .help = "Prints the least privileges for that role, and changes nothing."},
+    {"as", COMMAND(CHOICE, grantee), "sidecar", .choices = GRANTEE_NAMES, .commands = " migrate ",
+     .help = "The work that the role of --grants is to do."},
     {"json", COMMAND(BOOL, json), .commands = " check status quarantine replay snapshot verify schedule inbox mirror ",
      .help = "Reports as JSON."},
     {"watch", COMMAND(BOOL, watch), .commands = " status ",

@@ -16,7 +16,11 @@ struct arguments {
     bool all;
     bool scrub;
     bool restart;
+    bool prune;
+    bool force;
+    bool is_narrowed; /* --table has left out some of the file's tables. */
     const char *grants;
+    int grantee; /* an enum grantee */
     struct list ids;
     const char *key;
     const char *since;

@@ -198,8 +198,7 @@ SCENARIO(recording_a_change_numbers_the_entitys_versions)
     command(w, 0, "migrate");
     checker_watch(w->db, "outbox", w->topic, true);
     sql(w, text("CREATE ROLE application; %s",
-                replace_all(strstr(output_of(command(w, 0, "migrate --grants relay")), "-- GRANT"),
-                            "-- ", "")));
+                output_of(command(w, 0, "migrate --grants application --as application"))));
     struct writers *writers = writers_start(
         (struct writing){w->postgres.url, 4,
                          "SET LOCAL ROLE application; SELECT pgcrier.record('outbox', 'Updated', "

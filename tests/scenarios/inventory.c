@@ -14,11 +14,12 @@ static const char *take_inventory(struct world *w)
     return text("%s\n", sql(w, file_read(SOURCE_DIR "/tests/scenarios/inventory.sql")));
 }
 
-static void make_application_role(struct world *w)
+static void make_other_roles(struct world *w)
 {
-    const char *advice = strstr(output_of(command(w, 0, "migrate --grants sidecar")), "-- GRANT");
-    sql(w, text("CREATE ROLE application; CREATE ROLE stranger; %s",
-                replace_all(advice, "-- GRANT", "GRANT")));
+    make_role(w, "application", "application");
+    make_role(w, "worker", "worker");
+    make_role(w, "operator", "operator");
+    sql(w, "CREATE ROLE stranger");
 }
 
 SCENARIO(every_object_and_grant_in_our_schemas_is_listed)
@@ -27,22 +28,22 @@ SCENARIO(every_object_and_grant_in_our_schemas_is_listed)
     sql(w, "CREATE TABLE orders (id int PRIMARY KEY)");
     command(w, 0, "migrate");
     make_sidecar_role(w, "sidecar");
-    make_application_role(w);
+    make_other_roles(w);
     const char *actual = take_inventory(w);
     file_write(ACTUAL, actual);
     require(strcmp(actual, file_read(SOURCE_DIR "/tests/scenarios/inventory.txt")) == 0,
             "review the difference between tests/scenarios/inventory.txt and " ACTUAL);
-    /* Whatever the list says, borrowed rights need a fixed search path. Only a sidecar can call for
-     * them, and only for an initial snapshot, which does what the migration has asked for. */
+    /* Whatever the list says, borrowed rights need a fixed search path. Only a sidecar or an
+     * operator can call for them, and only for snapshots of what the migration has chosen. */
     assert_false(holds(w,
                        "EXISTS (SELECT FROM pg_proc WHERE prosecdef AND 'search_path=pg_catalog, "
                        "pg_temp' <> ALL (coalesce(proconfig, '{}')))"));
     assert_string_equal(
-        sql(w, "SELECT string_agg(format('%s: %s', role, proname), ', ') FROM pg_proc, "
-               "unnest('{sidecar, application, stranger}'::text[]) role WHERE prosecdef AND "
+        sql(w, "SELECT string_agg(format('%s: %s', role, proname), ', ' ORDER BY proname) FROM pg_proc, "
+               "unnest('{sidecar, application, worker, operator, stranger}'::text[]) role WHERE prosecdef AND "
                "has_schema_privilege(role, pronamespace, 'USAGE') AND "
                "has_function_privilege(role, oid, 'EXECUTE')"),
-        "sidecar: snapshot_initial");
+        "sidecar: snapshot_initial, operator: snapshot_next, operator: snapshot_plan");
 }
 
 SCENARIO(an_upgrade_leaves_the_same_objects_and_the_old_grants_suffice)
@@ -69,7 +70,7 @@ SCENARIO(an_upgrade_leaves_the_same_objects_and_the_old_grants_suffice)
     assert_has(output_of(check), "the role may use schema pgcrier");
     assert_lacks(output_of(check), "--grants");
 
-    make_application_role(w);
+    make_other_roles(w);
     const char *upgraded = take_inventory(w);
     const char *listed = file_read(SOURCE_DIR "/tests/scenarios/inventory.txt");
     for (const char *line = upgraded; *line; line = strchr(line, '\n') + 1)

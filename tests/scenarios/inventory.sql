@@ -2,7 +2,7 @@
 WITH ours AS (
     SELECT oid, nspname FROM pg_namespace WHERE nspname LIKE 'pgcrier%'
 ), role(name) AS (
-    VALUES ('application'), ('sidecar'), ('stranger')
+    VALUES ('application'), ('operator'), ('sidecar'), ('stranger'), ('worker')
 ), line(text) AS (
     SELECT format('schema %s:%s', nspname, (
         SELECT string_agg(format(' %s %s;', name, privilege), '' ORDER BY name, privilege)

@@ -78,9 +78,7 @@ SCENARIO(a_schedule_inserts_only_what_its_author_could)
     configure(w, "layout: events\noutboxes: [mine, theirs]");
     command(w, 0, "migrate");
     sql(w, "CREATE ROLE app; SELECT pgcrier.schedule_add('theirs', '0 0 * * *', 'theirs')");
-    const char *advice =
-        strstr(output_of(command(w, 0, "migrate --grants relay --table mine")), "-- GRANT");
-    sql(w, replace_all(replace_all(advice, "-- GRANT", "GRANT"), "application", "app"));
+    sql(w, output_of(command(w, 0, "migrate --grants app --as application --table mine")));
     assert_string_equal(attempt_as(w, "app",
                                    "INSERT INTO mine (payload) VALUES ('1') RETURNING id;"
                                    "SELECT pgcrier.schedule_add('a', '0 0 * * *', 'mine');"

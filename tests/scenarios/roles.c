@@ -5,12 +5,16 @@ const char *as_role(const struct world *w, const char *role)
     return text("--database-url postgresql://%s@127.0.0.1:%d/postgres", role, w->postgres.port);
 }
 
-void make_sidecar_role(struct world *w, const char *role)
+void make_role(struct world *w, const char *role, const char *kind)
 {
     sql(w, text("CREATE ROLE %s LOGIN", role));
-    postgres_tool(
-        &w->postgres, "psql",
-        text("-v ON_ERROR_STOP=1 -f %s", command(w, 0, text("migrate --grants %s", role))->out));
+    const char *script = command(w, 0, text("migrate --grants %s --as %s", role, kind))->out;
+    postgres_tool(&w->postgres, "psql", text("-v ON_ERROR_STOP=1 -f %s", script));
+}
+
+void make_sidecar_role(struct world *w, const char *role)
+{
+    make_role(w, role, "sidecar");
 }
 
 const char *attempt_as(struct world *w, const char *role, const char *statements)

@@ -5,7 +5,8 @@
 
 /* The flag that makes pgcrier connect as the role. */
 const char *as_role(const struct world *w, const char *role);
-/* Creates the role, and gives it what `migrate --grants` prints. */
+/* Creates the role, and gives it what `migrate --grants --as KIND` prints. */
+void make_role(struct world *w, const char *role, const char *kind);
 void make_sidecar_role(struct world *w, const char *role);
 /* Runs the statements as the role. Returns the SQLSTATE of the failure, or "" if there is none. */
 const char *attempt_as(struct world *w, const char *role, const char *statements);
