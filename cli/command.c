@@ -12,7 +12,7 @@ const struct command *const COMMANDS[] = {&COMMAND_RUN,        &COMMAND_MIGRATE,
                                           &COMMAND_RESUME,     &COMMAND_REPLAY,
                                           &COMMAND_SNAPSHOT,   &COMMAND_VERIFY,
                                           &COMMAND_SCHEDULE,   &COMMAND_INBOX,
-                                          &COMMAND_MIRROR,     NULL};
+                                          &COMMAND_MIRROR, &COMMAND_UNINSTALL, NULL};
 
 /* A command waits for the server as long as its work takes; a person can interrupt it. */
 static bool connect_to_schema(struct invocation *invocation, struct error *error)

@@ -44,6 +44,7 @@ extern const struct command COMMAND_VERIFY;
 extern const struct command COMMAND_SCHEDULE;
 extern const struct command COMMAND_INBOX;
 extern const struct command COMMAND_MIRROR;
+extern const struct command COMMAND_UNINSTALL;
 
 /* All of main() but the exit. */
 enum status command_main(int argc, char **argv, char **environment, bool *abandoned);

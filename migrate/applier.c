@@ -212,12 +212,17 @@ bool applier_run(struct applier *applier, const struct step *step, unsigned *set
     return false;
 }
 
+void applier_unlock(struct applier *applier)
+{
+    roll_back(applier->holder);
+}
+
 void applier_close(struct applier *applier)
 {
     if (!applier)
         return;
     timer_at(applier->watch, TIMER_NEVER);
-    roll_back(applier->holder);
+    applier_unlock(applier);
     pg_session_close(applier->holder);
     /* An answer that is on its way must come before the applier goes. */
     struct error ignored;

@@ -18,4 +18,6 @@ struct pg_session *applier_session(const struct applier *applier);
 /* `setbacks` counts the failures that may pass, but must not go on for ever. */
 bool applier_run(struct applier *applier, const struct step *step, unsigned *setbacks,
                  struct error *error);
+/* Lets the lock go, for a step that takes it itself. */
+void applier_unlock(struct applier *applier);
 void applier_close(struct applier *applier);

@@ -209,16 +209,23 @@ static void add_templates(struct buffer *spec, const struct outbox_settings *out
         add_text(spec, "entity_type", outbox->entity.type);
 }
 
+char *capture_spec_name(const struct outbox_settings *outbox)
+{
+    return memory_format("capture_%08x", name_hash(outbox->queue.sql));
+}
+
 bool capture_spec_write(struct buffer *spec, const struct outbox_settings *outbox,
                         const struct catalog_table *source, const char *key_id, struct error *error)
 {
     const struct entity_settings *entity = &outbox->entity;
+    char *name = capture_spec_name(outbox);
     buffer_format(spec,
-                  "{\"name\": \"capture_%08x\", \"version\": %d, \"old_state\": %s, "
+                  "{\"name\": \"%s\", \"version\": %d, \"old_state\": %s, "
                   "\"truncate\": %s",
-                  name_hash(outbox->queue.sql), LEDGER_VERSION,
+                  name, LEDGER_VERSION,
                   entity->old_state ? "true" : "false",
                   entity->on_truncate == ON_TRUNCATE_DELETE ? "true" : "false");
+    free(name);
     if (layout_of(outbox)->copy_suffix)
         return add_copy(spec, outbox, source, error);
     add_choice(spec, entity);

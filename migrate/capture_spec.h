@@ -10,5 +10,7 @@
 bool capture_spec_write(struct buffer *spec, const struct outbox_settings *outbox,
                         const struct catalog_table *source, const char *key_id,
                         struct error *error);
+/* What the names of the outbox's captures start with, for the caller to free. */
+char *capture_spec_name(const struct outbox_settings *outbox);
 /* The patterns for pgcrier.capture_matches(), for the caller to free. */
 char *capture_spec_patterns(const struct outbox_settings *outbox);

@@ -62,9 +62,19 @@ static char *missing_vacuum_settings(const char *options)
     return buffer_take(&missing);
 }
 
+static void note_new_schema(struct buffer *sql, const char *schema)
+{
+    char *name = quote_literal(schema);
+    buffer_format(sql,
+                  "PERFORM pgcrier.note_added(%s, 'schema') WHERE to_regnamespace(quote_ident(%s)) IS NULL;\n",
+                  name, name);
+    free(name);
+}
+
 static void create_table(struct plan *plan, const struct model *model, struct catalog_table *table)
 {
     struct buffer sql = {0};
+    note_new_schema(&sql, model->name->schema);
     plan_write_schema(&sql, model->name->schema);
     buffer_format(&sql, "CREATE TABLE %s (", model->name->sql);
     for (size_t i = 0; i < model->column_count; i++) {
@@ -81,10 +91,12 @@ static void create_table(struct plan *plan, const struct model *model, struct ca
         assume_key(table, model);
     }
     char *compress = plan_call("pgcrier.compress", PG_PARAMETERS(model->name->sql));
-    buffer_format(&sql, ";\n%s;", compress);
+    buffer_add_text(&sql, ";\n");
+    plan_write_note(&sql, model->name->sql, "table", "");
+    buffer_format(&sql, "%s;", compress);
     free(compress);
     for (size_t i = 0; i < model->index_count; i++) {
-        char *index = indexes_create_sql(&model->indexes[i], model->name->sql, false);
+        char *index = indexes_create_sql(&model->indexes[i], model->name->sql, INDEX_OF_NEW_TABLE);
         buffer_format(&sql, "\n%s;", index);
         free(index);
     }
@@ -97,6 +109,7 @@ static void add_columns(struct plan *plan, const struct model *model, struct cat
 {
     struct buffer changes = {0};
     struct buffer names = {0};
+    struct buffer notes = {0};
     for (size_t i = 0; i < model->column_count; i++) {
         const struct model_column *column = &model->columns[i];
         if (column->need != need || catalog_column(table, column->name))
@@ -114,14 +127,16 @@ static void add_columns(struct plan *plan, const struct model *model, struct cat
             add_definition(&changes, column);
         }
         assume(table, column, column->not_null && !column->rewrites);
+        plan_write_note(&notes, model->name->sql, "column", column->name);
     }
     if (names.size)
         plan_add_locking(plan, model->name,
                          memory_format("add %s to %s", buffer_text(&names), model->name->display),
-                         memory_format("ALTER TABLE %s%s", model->name->sql, buffer_text(&changes)))
+                         memory_format("%sALTER TABLE %s%s", buffer_text(&notes), model->name->sql, buffer_text(&changes)))
             ->optional = need == COLUMN_OPTIONAL;
     buffer_free(&changes);
     buffer_free(&names);
+    buffer_free(&notes);
 }
 
 static void warn_of_columns(struct plan *plan, const struct model *model,
@@ -199,10 +214,15 @@ static void add_vacuum_settings(struct plan *plan, const struct table_name *name
                                 const char *options)
 {
     char *missing = missing_vacuum_settings(options);
-    if (*missing)
+    struct buffer sql = {0};
+    if (*missing) {
+        buffer_format(&sql, "ALTER TABLE %s SET (%s);\n", name->sql, missing);
+        for (char *rest = missing, *option; (option = strtok_r(rest, ", ", &rest));)
+            plan_write_note(&sql, name->sql, "option", option);
         plan_add_locking(plan, name, memory_format("tune the vacuuming of %s", name->display),
-                         memory_format("ALTER TABLE %s SET (%s)", name->sql, missing))
+                         buffer_take(&sql))
             ->optional = true;
+    }
     free(missing);
 }
 
@@ -231,10 +251,14 @@ void diff_outbox_extras(struct plan *plan, const struct outbox_settings *outbox,
         return;
     /* The server writes a constant without an E, and with its type after it. */
     char *literal = quote_literal(outbox->entity.type);
-    if (*literal != 'E' && strncmp(type->default_sql, literal, strlen(literal)) != 0)
+    if (*literal != 'E' && strncmp(type->default_sql, literal, strlen(literal)) != 0) {
+        struct buffer sql = {0};
+        plan_write_note(&sql, outbox->queue.sql, "default", type->default_sql);
+        buffer_format(&sql, "ALTER TABLE %s ALTER entity_type SET DEFAULT %s", outbox->queue.sql,
+                      literal);
         plan_add_locking(plan, &outbox->queue,
                          memory_format("set the entity type of %s", outbox->queue.display),
-                         memory_format("ALTER TABLE %s ALTER entity_type SET DEFAULT %s",
-                                       outbox->queue.sql, literal));
+                         buffer_take(&sql));
+    }
     free(literal);
 }

@@ -2,14 +2,16 @@
 
 #include "runtime/pg/quote.h"
 
-/* An index without a name of ours gets one from the server, which never collides. */
-char *indexes_create_sql(const struct model_index *index, const char *table_sql, bool concurrently)
+/* An index that is added to a table gets a name of ours, by which `uninstall` knows it. */
+char *indexes_create_sql(const struct model_index *index, const char *table_sql, enum index_build how)
 {
     struct buffer sql = {0};
     buffer_format(&sql, "CREATE %sINDEX %s", index->unique ? "UNIQUE " : "",
-                  concurrently ? "CONCURRENTLY " : "");
+                  how == INDEX_CONCURRENTLY ? "CONCURRENTLY " : "");
     if (index->name_suffix)
         buffer_format(&sql, "pgcrier_%08x%s ", name_hash(table_sql), index->name_suffix);
+    else if (how != INDEX_OF_NEW_TABLE)
+        buffer_format(&sql, "pgcrier_%08x_%08x ", name_hash(table_sql), name_hash(index->columns));
     buffer_format(&sql, "ON %s (%s)", table_sql, index->columns);
     if (index->predicate)
         buffer_format(&sql, " WHERE %s", index->predicate);
@@ -53,7 +55,7 @@ static void build(struct plan *plan, const struct model_index *index, const char
 {
     plan_add_concurrent(plan, table_sql,
                         memory_format("build an index on %s (%s)", display, index->columns),
-                        indexes_create_sql(index, table_sql, true))
+                        indexes_create_sql(index, table_sql, INDEX_CONCURRENTLY))
         ->optional = !index->unique;
 }
 
@@ -81,7 +83,7 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
     struct step *join =
         plan_add_locking(plan, model->name,
                          memory_format("join the partitions' indexes on %s", model->name->display),
-                         indexes_create_sql(index, model->name->sql, false));
+                         indexes_create_sql(index, model->name->sql, INDEX_OF_PARTITIONS));
     join->optional = !index->unique;
     join->lengthy = true;
 }

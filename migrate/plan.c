@@ -1,6 +1,7 @@
 #include "migrate/plan.h"
 
 #include "runtime/pg/quote.h"
+#include "runtime/pg/session.h"
 #include "runtime/text.h"
 
 #include <stdarg.h>
@@ -28,8 +29,7 @@ static void begin(struct step *step)
     list_add(&step->statements, "SET LOCAL lock_timeout = '2s'");
 }
 
-/* A DO block makes several statements one, which is all that a pipeline takes. */
-static void add_block(struct step *step, char *sql)
+char *plan_block(const char *sql)
 {
     size_t length = strlen(sql);
     while (length && strchr(";\n", sql[length - 1]))
@@ -38,8 +38,13 @@ static void add_block(struct step *step, char *sql)
     struct buffer statement = {0};
     buffer_add_text(&statement, "DO ");
     quote_add_dollars(&statement, block);
-    add_owned(step, buffer_take(&statement));
     free(block);
+    return buffer_take(&statement);
+}
+
+static void add_block(struct step *step, char *sql)
+{
+    add_owned(step, plan_block(sql));
     free(sql);
 }
 
@@ -115,6 +120,13 @@ void plan_write_schema(struct buffer *sql, const char *schema)
     quote_add_literal(sql, name);
     buffer_format(sql, ") IS NULL THEN CREATE SCHEMA %s; END IF;\n", name);
     free(name);
+}
+
+void plan_write_note(struct buffer *sql, const char *table, const char *kind, const char *detail)
+{
+    char *call = plan_call("pgcrier.note_added", PG_PARAMETERS(table, kind, detail));
+    buffer_format(sql, "%s;\n", call);
+    free(call);
 }
 
 void plan_warn(struct plan *plan, const char *format, ...)

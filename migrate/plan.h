@@ -39,10 +39,15 @@ struct step *plan_add_concurrent(struct plan *plan, const char *table_sql, char 
 struct step *plan_add_secret(struct plan *plan, char *what, char *sql, char *secret,
                              const char *file);
 
+/* A DO block, for the caller to free. It makes several statements one, which is all that a pipeline
+ * takes. */
+char *plan_block(const char *sql);
 /* SQL for a step: a call with text arguments. */
 char *plan_call(const char *function, size_t count, const char *const *arguments);
 /* SQL for a step: it creates the schema if that is missing. */
 void plan_write_schema(struct buffer *sql, const char *schema);
+/* SQL for a step: it notes an addition to the table, for `uninstall`. See pgcrier.added. */
+void plan_write_note(struct buffer *sql, const char *table, const char *kind, const char *detail);
 
 void plan_warn(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the plan as a script for psql. */

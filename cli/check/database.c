@@ -152,8 +152,10 @@ static void check_tables(struct findings *findings, bool may_create)
         else if (planned)
             check_outbox(findings, &declared->outboxes[i], migrated);
     }
-    if (current)
+    if (current) {
         check_health(findings);
+        check_undeclared(findings);
+    }
     feeds_check(findings, feeds_migrated);
 }
 

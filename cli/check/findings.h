@@ -27,5 +27,6 @@ void check_database(struct findings *findings);
 void check_outbox(struct findings *findings, const struct outbox_settings *outbox, bool migrated);
 /* What `status` says about the outboxes. */
 void check_health(struct findings *findings);
+void check_undeclared(struct findings *findings);
 void check_kafka(struct findings *findings);
 void check_sinks(struct findings *findings);

@@ -3,6 +3,7 @@
 #include "migrate/grants.h"
 #include "migrate/inspect.h"
 #include "migrate/migrate.h"
+#include "migrate/removal/prune.h"
 #include "migrate/versions.h"
 
 /* The command fails with the first fault. The others are logged. */
@@ -56,21 +57,51 @@ static bool apply(struct invocation *invocation, struct error *error)
     return error->class == ERROR_NONE;
 }
 
+/* With a script, nothing is changed. */
+static bool run_prune(struct invocation *invocation, struct buffer *script, struct error *error)
+{
+    struct remover remover = {.loop = &invocation->loop,
+                              .target = invocation->database,
+                              .subject = "prune",
+                              .script = script};
+    bool done =
+        remover_open(&remover, error) && prune(&remover, &invocation->settings->declared, error);
+    remover_close(&remover);
+    return done;
+}
+
+static bool check_arguments(const struct arguments *arguments, struct error *error)
+{
+    if (arguments->grantee != GRANTEE_SIDECAR && !arguments->grants)
+        return error_set(error, ERROR_SETTINGS, "--as goes with --grants ROLE");
+    if (arguments->prune && arguments->grants)
+        return error_set(error, ERROR_SETTINGS, "--prune does not go with --grants");
+    if (arguments->prune && arguments->is_narrowed)
+        return error_set(error, ERROR_SETTINGS,
+                         "--prune does not go with --table, which would leave the other tables of "
+                         "the file undeclared");
+    return true;
+}
+
 static bool migrate(struct invocation *invocation, struct error *error)
 {
     const struct arguments *arguments = &invocation->settings->arguments;
-    if (arguments->grantee != GRANTEE_SIDECAR && !arguments->grants)
-        return error_set(error, ERROR_SETTINGS, "--as goes with --grants ROLE");
+    if (!check_arguments(arguments, error))
+        return false;
     if (!arguments->dry_run && !arguments->grants)
-        return apply(invocation, error);
+        return apply(invocation, error) &&
+               (!arguments->prune || run_prune(invocation, NULL, error));
     struct buffer script = {0};
-    bool fine = !arguments->dry_run || print_plan(invocation, &script, error);
+    bool fine = (!arguments->dry_run || print_plan(invocation, &script, error)) &&
+                (!arguments->prune || run_prune(invocation, &script, error));
     if (fine && arguments->grants) {
         char *role = name_parse_column(arguments->grants);
-        grants_write(&script, &invocation->settings->declared, (enum grantee)arguments->grantee, role);
+        grants_write(&script, &invocation->settings->declared, (enum grantee)arguments->grantee,
+                     role);
         free(role);
     }
-    fputs(buffer_text(&script), stdout);
+    if (fine)
+        fputs(buffer_text(&script), stdout);
     buffer_free(&script);
     return fine;
 }
@@ -82,7 +113,7 @@ const struct command COMMAND_MIGRATE = {
         "Brings schema pgcrier and the declared tables up to date. It adds what is missing, and "
         "warns of what differs; it never alters a column's type or drops anything of yours. Where "
         "a table is in use it backs off and tries again, so writers do not wait for it. A table "
-        "that cannot be migrated is reported, and the others are still done.",
+        "that cannot be migrated is reported, and the others are still done.\nWith --prune it then removes the triggers and registrations of all that the settings do not declare, so they must have every table of the database that is to stay. It leaves alone what a running sidecar has.",
     .needs = NEEDS_TABLES,
     .run = migrate,
 };

@@ -78,6 +78,7 @@ static void choose(struct settings *settings)
             feeds_free_one(&declared->feeds[i]);
         }
     }
+    settings->arguments.is_narrowed |= kept < declared->feed_count;
     declared->feed_count = kept;
     /* The other names are those of outboxes. */
     struct list others = {0};

@@ -191,6 +191,7 @@ static void choose(struct settings *settings, struct sources *sources, bool only
         else
             outboxes_free_one(outbox);
     }
+    settings->arguments.is_narrowed |= kept < declared->outbox_count;
     declared->outbox_count = kept;
     for (size_t t = 0; t < tables->count && !sources->given_up; t++)
         if (!list_has(&known, chosen.items[t]))
