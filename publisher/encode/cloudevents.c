@@ -1,6 +1,7 @@
 /* format: cloudevents, version 1.0, in the Kafka binding's binary mode: the value is the state. */
 #include "publisher/encode/envelope.h"
 
+#include "runtime/codec.h"
 #include "runtime/text.h"
 
 static void add_scratch_header(struct draft *draft, const char *name)
@@ -18,6 +19,17 @@ static bool write_state(const struct entity *entity, const struct row *row, stru
 {
     (void)entity;
     return envelope_write_state(row, draft, ROLE_WHOLE_STATE);
+}
+
+/* HTTP and AMQP say apart from the type that a body is compressed. Elsewhere an SDK goes by the type
+ * alone, and would parse the compressed bytes. */
+static const char *content_type(const struct encoder *encoder)
+{
+    bool names_encoding =
+        encoder->outbox->sink == SINK_WEBHOOK || encoder->outbox->sink == SINK_RABBITMQ;
+    return encoder->compression == COMPRESSION_NONE || names_encoding
+               ? encoder->encoding->content_type
+               : "application/octet-stream";
 }
 
 static bool write_cloudevent(const struct row *row, struct draft *draft)
@@ -44,7 +56,7 @@ static bool write_cloudevent(const struct row *row, struct draft *draft)
     add_scratch_header(draft, "ce_correlationid");
     buffer_add_integer(scratch, entity.version);
     add_scratch_header(draft, "ce_entityversion");
-    draft_header(draft, "content-type", slice_of(row->encoder->encoding->content_type));
+    draft_header(draft, "content-type", slice_of(content_type(row->encoder)));
     return envelope_write(&entity, row, draft, write_state);
 }
 

@@ -63,7 +63,9 @@ SCENARIO(dropping_its_function_removes_a_capture)
 SCENARIO(a_debezium_timestamp_column_of_any_type_fails_no_insert)
 {
     static const char *const TYPES[][3] = {{"integer", "86400000", "1970-01-02"},
-                                           {"timestamp", "'2027-01-02'", "2027-01-02"},
+                                           {"timestamp", "'2026-01-02'", "2026-01-02"},
+                                           {"timestamp", "timezone('Etc/GMT-2', now())", NULL},
+                                           {"date", "current_date + 2", NULL},
                                            {"text", "'soon'", NULL}};
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
         sql(w, text("CREATE TABLE o%zu (id uuid, aggregatetype text, aggregateid text, payload "

@@ -233,3 +233,26 @@ SCENARIO(a_handler_gets_the_trace_context_of_its_record)
         sql(w, "SELECT string_agg(concat_ws(' ', parent, state), '|' ORDER BY n) FROM effect"),
         "00-" TRACE " a=\"1\",b=2|01-" TRACE "-more|00-" TRACE " c=3|||");
 }
+
+/* A cancel request needs the postmaster, and the sessions that are open do not. */
+SCENARIO(a_cancel_request_that_hangs_holds_up_no_other_handler)
+{
+    struct seen seen = {0};
+    struct pgcrier_worker *worker = start_worker(
+        w, (struct pgcrier_worker_options){.data = &seen, .concurrency = 2, .lease_ms = 2400},
+        "pending", "SELECT pg_sleep(100);SELECT");
+    await(strcmp(states(w), "processing0 processed0") == 0);
+    kill(w->postgres.process.pid, SIGSTOP);
+    sql(w, "UPDATE inbox SET claim_token = gen_random_uuid(), lease_expires_at = now() + '1h'");
+    /* The next renewal finds the loss. */
+    uv_sleep(1200);
+    sql(w, "INSERT INTO inbox (source, idempotency_key, payload, event_type) VALUES ('s', 'late', "
+           "'0', 'SELECT')");
+    bool handled = false;
+    for (uint64_t end = timer_now() + PATIENCE_MS; !handled && timer_now() < end; uv_sleep(20))
+        handled = number(w, "SELECT count(*) FROM effect") == 2;
+    kill(w->postgres.process.pid, SIGCONT);
+    assert_true(handled);
+    await(seen.cancelled);
+    assert_true(pgcrier_worker_stop(worker));
+}

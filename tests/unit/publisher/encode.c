@@ -58,3 +58,15 @@ TEST(a_row_that_cannot_be_sent_gets_a_flaw)
         assert_string_equal(encode(&fixture), CASES[i][2]);
     }
 }
+
+TEST(a_compressed_cloudevent_is_called_json_only_where_the_protocol_names_the_compression)
+{
+    static const char *const CASES[][2] = {
+        {"", "application/json"},
+        {" --compression gzip", "application/octet-stream"},
+        {" --compression lz4 --sink stdout", "application/octet-stream"},
+        {" --compression gzip --sink webhook --webhook-url http://127.0.0.1/", "application/json"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_has(encode_entity(text(" --format cloudevents%s", CASES[i][0]), "Created", "x"),
+                   CASES[i][1]);
+}

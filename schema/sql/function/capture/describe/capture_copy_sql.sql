@@ -10,7 +10,10 @@ DECLARE
             WHEN use = 'text' THEN pgcrier.text_sql(value, type)
             WHEN use = 'bytes' AND base = 'bytea'::regtype THEN value
             WHEN use = 'bytes' THEN format('convert_to(%s, ''UTF8'')', pgcrier.text_sql(value, type))
-            WHEN base = ANY ('{timestamptz, timestamp, date}'::regtype[]) THEN value || '::timestamptz'
+            WHEN base = 'timestamptz'::regtype THEN value || '::timestamptz'
+            -- Read as UTC, the local time of a zone in the east lies in the future, which brokers refuse.
+            WHEN base = ANY ('{timestamp, date}'::regtype[]) THEN format(
+                'CASE WHEN %s::timestamptz < clock_timestamp() + interval ''15min'' THEN %1$s::timestamptz END', value)
             WHEN base = ANY ('{int8, int4, int2, numeric}'::regtype[]) THEN format(
                 'CASE WHEN %s BETWEEN 0 AND 253402300799999 THEN to_timestamp(0) + %1$s * interval ''1ms'' END', value)
             ELSE 'NULL' END
