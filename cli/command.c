@@ -6,13 +6,10 @@
 #include "runtime/loop.h"
 #include "schema/ledger.h"
 
-const struct command *const COMMANDS[] = {&COMMAND_RUN,        &COMMAND_MIGRATE,
-                                          &COMMAND_CHECK,      &COMMAND_STATUS,
-                                          &COMMAND_QUARANTINE, &COMMAND_PAUSE,
-                                          &COMMAND_RESUME,     &COMMAND_REPLAY,
-                                          &COMMAND_SNAPSHOT,   &COMMAND_VERIFY,
-                                          &COMMAND_SCHEDULE,   &COMMAND_INBOX,
-                                          &COMMAND_MIRROR, &COMMAND_UNINSTALL, NULL};
+const struct command *const COMMANDS[] = {
+    &COMMAND_RUN,      &COMMAND_MIGRATE, &COMMAND_CHECK,  &COMMAND_STATUS,    &COMMAND_QUARANTINE,
+    &COMMAND_PAUSE,    &COMMAND_RESUME,  &COMMAND_REPLAY, &COMMAND_SNAPSHOT,  &COMMAND_VERIFY,
+    &COMMAND_SCHEDULE, &COMMAND_INBOX,   &COMMAND_MIRROR, &COMMAND_UNINSTALL, NULL};
 
 /* A command waits for the server as long as its work takes; a person can interrupt it. */
 static bool connect_to_schema(struct invocation *invocation, struct error *error)

@@ -87,11 +87,14 @@ static struct step *add_capture(struct planning *planning, const struct table_na
     buffer_format(&text, "%s, \"table\": ", buffer_text(&planning->shared));
     text_add_json(&text, slice_of(source->sql));
     buffer_add_char(&text, '}');
-    struct step *step =
-        plan_add_prepared(planning->plan, source, what,
-                          plan_call("pgcrier.capture_prepare",
-                                    PG_PARAMETERS(source->sql, queue->sql, buffer_text(&text))),
-                          plan_call("pgcrier.capture_arm", PG_PARAMETERS(source->sql, queue->sql)));
+    char *restricting = plan_call("pgcrier.restrict_triggers", PG_PARAMETERS(queue->sql));
+    char *preparing = plan_call("pgcrier.capture_prepare",
+                                PG_PARAMETERS(source->sql, queue->sql, buffer_text(&text)));
+    struct step *step = plan_add_prepared(
+        planning->plan, source, what, memory_format("%s;\n%s", restricting, preparing),
+        plan_call("pgcrier.capture_arm", PG_PARAMETERS(source->sql, queue->sql)));
+    free(preparing);
+    free(restricting);
     buffer_free(&text);
     return step;
 }
@@ -166,6 +169,7 @@ static void add_blindly(struct planning *planning)
     buffer_add_text(
         &body, ";\n    t record;\nBEGIN\n"
                "    PERFORM pgcrier.capture_check_names(outbox, patterns, settings);\n"
+               "    PERFORM pgcrier.restrict_triggers(outbox);\n"
                "    FOR t IN SELECT * FROM pgcrier.capture_matches(patterns, outbox) LOOP\n"
                "        PERFORM pgcrier.capture_prepare(t.\"table\"::regclass, outbox, settings || "
                "jsonb_build_object('table', t.\"table\"));\n"

@@ -222,8 +222,7 @@ bool capture_spec_write(struct buffer *spec, const struct outbox_settings *outbo
     buffer_format(spec,
                   "{\"name\": \"%s\", \"version\": %d, \"old_state\": %s, "
                   "\"truncate\": %s",
-                  name, LEDGER_VERSION,
-                  entity->old_state ? "true" : "false",
+                  name, LEDGER_VERSION, entity->old_state ? "true" : "false",
                   entity->on_truncate == ON_TRUNCATE_DELETE ? "true" : "false");
     free(name);
     if (layout_of(outbox)->copy_suffix)

@@ -66,7 +66,8 @@ static void note_new_schema(struct buffer *sql, const char *schema)
 {
     char *name = quote_literal(schema);
     buffer_format(sql,
-                  "PERFORM pgcrier.note_added(%s, 'schema') WHERE to_regnamespace(quote_ident(%s)) IS NULL;\n",
+                  "PERFORM pgcrier.note_added(%s, 'schema') WHERE to_regnamespace(quote_ident(%s)) "
+                  "IS NULL;\n",
                   name, name);
     free(name);
 }
@@ -132,7 +133,8 @@ static void add_columns(struct plan *plan, const struct model *model, struct cat
     if (names.size)
         plan_add_locking(plan, model->name,
                          memory_format("add %s to %s", buffer_text(&names), model->name->display),
-                         memory_format("%sALTER TABLE %s%s", buffer_text(&notes), model->name->sql, buffer_text(&changes)))
+                         memory_format("%sALTER TABLE %s%s", buffer_text(&notes), model->name->sql,
+                                       buffer_text(&changes)))
             ->optional = need == COLUMN_OPTIONAL;
     buffer_free(&changes);
     buffer_free(&names);

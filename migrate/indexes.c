@@ -3,7 +3,8 @@
 #include "runtime/pg/quote.h"
 
 /* An index that is added to a table gets a name of ours, by which `uninstall` knows it. */
-char *indexes_create_sql(const struct model_index *index, const char *table_sql, enum index_build how)
+char *indexes_create_sql(const struct model_index *index, const char *table_sql,
+                         enum index_build how)
 {
     struct buffer sql = {0};
     buffer_format(&sql, "CREATE %sINDEX %s", index->unique ? "UNIQUE " : "",

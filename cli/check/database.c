@@ -157,6 +157,7 @@ static void check_tables(struct findings *findings, bool may_create)
         check_undeclared(findings);
     }
     feeds_check(findings, feeds_migrated);
+    check_exposure(findings);
 }
 
 void check_database(struct findings *findings)

@@ -25,3 +25,26 @@ void check_grants(struct findings *findings, const struct grant *grants, const c
         findings_fail(findings, "grants", &error, "run what pgcrier migrate --grants ROLE prints");
     pg_request_free(request);
 }
+
+void check_exposure(struct findings *findings)
+{
+    const struct declared *declared = &findings->invocation->settings->declared;
+    struct list tables = {0};
+    for (size_t i = 0; i < declared_count(declared); i++)
+        list_add(&tables, declared_table(declared, i)->sql);
+    struct pg_request *request = pg_request_new(NULL, NULL);
+    pg_request_add(request, sql_check_exposure, PG_PLAIN);
+    pg_bind_list(request, &tables);
+    list_free(&tables);
+    /* A table that cannot be looked up has a finding of its own. */
+    struct error ignored;
+    bool asked = pg_session_run(findings->invocation->session, request, &ignored);
+    for (int row = 0; asked && row < PQntuples(pg_result(request, 0)); row++) {
+        const char *table = pg_text(pg_result(request, 0), row, "table");
+        const char *roles = pg_text(pg_result(request, 0), row, "roles");
+        char *fix = memory_format("REVOKE ALL ON %s FROM %s", table, roles);
+        findings_add(findings, GRADE_WARNING, table, fix, "it can be read by %s", roles);
+        free(fix);
+    }
+    pg_request_free(request);
+}

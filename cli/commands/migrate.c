@@ -113,7 +113,10 @@ const struct command COMMAND_MIGRATE = {
         "Brings schema pgcrier and the declared tables up to date. It adds what is missing, and "
         "warns of what differs; it never alters a column's type or drops anything of yours. Where "
         "a table is in use it backs off and tries again, so writers do not wait for it. A table "
-        "that cannot be migrated is reported, and the others are still done.\nWith --prune it then removes the triggers and registrations of all that the settings do not declare, so they must have every table of the database that is to stay. It leaves alone what a running sidecar has.",
+        "that cannot be migrated is reported, and the others are still done.\nWith --prune it then "
+        "removes the triggers and registrations of all that the settings do not declare, so they "
+        "must have every table of the database that is to stay. It leaves alone what a running "
+        "sidecar has.",
     .needs = NEEDS_TABLES,
     .run = migrate,
 };

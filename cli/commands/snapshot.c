@@ -92,7 +92,9 @@ static bool emit_all(struct snapshot *snapshot, struct error *error)
         "SELECT * FROM pgcrier.snapshot_plan($1::text::regclass, $2::bool)",
         PG_PARAMETERS(snapshot->outbox, invocation->settings->arguments.restart ? "t" : "f"));
     if (!tables)
-        return error_is(error, "42501") && error_hint(error, "pgcrier migrate --grants ROLE --as operator prints what it needs");
+        return error_is(error, "42501") &&
+               error_hint(error,
+                          "pgcrier migrate --grants ROLE --as operator prints what it needs");
     snapshot->tables = tables;
     if (PQntuples(tables))
         emit_tables(snapshot, error);

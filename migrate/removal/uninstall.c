@@ -154,9 +154,10 @@ static bool undo_additions(struct uninstalling *job, struct error *error)
     struct plan plan = {0};
     bool done = true;
     if (is_current(job))
-        done = survey_log_notes(remover->target.log, LOG_LEVEL_WARNING, remover->subject,
-                                survey_ask(session, sql_removal_losses, 1, &job->chosen, error)) &&
-               survey_add_steps(&plan, survey_ask(session, sql_removal_additions, 2, guards, error));
+        done =
+            survey_log_notes(remover->target.log, LOG_LEVEL_WARNING, remover->subject,
+                             survey_ask(session, sql_removal_losses, 1, &job->chosen, error)) &&
+            survey_add_steps(&plan, survey_ask(session, sql_removal_additions, 2, guards, error));
     done = done &&
            survey_add_steps(&plan, survey_ask(session, sql_removal_indexes, 0, NULL, error)) &&
            remover_apply(remover, &plan, false, error);
@@ -195,7 +196,8 @@ static bool drop_schemas(struct uninstalling *job, struct error *error)
 
 static bool find_traces(struct uninstalling *job, bool *found, struct error *error)
 {
-    char *sql = memory_format("SELECT FROM space UNION ALL SELECT FROM (%s) i", sql_removal_indexes);
+    char *sql =
+        memory_format("SELECT FROM space UNION ALL SELECT FROM (%s) i", sql_removal_indexes);
     PGresult *traces = survey_chosen(job->remover->session, sql, 1, &job->chosen, error);
     bool answered = traces != NULL;
     *found = PQntuples(traces) > 0;
@@ -210,10 +212,9 @@ static bool run_round(struct uninstalling *job, struct error *error)
     bool is_installed = false;
     if (!remover_inspect(remover, error) || !find_traces(job, &is_installed, error))
         return false;
-    bool done = !is_installed ||
-                (check_all(job, error) && remover_lock(remover, error) && find_guards(job, error) &&
-                 remove_triggers(job, error) && undo_additions(job, error) &&
-                 drop_schemas(job, error));
+    bool done = !is_installed || (check_all(job, error) && remover_lock(remover, error) &&
+                                  find_guards(job, error) && remove_triggers(job, error) &&
+                                  undo_additions(job, error) && drop_schemas(job, error));
     if (done && (!is_installed || !remover->script))
         log_write(remover->target.log, LOG_LEVEL_INFO, remover->subject, "pgcrier %s this database",
                   is_installed ? "has been removed from" : "is not installed in");

@@ -21,8 +21,8 @@ static bool write_state(const struct entity *entity, const struct row *row, stru
     return envelope_write_state(row, draft, ROLE_WHOLE_STATE);
 }
 
-/* HTTP and AMQP say apart from the type that a body is compressed. Elsewhere an SDK goes by the type
- * alone, and would parse the compressed bytes. */
+/* HTTP and AMQP say apart from the type that a body is compressed. Elsewhere an SDK goes by the
+ * type alone, and would parse the compressed bytes. */
 static const char *content_type(const struct encoder *encoder)
 {
     bool names_encoding =

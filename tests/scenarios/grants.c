@@ -8,7 +8,8 @@ static const char SETTINGS[] =
     "outboxes:\n"
     "  - {table: shop.events, layout: events}\n"
     "  - {table: shop.serial, layout: events}\n"
-    "  - {table: shop.numbered, entity: {key: [id], state: {id: int}, source_table: shop.versions}}\n"
+    "  - {table: shop.numbered, entity: {key: [id], state: {id: int}, source_table: "
+    "shop.versions}}\n"
     "  - {table: shop.changes, entity: {capture: shop.orders, exclude: [ssn]}}\n"
     "  - {table: shop.routed, layout: debezium}\n"
     "  - {table: shop.log, layout: custom, progress: receipts, custom: {payload: payload}}\n"
@@ -42,19 +43,22 @@ static const char STATE[] =
 
 static const char APPLICATION[] = WRITE_EVENTS_TO_ALL
     "INSERT INTO shop.numbered (entity_id, change_type) VALUES ('1', 'Created')"
-    " RETURNING id, event_id, timestamp, version, correlation_id, entity_type;"
-    SCHEDULE("shop.events", "{\"payload\": 1}")
-    "SELECT pgcrier.schedule_list(); SELECT pgcrier.schedule_remove('a'); TABLE shop.copy";
+    " RETURNING id, event_id, timestamp, version, correlation_id, entity_type;" SCHEDULE(
+        "shop.events", "{\"payload\": 1}") "SELECT pgcrier.schedule_list(); SELECT "
+                                           "pgcrier.schedule_remove('a'); TABLE shop.copy";
 
-static const char WORKER[] =
-    ON_NEXT_MESSAGE("inbox_renew('mail.inbox', m.id, m.claim_token)")
+static const char WORKER[] = ON_NEXT_MESSAGE("inbox_renew('mail.inbox', m.id, m.claim_token)")
     ON_NEXT_MESSAGE("inbox_complete('mail.inbox', m.id, m.claim_token)")
-    ON_NEXT_MESSAGE("inbox_complete_all('mail.inbox', ARRAY[m.id], ARRAY[m.claim_token])")
-    ON_NEXT_MESSAGE("inbox_retry('mail.inbox', m.id, m.claim_token, 'pwd=x')")
-    ON_NEXT_MESSAGE("inbox_postpone('mail.inbox', m.id, m.claim_token, '1h')")
-    ON_NEXT_MESSAGE("inbox_release('mail.inbox', m.id, m.claim_token)")
-    ON_NEXT_MESSAGE("inbox_dead('mail.inbox', m.id, m.claim_token)")
-    "SELECT pgcrier.inbox_list_dead('mail.inbox'), pgcrier.inbox_revive('mail.inbox')";
+        ON_NEXT_MESSAGE("inbox_complete_all('mail.inbox', ARRAY[m.id], ARRAY[m.claim_token])")
+            ON_NEXT_MESSAGE("inbox_retry('mail.inbox', m.id, m.claim_token, 'pwd=x')")
+                ON_NEXT_MESSAGE("inbox_postpone('mail.inbox', m.id, m.claim_token, '1h')")
+                    ON_NEXT_MESSAGE("inbox_release('mail.inbox', m.id, m.claim_token)")
+                        ON_NEXT_MESSAGE(
+                            "inbox_dead('mail.inbox', m.id, m.claim_token)") "SELECT "
+                                                                             "pgcrier.inbox_list_"
+                                                                             "dead('mail.inbox'), "
+                                                                             "pgcrier.inbox_revive("
+                                                                             "'mail.inbox')";
 
 /* The calls behind the operator's commands. A report gives what it cannot read as its cause, which
  * the divisions turn into an error. */
@@ -65,12 +69,14 @@ static const char OPERATOR[] =
     "SELECT pgcrier.rows(outbox, 2), pgcrier.failures(outbox) FROM pgcrier.outbox;"
     "SELECT pgcrier.pause(outbox), pgcrier.resume(outbox) FROM pgcrier.outbox;"
     "SELECT pgcrier.retry(outbox, '{2}') FROM pgcrier.outbox;"
-    "SELECT pgcrier.discard(outbox, '{2}') FROM pgcrier.outbox;"
-    SCHEDULE("shop.events", "{\"payload\": 1}") SCHEDULE("shop.serial", "{\"payload\": 1}")
-    SCHEDULE("shop.numbered", "{}")
-    "SELECT pgcrier.schedule_remove('a'), pgcrier.inbox_revive('mail.inbox');"
-    "SELECT pgcrier.feed_skip('mail.inbox', 'a', 0, 0), pgcrier.feed_skip('shop.copy', 'a', 0, 0);"
-    "SELECT pgcrier.snapshot_next(capture, 10) FROM pgcrier.snapshot_plan('shop.changes', true)";
+    "SELECT pgcrier.discard(outbox, '{2}') FROM pgcrier.outbox;" SCHEDULE(
+        "shop.events", "{\"payload\": 1}") SCHEDULE("shop.serial", "{\"payload\": 1}")
+        SCHEDULE("shop.numbered",
+                 "{}") "SELECT pgcrier.schedule_remove('a'), pgcrier.inbox_revive('mail.inbox');"
+                       "SELECT pgcrier.feed_skip('mail.inbox', 'a', 0, 0), "
+                       "pgcrier.feed_skip('shop.copy', 'a', 0, 0);"
+                       "SELECT pgcrier.snapshot_next(capture, 10) FROM "
+                       "pgcrier.snapshot_plan('shop.changes', true)";
 
 /* What only a sidecar, or the role that migrates, may do. */
 static const char *const NOBODYS[] = {
@@ -204,17 +210,42 @@ SCENARIO(the_operators_grants_are_enough_and_no_more)
                         "SELECT pgcrier.snapshot_next(spec ->> 'name', 1) FROM pgcrier.capture"),
                "permission denied for the snapshots");
 
-    static const char *const COMMANDS[] = {
-        "status", "status --id 1", "pause", "resume", "quarantine list",
-        "quarantine retry 2 --table shop.events", "quarantine discard --all --table shop.log",
-        "replay --all --table shop.changes", "verify --table shop.events",
-        "schedule add a @daily --payload 1 --table shop.serial", "schedule list",
-        "schedule remove a", "inbox list --table mail.inbox", "inbox retry --all --table mail.inbox",
-        "inbox skip mail.inbox 0:0", "mirror skip shop.copy 0:0", "snapshot --table shop.routed",
-        "snapshot --table shop.changes"};
+    static const char *const COMMANDS[] = {"status",
+                                           "status --id 1",
+                                           "pause",
+                                           "resume",
+                                           "quarantine list",
+                                           "quarantine retry 2 --table shop.events",
+                                           "quarantine discard --all --table shop.log",
+                                           "replay --all --table shop.changes",
+                                           "verify --table shop.events",
+                                           "schedule add a @daily --payload 1 --table shop.serial",
+                                           "schedule list",
+                                           "schedule remove a",
+                                           "inbox list --table mail.inbox",
+                                           "inbox retry --all --table mail.inbox",
+                                           "inbox skip mail.inbox 0:0",
+                                           "mirror skip shop.copy 0:0",
+                                           "snapshot --table shop.routed",
+                                           "snapshot --table shop.changes"};
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         assert_lacks(output_of(command(w, 0, text("%s %s", COMMANDS[i], as_role(w, "tried")))),
                      "denied");
     assert_string_equal(sql(w, "SELECT state FROM shop.changes ORDER BY id DESC"), "{\"id\":2}");
     command(w, 1, text("run --drain --table shop.events %s", as_role(w, "tried")));
+}
+
+SCENARIO(default_privileges_give_no_trigger_on_a_captures_outbox_and_check_warns_of_readers)
+{
+    sql(w, "CREATE ROLE anon; CREATE TABLE orders (id int PRIMARY KEY); ALTER DEFAULT PRIVILEGES "
+           "GRANT ALL ON TABLES TO anon");
+    configure(w, "sink: stdout\noutboxes: [{table: changes, entity: {capture: orders}}, private]");
+    command(w, 0, "migrate");
+    assert_false(holds(w, "has_table_privilege('anon', 'changes', 'TRIGGER')"));
+    sql(w, "REVOKE ALL ON private FROM anon");
+    const char *found = output_of(command(w, 0, "check"));
+    assert_has(found, "public.changes: it can be read by anon");
+    assert_int_equal(count_of(found, "can be read by"), 1);
+    sql(w, "GRANT SELECT ON private TO PUBLIC");
+    assert_has(output_of(command(w, 0, "check")), "REVOKE ALL ON public.private FROM PUBLIC");
 }

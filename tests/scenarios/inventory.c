@@ -39,8 +39,10 @@ SCENARIO(every_object_and_grant_in_our_schemas_is_listed)
                        "EXISTS (SELECT FROM pg_proc WHERE prosecdef AND 'search_path=pg_catalog, "
                        "pg_temp' <> ALL (coalesce(proconfig, '{}')))"));
     assert_string_equal(
-        sql(w, "SELECT string_agg(format('%s: %s', role, proname), ', ' ORDER BY proname) FROM pg_proc, "
-               "unnest('{sidecar, application, worker, operator, stranger}'::text[]) role WHERE prosecdef AND "
+        sql(w, "SELECT string_agg(format('%s: %s', role, proname), ', ' ORDER BY proname) FROM "
+               "pg_proc, "
+               "unnest('{sidecar, application, worker, operator, stranger}'::text[]) role WHERE "
+               "prosecdef AND "
                "has_schema_privilege(role, pronamespace, 'USAGE') AND "
                "has_function_privilege(role, oid, 'EXECUTE')"),
         "sidecar: snapshot_initial, operator: snapshot_next, operator: snapshot_plan");

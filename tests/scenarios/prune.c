@@ -10,12 +10,14 @@
     "inboxes: [{table: inbox, topics: ['@T']}, {table: inbox, source: second, topics: ['@T']}]\n"  \
     "mirrors: [{table: copy, topic: '@T'}]"
 #define FEWER                                                                                      \
-    "topic: '@T'\noutboxes: [" STAYS "]\ninboxes: [{table: inbox, source: second, topics: ['@T']}]"
+    "topic: '@T'\noutboxes: [" STAYS "]\ninboxes: [{table: inbox, source: second, topics: "        \
+                                     "['@T']}]"
 
 static void stage(struct world *w)
 {
     create_topic(w, "@T", 1, "");
-    sql(w, "CREATE TABLE kept (id int PRIMARY KEY); CREATE TABLE orders (id int PRIMARY KEY, ssn text);"
+    sql(w, "CREATE TABLE kept (id int PRIMARY KEY); CREATE TABLE orders (id int PRIMARY KEY, ssn "
+           "text);"
            "CREATE TABLE log (id bigserial PRIMARY KEY, body text, at timestamptz DEFAULT now());"
            "CREATE TABLE routed (id uuid, aggregatetype text, aggregateid text, payload json)");
     configure(w, ALL);
@@ -34,9 +36,10 @@ SCENARIO(a_prune_removes_what_is_undeclared_and_check_names_it_until_then)
 {
     stage(w);
     make_sidecar_role(w, "relay");
-    sql(w, "INSERT INTO orders VALUES (1); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS "
-           "'BEGIN INSERT INTO public.log DEFAULT VALUES; RETURN NULL; END';"
-           "CREATE TRIGGER noting AFTER DELETE ON kept EXECUTE FUNCTION note()");
+    sql(w,
+        "INSERT INTO orders VALUES (1); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN INSERT INTO public.log DEFAULT VALUES; RETURN NULL; END';"
+        "CREATE TRIGGER noting AFTER DELETE ON kept EXECUTE FUNCTION note()");
     assert_lacks(output_of(command(w, 0, "check")), "nobody drains");
     assert_has(log_of(command(w, 0, "migrate --prune")), "nothing is undeclared");
     command(w, 2, "migrate --prune --table stays");
@@ -69,8 +72,9 @@ SCENARIO(a_prune_removes_what_is_undeclared_and_check_names_it_until_then)
     /* A declared outbox loses only what its settings have lost. */
     configure(w, "topic: '@T'\noutboxes: [{table: stays, wake: poll}]");
     assert_has(output_of(command(w, 0, "check")), "its settings have no capture");
-    postgres_tool(&w->postgres, "psql",
-                  text("-v ON_ERROR_STOP=1 -f %s", command(w, 0, "migrate --prune --dry-run")->out));
+    postgres_tool(
+        &w->postgres, "psql",
+        text("-v ON_ERROR_STOP=1 -f %s", command(w, 0, "migrate --prune --dry-run")->out));
     assert_string_equal(registered(w), "stays");
     assert_int_equal(triggers_on(w, "kept") + triggers_on(w, "stays"), 0);
 }

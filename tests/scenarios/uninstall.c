@@ -4,28 +4,37 @@
 
 static const char TABLES[] =
     "CREATE TABLE orders (id int PRIMARY KEY, email text, ssn text);"
-    "CREATE SCHEMA \"Odd's\"; CREATE TABLE \"Odd's\".\"t 1\" (id int PRIMARY KEY) PARTITION BY HASH (id);"
+    "CREATE SCHEMA \"Odd's\"; CREATE TABLE \"Odd's\".\"t 1\" (id int PRIMARY KEY) PARTITION BY "
+    "HASH (id);"
     "CREATE TABLE p0 PARTITION OF \"Odd's\".\"t 1\" FOR VALUES WITH (MODULUS 1, REMAINDER 0);"
-    "CREATE TABLE \"Odd's\".parent (id int PRIMARY KEY); CREATE TABLE child () INHERITS (\"Odd's\".parent);"
+    "CREATE TABLE \"Odd's\".parent (id int PRIMARY KEY); CREATE TABLE child () INHERITS "
+    "(\"Odd's\".parent);"
     "CREATE TABLE routed (id uuid, aggregatetype text, aggregateid text, payload json);"
     "CREATE TABLE bare (id bigserial PRIMARY KEY, payload json);"
-    "CREATE TABLE theirs (id bigserial, done bool NOT NULL DEFAULT false, body text) PARTITION BY HASH (id);"
+    "CREATE TABLE theirs (id bigserial, done bool NOT NULL DEFAULT false, body text) PARTITION BY "
+    "HASH (id);"
     "CREATE TABLE theirs0 PARTITION OF theirs FOR VALUES WITH (MODULUS 1, REMAINDER 0);"
-    "CREATE TABLE adopted (id bigserial PRIMARY KEY, entity_id text, change_type varchar(10), timestamp"
-    " timestamptz DEFAULT now(), published bool DEFAULT false, version int DEFAULT 1, correlation_id uuid"
-    " DEFAULT gen_random_uuid(), entity_type text DEFAULT 'Old', event_id uuid, published_at timestamptz)"
-    " WITH (autovacuum_vacuum_scale_factor = 0.02, fillfactor = 90); CREATE INDEX ON adopted (entity_id)";
+    "CREATE TABLE adopted (id bigserial PRIMARY KEY, entity_id text, change_type varchar(10), "
+    "timestamp"
+    " timestamptz DEFAULT now(), published bool DEFAULT false, version int DEFAULT 1, "
+    "correlation_id uuid"
+    " DEFAULT gen_random_uuid(), entity_type text DEFAULT 'Old', event_id uuid, published_at "
+    "timestamptz)"
+    " WITH (autovacuum_vacuum_scale_factor = 0.02, fillfactor = 90); CREATE INDEX ON adopted "
+    "(entity_id)";
 
 static const char SETTINGS[] =
     "topic: '@T'\n"
     "outboxes:\n"
     "  - {table: made.events, layout: events}\n"
-    "  - {table: changes, entity: {capture: orders, exclude: [ssn], mask: {email: hmac}, mask_key_file: KEY}}\n"
+    "  - {table: changes, entity: {capture: orders, exclude: [ssn], mask: {email: hmac}, "
+    "mask_key_file: KEY}}\n"
     "  - {table: many, entity: {capture: '\"Odd''s\".*'}}\n"
     "  - {table: numbered, entity: {key: [id], state: {id: int}, source_table: versions}}\n"
     "  - {table: routed, layout: debezium}\n"
     "  - {table: bare, layout: events}\n"
-    "  - {table: theirs, layout: custom, custom: {payload: body, pending: not done, mark: done = true}}\n"
+    "  - {table: theirs, layout: custom, custom: {payload: body, pending: not done, mark: done = "
+    "true}}\n"
     "  - {table: adopted, entity: {type: New}}\n"
     "inboxes: [{table: inbox, topics: ['@T']}]\n"
     "mirrors: [{table: made.copy, topic: '@T_none'}]\n";
@@ -142,8 +151,9 @@ SCENARIO(an_uninstall_names_what_depends_on_pgcrier_and_drops_none_of_it)
     stop(sidecar);
     assert_string_equal(dump_schema(w, ""), installed);
 
-    sql(w, "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM PGcrier.wake(0); END';"
-           "CREATE VIEW over_unused AS TABLE outbox");
+    sql(w,
+        "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM PGcrier.wake(0); END';"
+        "CREATE VIEW over_unused AS TABLE outbox");
     await(!holds(w, "EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'pgcrier')"));
     assert_has(log_of(command(w, 1, "uninstall")), "would fail without it: public.f()");
     command(w, 0, "uninstall --force");
@@ -191,8 +201,9 @@ SCENARIO(no_write_fails_or_waits_long_for_an_uninstall_or_a_prune)
     stage_orders_capture(w);
     static const char *const COMMANDS[] = {"migrate --prune", "uninstall --force"};
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        configure(w, "sink: stdout\noutboxes: [{table: changes, entity: {capture: [orders, lines]}},"
-                     " {table: outbox, layout: events}]");
+        configure(w,
+                  "sink: stdout\noutboxes: [{table: changes, entity: {capture: [orders, lines]}},"
+                  " {table: outbox, layout: events}]");
         command(w, 0, "migrate");
         configure(w, "table: other");
         /* The two kinds of writer take the tables in opposite orders, but share no row. */
@@ -241,7 +252,8 @@ SCENARIO(an_uninstall_takes_an_older_schema_and_one_that_was_dropped_by_hand)
     command(w, 0, "uninstall");
     assert_int_equal(number(w, TRACES), 0);
 
-    configure(w, "outboxes: [{table: o, entity: {capture: t}}]\ninboxes: [{table: i, topics: [a]}]");
+    configure(w,
+              "outboxes: [{table: o, entity: {capture: t}}]\ninboxes: [{table: i, topics: [a]}]");
     command(w, 0, "migrate");
     sql(w, "DROP SCHEMA pgcrier CASCADE");
     command(w, 0, "uninstall");
