@@ -4,6 +4,7 @@
 #include <brotli/decode.h>
 #include <brotli/encode.h>
 #include <endian.h>
+#include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
 #include <zlib.h>
@@ -20,35 +21,22 @@ static void must(bool succeeded)
         abort();
 }
 
-/* zlib clears its hash table for each value, so small values get a stream with a small one. */
-struct gzip {
-    z_stream streams[2];
-};
-
+/* libdeflate takes little over half of zlib's time for a small value, but cannot expand a stream.
+ */
 static void gzip_compress(void **state, struct slice value, struct buffer *out)
 {
-    struct gzip *gzip = *state ? *state : (*state = memory_zeroed(1, sizeof *gzip));
-    bool small = value.size < 2048;
-    z_stream *stream = &gzip->streams[small];
-    must((stream->state
-              ? deflateReset(stream)
-              : deflateInit2(stream, Z_BEST_SPEED, Z_DEFLATED, (small ? 12 : 15) + GZIP_FRAMING,
-                             small ? 4 : 8, Z_DEFAULT_STRATEGY)) == Z_OK);
-    stream->next_in = (const Bytef *)value.data;
-    stream->avail_in = (uInt)value.size;
-    stream->avail_out = (uInt)deflateBound(stream, value.size) + 32;
-    stream->next_out = (Bytef *)buffer_room(out, stream->avail_out);
-    must(deflate(stream, Z_FINISH) == Z_STREAM_END);
-    out->size += stream->total_out;
+    *state = *state ? *state : libdeflate_alloc_compressor(1);
+    must(*state != NULL);
+    size_t room = libdeflate_gzip_compress_bound(*state, value.size);
+    size_t size =
+        libdeflate_gzip_compress(*state, value.data, value.size, buffer_room(out, room), room);
+    must(size > 0);
+    out->size += size;
 }
 
 static void gzip_free(void *state)
 {
-    struct gzip *gzip = state;
-    for (size_t i = 0; i < COUNT_OF(gzip->streams); i++)
-        if (gzip->streams[i].state)
-            deflateEnd(&gzip->streams[i]);
-    free(gzip);
+    libdeflate_free_compressor(state);
 }
 
 static bool gzip_expand(struct slice value, size_t end, struct buffer *out)
