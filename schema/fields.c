@@ -85,7 +85,8 @@ static void add_state(struct mapping *mapping, const struct catalog_column *colu
 
 /* A captured row names its shape, or spells it out if the table has changed since. */
 #define OF_SHAPE(own, part)                                                                        \
-    "coalesce(" own ", (SELECT s." part " FROM pgcrier.shape s WHERE s.id = pgcrier_shape))"
+    "coalesce(" own ", pgcrier.planned_shapes('" part "') ->> pgcrier_shape::text, "               \
+    "(SELECT s." part " FROM pgcrier.shape s WHERE s.id = pgcrier_shape))"
 
 static void add_entity(struct mapping *mapping, const struct catalog_table *table)
 {
