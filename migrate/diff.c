@@ -1,6 +1,7 @@
 #include "migrate/diff.h"
 
 #include "migrate/indexes.h"
+#include "migrate/positions.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/session.h"
 #include "schema/layout.h"
@@ -191,6 +192,7 @@ bool diff_table(struct plan *plan, const struct model *model, struct catalog_tab
     warn_of_columns(plan, model, table);
     add_columns(plan, model, table, COLUMN_REQUIRED);
     add_columns(plan, model, table, COLUMN_OPTIONAL);
+    positions_diff(plan, model, table);
     indexes_diff(plan, model, table);
     return plan->count == before || diff_check_partitions(model->name, table, error);
 }

@@ -168,6 +168,17 @@ bool catalog_has_index_on(const struct catalog_table *table, const char *column)
     return false;
 }
 
+bool catalog_is_unique(const struct catalog_table *table, const char *column)
+{
+    for (size_t i = 0; i < table->index_count; i++) {
+        const struct catalog_index *index = &table->indexes[i];
+        if (index->unique && index->valid && !index->predicate && !index->on_partition &&
+            index->key.count == 1 && strcmp(index->key.items[0], column) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool catalog_check_durable(const struct catalog_table *table, const struct table_name *name,
                            struct error *error)
 {

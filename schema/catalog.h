@@ -69,6 +69,8 @@ const struct catalog_column *catalog_column(const struct catalog_table *table, c
 const struct catalog_trigger *catalog_trigger(const struct catalog_table *table, const char *name);
 /* Whether a valid B-tree over all rows starts with that column. */
 bool catalog_has_index_on(const struct catalog_table *table, const char *column);
+/* Whether a valid unique index over all rows has that column alone. */
+bool catalog_is_unique(const struct catalog_table *table, const char *column);
 /* Fails unless it is a table whose rows survive a crash. */
 bool catalog_check_durable(const struct catalog_table *table, const struct table_name *name,
                            struct error *error);

@@ -40,6 +40,24 @@ const struct row_sql *layout_row(const struct outbox_settings *outbox)
     return layout_of(outbox)->row ? layout_of(outbox)->row : &outbox->custom;
 }
 
+const struct catalog_column *layout_unordered_key(const struct outbox_settings *outbox,
+                                                  const struct catalog_table *table)
+{
+    if (layout_of(outbox)->row)
+        return NULL;
+    char *name = name_parse_column(outbox->custom.id);
+    const struct catalog_column *column = catalog_column(table, name);
+    free(name);
+    unsigned type = column ? column->base_type : 0;
+    return type == PG_UUID || type == PG_TEXT || type == PG_VARCHAR ? column : NULL;
+}
+
+char *layout_id_column(const struct outbox_settings *outbox, const struct catalog_table *table)
+{
+    return name_parse_column(layout_unordered_key(outbox, table) ? POSITION_COLUMN
+                                                                 : layout_row(outbox)->id);
+}
+
 bool layout_has_receipts(const struct outbox_settings *outbox, const struct catalog_table *table)
 {
     if (outbox->progress != PROGRESS_AUTO || !layout_of(outbox)->row)

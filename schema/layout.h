@@ -4,6 +4,9 @@
 #include "schema/catalog.h"
 #include "schema/outbox.h"
 
+/* What orders the rows of a table that has no integer id of its own. A migration adds it. */
+#define POSITION_COLUMN "pgcrier_position"
+
 struct layout_spec {
     const char *purpose; /* for messages: "an outbox of layout entity" */
     /* How its rows are read. NULL if the user's settings say so; pgcrier then neither creates nor
@@ -26,6 +29,11 @@ extern const char *const LAYOUT_NAMES[];
 const struct layout_spec *layout_of(const struct outbox_settings *outbox);
 /* The layout's own SQL, or the user's. */
 const struct row_sql *layout_row(const struct outbox_settings *outbox);
+/* The column that custom.id names, if that is a uuid or text and so gives no order; else NULL. */
+const struct catalog_column *layout_unordered_key(const struct outbox_settings *outbox,
+                                                  const struct catalog_table *table);
+/* The name of the column that gives the rows their order, for the caller to free. */
+char *layout_id_column(const struct outbox_settings *outbox, const struct catalog_table *table);
 /* Whether the outbox keeps its progress in receipts, given its table, which may not exist yet. */
 bool layout_has_receipts(const struct outbox_settings *outbox, const struct catalog_table *table);
 /* Whether the table itself says of some rows that they are not pending. */

@@ -7,6 +7,8 @@
 #include "schema/model.h"
 #include "schema/receipts.h"
 
+#include <stdio.h>
+
 /* Takes `sql`. */
 static void put(struct mapping *mapping, const char *name, char *sql)
 {
@@ -14,29 +16,25 @@ static void put(struct mapping *mapping, const char *name, char *sql)
     free(sql);
 }
 
-static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox, const char *id,
-                   const struct catalog_table *table, struct error *error)
+/* Fails unless the column of that name can give the rows their order. */
+static bool check_id(const struct outbox_settings *outbox, const char *name,
+                     const struct catalog_column *column, struct error *error)
 {
-    char *name = name_parse_column(id);
-    const struct catalog_column *column = catalog_column(table, name);
-    /* Without a predicate for pending rows, the migration indexes every row. */
-    bool indexed = !layout_row(outbox)->pending || catalog_has_index_on(table, name);
-    put(mapping, "id", quote_name(name));
-    /* Left out where it can be, so that no other index on pending rows tempts the planner. */
-    pairs_set(&mapping->sql, "findable", indexed ? "true" : pairs_get(&mapping->sql, "pending"));
-    if (!column)
-        error_set(error, ERROR_SETTINGS, "the table has no column %s to give its rows an order",
-                  name);
-    free(name);
-    if (!column)
-        return false;
-    if (fields_kind_of(column) != FIELD_INTEGER) {
-        error_set(error, ERROR_SETTINGS,
-                  "column %s gives rows their order, so it must be an integer, not %s",
-                  column->name, column->type);
-        return error_hint(error,
-                          "add a column such as position bigint GENERATED ALWAYS AS IDENTITY, and "
-                          "name it in custom.id; a uuid key can be custom.event_id");
+    if (strcmp(name, POSITION_COLUMN) == 0 && !(column && column->always_identity)) {
+        error_set(error, ERROR_TRANSIENT, "the rows wait for a migration to number them");
+        snprintf(error->sqlstate, sizeof error->sqlstate, "CR002");
+        return error_hint(error, "run pgcrier migrate");
+    }
+    if (!column || fields_kind_of(column) != FIELD_INTEGER) {
+        if (column)
+            error_set(error, ERROR_SETTINGS,
+                      "column %s gives rows their order, so it must be an integer, not %s", name,
+                      column->type);
+        else
+            error_set(error, ERROR_SETTINGS, "the table has no column %s to give its rows an order",
+                      name);
+        return error_hint(error, "with layout: custom and custom.id: " POSITION_COLUMN
+                                 ", the migration adds an identity column of that name");
     }
     if (!column->not_null) {
         char *quoted = quote_name(column->name);
@@ -51,9 +49,43 @@ static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox
         return error_hint(error, "ALTER SEQUENCE %s CACHE 1 INCREMENT 1 NO CYCLE",
                           column->sequence);
     }
+    return true;
+}
+
+static bool map_id(struct mapping *mapping, const struct outbox_settings *outbox,
+                   const struct catalog_table *table, struct error *error)
+{
+    char *name = layout_id_column(outbox, table);
+    const struct catalog_column *column = catalog_column(table, name);
+    /* In the first two cases, the migration indexes every row. */
+    bool indexed = !layout_row(outbox)->pending || strcmp(name, POSITION_COLUMN) == 0 ||
+                   catalog_has_index_on(table, name);
+    put(mapping, "id", quote_name(name));
+    /* Left out where it can be, so that no other index on pending rows tempts the planner. */
+    pairs_set(&mapping->sql, "findable", indexed ? "true" : pairs_get(&mapping->sql, "pending"));
+    bool usable = check_id(outbox, name, column, error);
+    free(name);
+    if (!usable || !column)
+        return false;
     mapping->sequence = memory_text(column->sequence);
     mapping->has_floor = column->always_identity && column->sequence_readable && table->kind == 'r';
     return true;
+}
+
+/* SQL for the key of the row where that is a uuid, and for null otherwise; to be freed. */
+static char *uuid_of_key(const struct outbox_settings *outbox, const struct catalog_table *table)
+{
+    const struct catalog_column *key = layout_unordered_key(outbox, table);
+    if (!key || !catalog_is_unique(table, key->name))
+        return memory_text("NULL");
+    char *name = quote_name(key->name);
+    if (key->base_type == PG_UUID)
+        return name;
+    char *sql = memory_format("CASE WHEN %s COLLATE \"C\" ~* "
+                              "'^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN %s END",
+                              name, name);
+    free(name);
+    return sql;
 }
 
 /* A row without an event id of its own gets one made of its id and a hash of what sets it apart
@@ -70,14 +102,16 @@ static void map_event_id(struct mapping *mapping, const struct outbox_settings *
     }
     const char *distinction = layout_of(outbox)->distinction;
     char *name = quote_literal(outbox->queue.sql);
+    char *key = uuid_of_key(outbox, table);
     put(mapping, "event_id",
         memory_format("coalesce((%s\n)::uuid, encode(int8send(hash_record_extended(ROW(%s%s%s), "
                       "(SELECT uuid_hash_extended(identity, 0) FROM pgcrier.outbox WHERE outbox = "
                       "%s::regclass))) || int8send(%s), 'hex')::uuid)",
-                      own ? own : "NULL",
+                      own ? own : key,
                       row->created_at ? pairs_get(&mapping->sql, "created_at") : "xmin",
                       distinction ? ", " : "", distinction ? distinction : "", name,
                       pairs_get(&mapping->sql, "id")));
+    free(key);
     free(name);
 }
 
@@ -120,12 +154,23 @@ static bool map_scrub(struct mapping *mapping, const struct outbox_settings *out
     return possible;
 }
 
+/* Before a row is due, "pending" is null: the row is neither read nor taken for delivered. */
+static void map_pending(struct mapping *mapping, const char *unmarked, const char *due_at)
+{
+    put(mapping, "pending", quote_expression(unmarked, ""));
+    pairs_set(&mapping->sql, "early", "false");
+    if (!due_at)
+        return;
+    put(mapping, "early", memory_format("(((%s\n) AND (%s\n) > now()) IS TRUE)", unmarked, due_at));
+    put(mapping, "pending",
+        memory_format("((%s\n) AND (((%s\n) > now()) IS NOT TRUE OR NULL))", unmarked, due_at));
+}
+
 static bool map_states(struct mapping *mapping, const struct outbox_settings *outbox,
                        const struct row_sql *row, const struct catalog_table *table,
                        struct error *error)
 {
-    put(mapping, "pending",
-        quote_expression(layout_has_marks(outbox, table) ? row->pending : "true", ""));
+    map_pending(mapping, layout_has_marks(outbox, table) ? row->pending : "true", row->due_at);
     put(mapping, "created_at",
         quote_expression(row->created_at ? row->created_at : "NULL", "::timestamptz"));
     struct buffer mark = {0};
@@ -185,8 +230,7 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
                                 .column_count = FIRST_FIELD_COLUMN};
     const struct row_sql *row = layout_row(outbox);
     if (!catalog_check_durable(table, &outbox->queue, error) ||
-        !map_states(mapping, outbox, row, table, error) ||
-        !map_id(mapping, outbox, row->id, table, error) ||
+        !map_states(mapping, outbox, row, table, error) || !map_id(mapping, outbox, table, error) ||
         !fields_map(mapping, outbox, row, table, error))
         return false;
     map_event_id(mapping, outbox, row, table);

@@ -53,9 +53,9 @@ struct field {
 
 struct mapping {
     /* SQL for each placeholder of a statement: table, id, event_id, topic, key, lane, pending,
-     * findable, mark, scrubbed, created_at, published_at, expires, expires_from, holds, tombstone,
-     * and those of receipts.c.
-     * "layout" is no SQL; nor is "encoding", which changes with the records. */
+     * early, findable, mark, scrubbed, created_at, published_at, expires, expires_from, holds,
+     * tombstone, and those of receipts.c. "layout" is no SQL; nor is "encoding", which changes with
+     * the records. */
     struct pairs sql;
     char *fixed_topic; /* NULL if it depends on the row */
     char *sequence;    /* the id's, as SQL; may be NULL */

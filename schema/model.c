@@ -117,6 +117,20 @@ void model_add_index(struct model *model, char *columns, char *predicate)
     free(predicate);
 }
 
+static void model_of_custom(struct model *model, const struct outbox_settings *outbox,
+                            const struct catalog_table *table)
+{
+    const struct row_sql *row = &outbox->custom;
+    char *id = layout_id_column(outbox, table);
+    model->has_positions = strcmp(id, POSITION_COLUMN) == 0;
+    model->created_at = row->created_at;
+    if (row->pending)
+        model_add_index(model, quote_name(id), memory_text(row->pending));
+    if ((!row->pending || model->has_positions) && !catalog_has_index_on(table, id))
+        model_add_index(model, quote_name(id), NULL);
+    free(id);
+}
+
 void model_of_layout(struct model *model, const struct outbox_settings *outbox,
                      const struct catalog_table *table)
 {
@@ -127,10 +141,7 @@ void model_of_layout(struct model *model, const struct outbox_settings *outbox,
                             .ours = layout->row != NULL,
                             .is_queue = true};
     if (!layout->row) {
-        char *id = name_parse_column(outbox->custom.id);
-        if (outbox->custom.pending || !catalog_has_index_on(table, id))
-            model_add_index(model, quote_name(id), memory_text(outbox->custom.pending));
-        free(id);
+        model_of_custom(model, outbox, table);
         return;
     }
     if (layout->has_entities)

@@ -43,12 +43,14 @@ struct model_index {
 
 struct model {
     const struct table_name *name;
-    const char *purpose; /* for messages */
-    bool ours;           /* we may create it, and tune its vacuuming */
-    bool is_queue;       /* an outbox, whose first column is its primary key */
-    bool grows;          /* further columns are expected */
-    const char *key;     /* the primary key's columns, unless a column says that it is the key */
-    struct list used;    /* further columns that the settings name */
+    const char *purpose;    /* for messages */
+    bool ours;              /* we may create it, and tune its vacuuming */
+    bool is_queue;          /* an outbox, whose first column is its primary key */
+    bool grows;             /* further columns are expected */
+    const char *key;        /* the primary key's columns, unless a column says that it is the key */
+    bool has_positions;     /* It needs POSITION_COLUMN. */
+    const char *created_at; /* SQL that orders the rows which are older than that column; or NULL */
+    struct list used;       /* further columns that the settings name */
     struct model_column *columns;
     size_t column_count;
     struct model_index *indexes;

@@ -30,8 +30,9 @@ struct row_sql {
     const char *id;
     const char *event_id;
     const char *pending;
-    const char *mark;  /* assignments that end `pending` */
-    const char *scrub; /* assignments that remove the payload */
+    const char *due_at; /* A pending row waits until then. */
+    const char *mark;   /* assignments that end `pending` */
+    const char *scrub;  /* assignments that remove the payload */
     const char *created_at;
     const char *published_at;
     const char *topic;

@@ -14,13 +14,8 @@ static void put(struct mapping *mapping, const char *name, const char *pattern)
 
 static bool has_unique_ids(const struct outbox_settings *outbox, const struct catalog_table *table)
 {
-    char *id = name_parse_column(layout_row(outbox)->id);
-    bool unique = false;
-    for (const struct catalog_index *index = table->indexes;
-         index < table->indexes + table->index_count; index++)
-        unique =
-            unique || (index->unique && index->valid && !index->predicate && !index->on_partition &&
-                       index->key.count == 1 && strcmp(index->key.items[0], id) == 0);
+    char *id = layout_id_column(outbox, table);
+    bool unique = catalog_is_unique(table, id);
     free(id);
     return unique;
 }

@@ -96,6 +96,9 @@ static void complete_custom(const struct entry *entry)
                 outbox->progress == PROGRESS_RECEIPTS || (custom->pending && custom->mark),
             "keeping delivered rows needs custom.pending and custom.mark; or set after_publish: "
             "delete, or progress: receipts");
+    require(entry, !custom->due_at || outbox->progress != PROGRESS_RECEIPTS,
+            "custom.due_at does not go with receipts; set custom.pending and custom.mark, or "
+            "after_publish: delete");
     require(entry, outbox->after_publish != AFTER_PUBLISH_SCRUB || custom->scrub,
             "after_publish: scrub needs custom.scrub");
 }

@@ -243,9 +243,9 @@ SCENARIO(check_does_not_warn_of_what_the_settings_account_for)
 
 SCENARIO(an_id_that_cannot_give_order_is_refused_with_a_way_out)
 {
-    sql(w, "CREATE TABLE outbox (id uuid PRIMARY KEY, n bigint, body text)");
+    sql(w, "CREATE TABLE outbox (id timestamptz PRIMARY KEY, n bigint, body text)");
     configure(w, "table: outbox\nlayout: custom\ncustom: {payload: body}");
-    assert_has(log_of(command(w, 2, "migrate")), "GENERATED ALWAYS AS IDENTITY");
+    assert_has(log_of(command(w, 2, "migrate")), "custom.id: pgcrier_position");
     assert_has(log_of(command(w, 2, "run --drain --custom-id n")), "ALTER \"n\" SET NOT NULL");
 }
 

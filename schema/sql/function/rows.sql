@@ -10,7 +10,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security =
 BEGIN
     RETURN QUERY EXECUTE pgcrier.expand(outbox, $sql$
         WITH found AS MATERIALIZED (
-            SELECT {id}::bigint AS id, {pending} AS pending,
+            SELECT {id}::bigint AS id, {pending} OR {early} AS pending,
                    CASE WHEN pgcrier_clear THEN {event_id} END AS event_id,
                    CASE WHEN pgcrier_clear THEN left({key}, 300) END AS key,
                    CASE WHEN pgcrier_clear THEN left({topic}, 300) END AS topic,
