@@ -103,7 +103,9 @@ void figures_write(const struct bench *b, const char *stem)
                           series == first ? text("%s, in %s", first->measure, first->unit) : "",
                           series->contender, shown(middle), shown(series->values[0]),
                           shown(series->values[series->count - 1]),
-                          series == first ? "" : text("%.2f", middle / median(first)));
+                          series == first || median(first) < 0.01
+                              ? ""
+                              : text("%.2f", middle / median(first)));
         }
     }
     file_write(text("%s.md", stem), keep(buffer_take(&table)));
