@@ -28,6 +28,8 @@ const struct grant GRANTS_OWN[] = {
     {PRIVILEGES_ALL, "pgcrier.receipt"},
     {PRIVILEGES_ALL, "pgcrier.progress"},
     {"SELECT", "pgcrier.capture_set"},
+    {"SELECT", "pgcrier.added"},
+    {"SELECT", "pgcrier.pruned"},
     {NULL, NULL},
 };
 
@@ -68,6 +70,11 @@ static bool is_captured(const struct outbox_settings *outbox)
 static bool captures_entities(const struct outbox_settings *outbox)
 {
     return outbox->entity.capture.name != NULL;
+}
+
+static bool captures_many(const struct outbox_settings *outbox)
+{
+    return outbox->entity.many;
 }
 
 /* Whether others than a trigger may put events into it. */
@@ -192,6 +199,8 @@ static void let_operate_outboxes(const struct granting *granting)
         grant_own(granting, "INSERT", "pgcrier.receipt");
     if (any_outbox(declared, captures_entities))
         grant_own(granting, "SELECT", "pgcrier.shape");
+    if (any_outbox(declared, captures_many))
+        grant_own(granting, "SELECT", "pgcrier.added, pgcrier.pruned");
     if (any_outbox(declared, is_captured))
         grant_own(granting, "EXECUTE", "FUNCTION pgcrier.snapshot_plan, pgcrier.snapshot_next");
     for (size_t i = 0; i < declared->outbox_count; i++) {

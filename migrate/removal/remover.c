@@ -67,6 +67,8 @@ static bool apply_step(struct remover *remover, const struct step *step, bool un
                 applier_unlock(remover->applier);
             if (applier_run(remover->applier, step, &setbacks, error))
                 break;
+            if (error->class == ERROR_FATAL && setbacks && !*error->sqlstate)
+                error_hint(error, "run the SQL of --dry-run at a quiet time, without its timeouts");
             error_wrap(error, "cannot %s", step->what);
         }
         if (!pause_after(remover, error, failures))

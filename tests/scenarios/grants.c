@@ -10,7 +10,7 @@ static const char SETTINGS[] =
     "  - {table: shop.serial, layout: events}\n"
     "  - {table: shop.numbered, entity: {key: [id], state: {id: int}, source_table: "
     "shop.versions}}\n"
-    "  - {table: shop.changes, entity: {capture: shop.orders, exclude: [ssn]}}\n"
+    "  - {table: shop.changes, entity: {capture: 'shop.ord*', exclude: [ssn]}}\n"
     "  - {table: shop.routed, layout: debezium}\n"
     "  - {table: shop.log, layout: custom, progress: receipts, custom: {payload: payload}}\n"
     "inboxes: [{table: mail.inbox, topics: [a]}, {table: mail.inbox, topics: [b]}]\n"

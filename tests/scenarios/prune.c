@@ -11,7 +11,7 @@
     "mirrors: [{table: copy, topic: '@T'}]"
 #define FEWER                                                                                      \
     "topic: '@T'\noutboxes: [" STAYS "]\ninboxes: [{table: inbox, source: second, topics: "        \
-                                     "['@T']}]"
+    "['@T']}]"
 
 static void stage(struct world *w)
 {
@@ -141,4 +141,13 @@ SCENARIO(a_prune_finds_the_triggers_of_a_dump_without_rows)
     command(w, 0, "migrate --prune");
     assert_int_equal(triggers_on(w, "orders") + triggers_on(w, "log"), 0);
     assert_int_equal(triggers_on(w, "kept"), 4);
+}
+
+SCENARIO(a_pattern_does_not_capture_the_tables_that_have_been_pruned)
+{
+    stage(w);
+    configure(w, "topic: '@T'\noutboxes: [{table: stays, entity: {capture: ['*', '!routed']}}]");
+    command(w, 0, "migrate --prune");
+    command(w, 0, "migrate");
+    assert_string_equal(registered(w), "kept orders set stays");
 }

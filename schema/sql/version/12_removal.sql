@@ -5,7 +5,7 @@ CREATE TABLE pgcrier.added (
     kind     text NOT NULL, -- schema, table, column, option or default
     detail   text NOT NULL  -- the column's name, the option with its value, or the earlier default of entity_type
 );
-CREATE UNIQUE INDEX ON pgcrier.added (relation, called, kind, md5(detail));
+CREATE UNIQUE INDEX ON pgcrier.added (relation, called, kind, hashtextextended(detail, 0));
 ALTER TABLE pgcrier.added REPLICA IDENTITY FULL;
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE ON pgcrier.added
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('relation', 'called', 'kind', 'detail');
@@ -25,6 +25,9 @@ CREATE TABLE pgcrier.pruned (
 );
 CREATE TRIGGER guard BEFORE INSERT OR UPDATE ON pgcrier.pruned
 FOR EACH ROW EXECUTE FUNCTION pgcrier.guard('outbox', 'called', 'made');
+
+-- Patterns of captured tables pass over those in these two.
+PERFORM pgcrier.copy_grants('pgcrier.capture', 'pgcrier.added'), pgcrier.copy_grants('pgcrier.capture', 'pgcrier.pruned');
 
 -- Discarded rows outlive a pruned registration, as receipts and claims do.
 ALTER TABLE pgcrier.discarded DROP CONSTRAINT discarded_outbox_fkey;

@@ -6,7 +6,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = o
     -- no such table.
     --
     -- A wildcard passes over the tables that pgcrier reads or fills, since capturing those could go in a
-    -- circle, and over those that are captured as part of another.
+    -- circle, also once they have been pruned, and over those that are captured as part of another.
     WITH pattern AS (SELECT * FROM jsonb_to_recordset(patterns) AS p(schema text, name text, "table" text, "except" boolean)),
     found AS MATERIALIZED (
         SELECT c.oid, relispartition, nspname, bool_or(p."table" IS NOT NULL) AS is_named,
@@ -23,6 +23,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = o
                                   WHERE starts_with(beside.relname, left(fed.relname, 40)) AND beside.relname ~ '_(offsets|deleted|renumbered)$'
                                     AND (length(fed.relname) > 40 OR substr(beside.relname, length(fed.relname) + 2) IN ('offsets', 'deleted', 'renumbered'))
                         UNION ALL SELECT c.source FROM pgcrier.capture c WHERE c.spec ? 'copy'
+                        UNION ALL SELECT p.outbox FROM pgcrier.pruned p
+                        UNION ALL SELECT relation FROM pgcrier.added WHERE kind = 'table' AND relation::text = called
                         UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent IN (SELECT oid FROM found))
     UNION
     SELECT "table", NULL FROM pattern WHERE "except" IS NOT TRUE AND "table" IS NOT NULL AND "table" NOT IN (SELECT "table" FROM found)
