@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/help.h"
+#include "cli/run/hangup.h"
 #include "cli/settings/values.h"
 #include "migrate/versions.h"
 #include "runtime/loop.h"
@@ -66,6 +67,8 @@ static enum status run_command(const struct command *command, int argc, char **a
     struct settings *settings = memory_zeroed(1, sizeof *settings);
     struct invocation *invocation = memory_zeroed(1, sizeof *invocation);
     struct list problems = {0};
+    if (command->reloads)
+        hangup_block();
     settings_load(settings, argc, argv, environment, command->needs, &problems);
     check_operands(command, &settings->arguments.words, &problems);
     struct log *log = settings_open_log(settings);
@@ -77,8 +80,8 @@ static enum status run_command(const struct command *command, int argc, char **a
             log_write(log, LOG_LEVEL_ERROR, "settings", "%s", problems.items[i]);
         status = STATUS_USAGE;
     } else {
-        *invocation = (struct invocation){
-            .settings = settings, .log = log, .database = settings_database(settings, log)};
+        *invocation = (struct invocation){settings,    argc, argv,
+                                          environment, log,  settings_database(settings, log)};
         status = invoke(command, invocation);
     }
     list_free(&problems);

@@ -8,6 +8,9 @@ enum status { STATUS_FINE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 struct invocation {
     const struct settings *settings;
+    int argc; /* What the settings were loaded from. */
+    char **argv;
+    char **environment;
     struct log *log;
     struct pg_target database;
     uv_loop_t loop;
@@ -24,6 +27,7 @@ struct command {
     const char *details;
     unsigned needs; /* of enum settings_needs */
     bool connects;  /* it works on a migrated database */
+    bool reloads;   /* SIGHUP does not end it */
     /* Fails with `error` set, or unset if it has reported for itself. */
     bool (*run)(struct invocation *invocation, struct error *error);
 };

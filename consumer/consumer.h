@@ -10,6 +10,13 @@ struct consumer *consumer_new(const struct surroundings *surroundings, uint64_t 
                               const struct part_events *events, void *data);
 /* Once the tables are migrated. */
 void consumer_start(struct consumer *consumer);
+/* A feed has been admitted. */
+void consumer_wake(struct consumer *consumer);
+/* Catches up with the declared feeds. One that has gone or changed leaves, and then its successor
+ * starts. The others are left alone. Only while it runs, and not in a drain. */
+void consumer_follow(struct consumer *consumer);
+/* Whether a subscription still runs by settings that have been replaced. */
+bool consumer_is_retiring(const struct consumer *consumer);
 /* Reports `finished` once all that the topics have by now has been taken in. */
 void consumer_drain(struct consumer *consumer);
 void consumer_stop(struct consumer *consumer);

@@ -201,7 +201,7 @@ static void take_survey(struct reader *reader, const struct survey *survey)
     uint64_t now = timer_now();
     const struct kafka_description *troubled = NULL;
     reader->surveys++;
-    for (size_t i = 0; i < survey->names->count; i++) {
+    for (size_t i = 0; i < survey->names.count; i++) {
         survey_topic(reader, survey, i, now);
         if (!troubled && !survey->topics[i].partitions)
             troubled = &survey->topics[i];

@@ -10,7 +10,6 @@
 #include "schema/lease.h"
 
 #define LONGEST_REST_MS 5000
-#define ADMISSION_MS 500
 /* A partition that has not moved for this long, and is not known to be idle, is stalled. */
 #define STALL_MS 20000
 /* An owner that has lasted this long would have reported a stall. */
@@ -34,7 +33,6 @@ enum aim { AIM_RUN, AIM_DRAIN, AIM_LEAVE };
 struct subscription {
     const struct surroundings *surroundings;
     const struct feed_settings *settings;
-    size_t index;
     const struct subscription_events *events;
     void *data;
     struct timer *timer;
@@ -42,6 +40,7 @@ struct subscription {
 
     enum state state;
     enum aim aim;
+    bool admitted;
     const char *reader_fault; /* Why the reader is to be closed, once it has halted. */
     uint64_t failures;        /* Since the last write. */
     uint64_t rest_until;
@@ -245,7 +244,7 @@ static void leave(struct subscription *s)
         move(s, LEFT, "it has no lease to release");
         return;
     }
-    lease_yield(&s->lease, timer_now(), "the sidecar is stopping");
+    lease_yield(&s->lease, timer_now(), "it has been told to leave");
     lease_releasing(&s->lease);
     send_beat(s, 0, on_released);
 }
@@ -307,11 +306,6 @@ static void work(struct subscription *s)
     retention_advance(&s->retention);
 }
 
-static bool is_admitted(const struct subscription *s)
-{
-    return !s->surroundings->feeds_admitted || s->surroundings->feeds_admitted[s->index];
-}
-
 static void advance(void *data)
 {
     struct subscription *s = data;
@@ -327,29 +321,26 @@ static void advance(void *data)
         finish_halting(s);
     if (s->state == LEAVING)
         leave(s);
-    else if (!is_admitted(s) && s->state != LEFT)
-        timer_after(s->timer, ADMISSION_MS);
-    else if (s->state != LEFT)
+    else if (s->admitted && s->state != UNSTARTED && s->state != LEFT)
         beat(s);
     s->events->advanced(s->data);
 }
 
-struct subscription *subscription_new(const struct surroundings *surroundings, size_t index,
+struct subscription *subscription_new(const struct surroundings *surroundings,
+                                      const struct feed_settings *settings, uint64_t consumed,
                                       uint64_t purge_batch_size,
                                       const struct subscription_events *events, void *data)
 {
     static const struct writer_events WRITER = {on_committed, on_failed};
-    const struct feed_settings *settings = &surroundings->declared->feeds[index];
     struct outage outage = {.log = surroundings->log, .subject = settings->name};
     struct subscription *s = memory_zeroed(1, sizeof *s);
     *s = (struct subscription){
         surroundings,
         settings,
-        index,
         events,
         data,
         timer_new(surroundings->loop, advance, s),
-        .stats.lag = -1,
+        .stats = {.consumed = consumed, .lag = -1},
         .database = outage,
         .topics = outage,
         .registration = outage,
@@ -368,6 +359,12 @@ void subscription_start(struct subscription *subscription)
     move(subscription, STANDING_BY, "the schema is up to date");
 }
 
+void subscription_admit(struct subscription *subscription)
+{
+    subscription->admitted = true;
+    timer_by(subscription->timer, 0);
+}
+
 void subscription_drain(struct subscription *subscription)
 {
     subscription->aim = AIM_DRAIN;
@@ -383,7 +380,7 @@ bool subscription_is_drained(const struct subscription *subscription)
 {
     const struct subscription *s = subscription;
     if (s->state == STANDING_BY)
-        return !is_admitted(s) || (!lease_is_held(&s->lease) && s->stats.lag == 0);
+        return !s->admitted || (!lease_is_held(&s->lease) && s->stats.lag == 0);
     return s->state == WORKING && reader_knows_topics(s->reader) && writer_is_idle(s->writer) &&
            partitions_are_drained(&s->partitions);
 }
@@ -397,8 +394,8 @@ void subscription_leave(struct subscription *subscription)
 {
     subscription->aim = AIM_LEAVE;
     if (subscription->state == UNSTARTED || subscription->state == STANDING_BY)
-        move(subscription, LEAVING, "the sidecar is stopping");
-    halt(subscription, "the sidecar is stopping");
+        move(subscription, LEAVING, "it has been told to leave");
+    halt(subscription, "it has been told to leave");
 }
 
 bool subscription_has_left(const struct subscription *subscription)
@@ -414,7 +411,7 @@ const struct feed_stats *subscription_stats(const struct subscription *subscript
 void subscription_free(struct subscription *subscription)
 {
     writer_free(subscription->writer);
-    close_reader(subscription, "the sidecar has stopped");
+    close_reader(subscription, "it has left");
     partitions_free(&subscription->partitions);
     target_free(&subscription->target);
     timer_free(subscription->timer);

@@ -20,11 +20,13 @@ struct subscription_events {
 
 struct subscription;
 
-/* For the one at that index in the settings. It does nothing until it is started. */
-struct subscription *subscription_new(const struct surroundings *surroundings, size_t index,
+/* `settings` must outlive it. It does nothing until it has been started and admitted. */
+struct subscription *subscription_new(const struct surroundings *surroundings,
+                                      const struct feed_settings *settings, uint64_t consumed,
                                       uint64_t purge_batch_size,
                                       const struct subscription_events *events, void *data);
 void subscription_start(struct subscription *subscription);
+void subscription_admit(struct subscription *subscription);
 /* Gives each partition a fresh end to reach. */
 void subscription_drain(struct subscription *subscription);
 /* Whether all up to those ends has been taken in, but for partitions that are stopped. */
@@ -33,5 +35,5 @@ bool subscription_has_stop(const struct subscription *subscription);
 void subscription_leave(struct subscription *subscription);
 bool subscription_has_left(const struct subscription *subscription);
 const struct feed_stats *subscription_stats(const struct subscription *subscription);
-/* After the pool has been freed. */
+/* Once it has left, which may be from inside `advanced`; or after the pool has been freed. */
 void subscription_free(struct subscription *subscription);

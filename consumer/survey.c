@@ -4,16 +4,18 @@
 
 struct survey *survey_new(const struct list *names)
 {
-    struct survey survey = {names, memory_zeroed(names->count, sizeof *survey.topics),
-                            rd_kafka_topic_partition_list_new(0)};
+    struct survey survey = {.topics = memory_zeroed(names->count, sizeof *survey.topics),
+                            .ends = rd_kafka_topic_partition_list_new(0)};
+    for (size_t i = 0; i < names->count; i++)
+        list_add(&survey.names, names->items[i]);
     return memory_copy(&survey, sizeof survey);
 }
 
 void survey_run(struct survey *survey, rd_kafka_t *handle)
 {
-    for (size_t i = 0; i < survey->names->count; i++) {
+    for (size_t i = 0; i < survey->names.count; i++) {
         struct kafka_description *topic = &survey->topics[i];
-        topic->name = survey->names->items[i];
+        topic->name = survey->names.items[i];
         kafka_describe_topic(handle, topic);
         if (topic->error.class == ERROR_CONNECTION && !topic->partitions)
             return;
@@ -36,6 +38,7 @@ int64_t survey_end(const struct survey *survey, const char *topic, int32_t parti
 void survey_free(struct survey *survey)
 {
     rd_kafka_topic_partition_list_destroy(survey->ends);
+    list_free(&survey->names);
     free(survey->topics);
     free(survey);
 }

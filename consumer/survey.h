@@ -6,7 +6,7 @@
 #include "runtime/list.h"
 
 struct survey {
-    const struct list *names; /* The caller's. */
+    struct list names; /* A copy, since a survey may outlast its subscription. */
     struct kafka_description *topics;
     rd_kafka_topic_partition_list_t *ends;
 };

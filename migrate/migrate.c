@@ -296,6 +296,8 @@ static bool migrate_items(struct attempt *attempt, struct error *error)
             if (error_is(error, "55P03"))
                 error_set(error, ERROR_TRANSIENT, "another transaction has locked the table");
             record_failure(attempt, item, error);
+            if (migration->all_or_none && !item->ready && !error_passes(error))
+                return true;
         }
     }
     return true;

@@ -31,9 +31,10 @@ struct migration_item {
 struct migration {
     struct pg_target target;
     const struct declared *declared;
-    bool apply;      /* Without it, a step that is needed is a fault. */
-    bool to_publish; /* The role must be able to publish, and may lack the right to optional steps.
-                      */
+    bool apply;       /* Without it, a step that is needed is a fault. */
+    bool to_publish;  /* The role must be able to publish, and may lack the right to optional steps.
+                       */
+    bool all_or_none; /* An attempt ends at the first item that needs a person before it can run. */
     struct migration_item schema;
     struct migration_item *items; /* by the declarations' indexes */
 };

@@ -25,6 +25,16 @@ struct publisher *publisher_new(const struct surroundings *surroundings,
 void publisher_start(struct publisher *publisher, bool drain);
 /* An outbox has been admitted. */
 void publisher_wake(struct publisher *publisher);
+/* Whether the sinks take those settings. Call publisher_follow() in the end, also if they do not.
+ */
+bool publisher_prepare(struct publisher *publisher, const struct declared *declared,
+                       struct error *error);
+/* Catches up with the declared outboxes, for which it must have just been prepared if they have
+ * changed. One that has gone or changed is stopped as by publisher_stop(), and then its successor
+ * starts. The others are left alone. Only while it runs, and not in a drain. */
+void publisher_follow(struct publisher *publisher, uint64_t grace_ms);
+/* Whether an outbox still runs by settings that have been replaced. */
+bool publisher_is_retiring(const struct publisher *publisher);
 /* Sends what has been committed by now, as far as `grace_ms` allows, and hands its leases over. */
 void publisher_stop(struct publisher *publisher, uint64_t grace_ms);
 /* After `stopped`, and after freeing the pool. */

@@ -20,7 +20,7 @@ struct log {
     struct log_writer *writer;
     _Atomic uint64_t dropped;
     _Atomic uint64_t untold; /* of those, how many no line has told of */
-    enum log_level level;
+    _Atomic enum log_level level;
     enum log_format format;
     pthread_mutex_t mutex; /* guards the secrets */
     struct list secrets;
@@ -34,6 +34,11 @@ struct log *log_new(FILE *stream, enum log_level level, enum log_format format)
         .writer = stream ? log_writer_new(fileno(stream)) : NULL, .level = level, .format = format};
     pthread_mutex_init(&log->mutex, NULL);
     return log;
+}
+
+void log_set_level(struct log *log, enum log_level level)
+{
+    log->level = level;
 }
 
 void log_flush(struct log *log)

@@ -17,6 +17,7 @@ struct log;
 
 /* A log without a stream only redacts. */
 struct log *log_new(FILE *stream, enum log_level level, enum log_format format);
+void log_set_level(struct log *log, enum log_level level);
 /* Gives the lines that are not written yet a last moment, as log_free() does. */
 void log_flush(struct log *log);
 void log_free(struct log *log);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/kafka/settings.h"
+#include "runtime/memory.h"
 #include "runtime/pg/pool.h"
 #include "runtime/timer.h"
 #include "schema/feed.h"
@@ -33,6 +34,23 @@ static inline const struct table_name *declared_table(const struct declared *dec
     return feed ? &feed->table : &declared->outboxes[index].queue;
 }
 
+/* A declaration keeps its share through every reload that leaves it as it is. */
+static inline struct share *declared_share(const struct declared *declared, size_t index)
+{
+    const struct feed_settings *feed = declared_feed(declared, index);
+    return feed ? feed->share : declared->outboxes[index].share;
+}
+
+/* Frees the arrays, and drops each declaration's share. */
+static inline void declared_free(struct declared *declared)
+{
+    for (size_t i = 0; i < declared_count(declared); i++)
+        share_drop(declared_share(declared, i));
+    free(declared->outboxes);
+    free(declared->feeds);
+    *declared = (struct declared){0};
+}
+
 static inline bool declared_uses_sink(const struct declared *declared, enum sink_kind kind)
 {
     for (size_t i = 0; i < declared->outbox_count; i++)
@@ -55,9 +73,10 @@ struct surroundings {
     struct pg_pool *pool;
     const struct kafka_settings *kafka;
     struct outage *brokers;
+    /* A reload replaces its arrays, so a part copies the declarations that it keeps. */
     const struct declared *declared;
     /* For each declared outbox and feed, whether it has been migrated. A part leaves it alone until
-     * then, and the process reports why. Each only ever turns true. NULL stands for all. */
+     * then, and the process reports why. Each only ever turns true. */
     const bool *outboxes_admitted;
     const bool *feeds_admitted;
 };
@@ -70,4 +89,6 @@ struct part_events {
     void (*finished)(void *data, const struct error *error);
     /* It has been told to stop, and has let every lease go. */
     callback_fn *stopped;
+    /* It has let go of a declaration that a reload has changed or removed. */
+    callback_fn *retired;
 };

@@ -175,3 +175,8 @@ void feed_model(struct model *model, const struct feed_settings *feed, enum feed
     model->grows = which == FEED_TABLE;
     model_add_all(model, TABLES[which].columns, TABLES[which].count);
 }
+
+bool feeds_share_lease(const struct feed_settings *a, const struct feed_settings *b)
+{
+    return strcmp(a->table.sql, b->table.sql) == 0 && strcmp(a->source, b->source) == 0;
+}

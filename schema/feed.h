@@ -2,11 +2,14 @@
  * The option table in cli/ fills it in and owns it. */
 #pragma once
 
+#include "runtime/share.h"
 #include "schema/model.h"
 
 enum feed_kind { FEED_INBOX, FEED_MIRROR };
 
 struct feed_settings {
+    struct share
+        *share; /* The struct may be copied. All that it points to lasts as long as this. */
     enum feed_kind kind;
     struct table_name table;
     struct table_name offsets;
@@ -29,6 +32,8 @@ enum feed_table { FEED_TABLE, FEED_OFFSETS, FEED_DELETED, FEED_RENUMBERED };
 
 /* "inbox" or "mirror". */
 const char *feed_kind_name(const struct feed_settings *feed);
+/* Whether both are for the same table and source. */
+bool feeds_share_lease(const struct feed_settings *a, const struct feed_settings *b);
 /* How many of those it has. */
 size_t feed_table_count(const struct feed_settings *feed);
 const struct table_name *feed_table_name(const struct feed_settings *feed, enum feed_table which);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/list.h"
+#include "runtime/share.h"
 #include "schema/name.h"
 #include "schema/sink.h"
 
@@ -93,6 +94,8 @@ struct creation_settings {
 
 /* Each int holds a value of the enum of the same name. */
 struct outbox_settings {
+    struct share
+        *share; /* The struct may be copied. All that it points to lasts as long as this. */
     struct table_name table; /* as the user named it */
     struct table_name queue; /* what is polled: the same, or our copy of Debezium's table */
     int layout;

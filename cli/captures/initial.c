@@ -73,6 +73,8 @@ static void list_tables(struct initial_snapshots *snapshots)
             list_add(&outboxes, declared->outboxes[i].queue.sql);
     snapshots->is_outdated = false;
     if (!outboxes.count) {
+        drop_tables(snapshots);
+        snapshots->failure.class = ERROR_NONE;
         timer_after(snapshots->timer, 0);
         return;
     }

@@ -13,7 +13,7 @@
 #define LONGEST_PATIENCE_MS 600000
 
 struct watched {
-    const struct outbox_settings *outbox;
+    const char *outbox; /* Its name in SQL. This is the declaration's own string. */
     struct outage trouble;
     uint64_t mend_at; /* The earliest time to ask for a migration again. */
     uint64_t patience_ms;
@@ -27,6 +27,8 @@ struct capture_watch {
     struct watched *captures;
     size_t count;
     size_t next; /* The capture that is being looked at, or will be. */
+    bool is_looking;
+    bool look_is_void; /* The captures have been listed anew since it began. */
     bool mend_is_due;
     uint64_t round_began;
     struct timer *timer;
@@ -65,6 +67,11 @@ static void note_answer(struct capture_watch *watch, struct watched *capture,
 static void on_answer(struct pg_request *request)
 {
     struct capture_watch *watch = request->data;
+    watch->is_looking = false;
+    if (watch->look_is_void) {
+        timer_after(watch->timer, 0);
+        return;
+    }
     struct watched *capture = &watch->captures[watch->next];
     if (request->error.class == ERROR_NONE && pg_bool(pg_result(request, 0), 0, "unfinished")) {
         timer_after(watch->timer, 0);
@@ -85,7 +92,7 @@ static void on_answer(struct pg_request *request)
     /* What a migration has captured may be waiting for its initial snapshot. */
     rest = watch->mend_is_due ? ROUND_MS : rest;
     timer_after(watch->timer, rest < LONGEST_REST_MS ? rest : LONGEST_REST_MS);
-    if (watch->mend_is_due && watch->mend)
+    if (watch->mend_is_due)
         watch->mend(watch->data);
     watch->mend_is_due = false;
 }
@@ -93,12 +100,42 @@ static void on_answer(struct pg_request *request)
 static void look(void *data)
 {
     struct capture_watch *watch = data;
+    if (watch->count == 0 || watch->is_looking)
+        return;
+    watch->is_looking = true;
+    watch->look_is_void = false;
     if (watch->next == 0)
         watch->round_began = timer_now();
     struct pg_request *request = pg_request_new(on_answer, watch);
     pg_request_add(request, "SELECT * FROM pgcrier.capture_watch(to_regclass($1))", PG_PLAIN);
-    pg_bind_text(request, watch->captures[watch->next].outbox->queue.sql);
+    pg_bind_text(request, watch->captures[watch->next].outbox);
     pg_pool_send(watch->surroundings->pool, request);
+}
+
+/* A capture whose declaration is the same keeps what is known of it. */
+static void list_captures(struct capture_watch *watch)
+{
+    const struct surroundings *surroundings = watch->surroundings;
+    struct watched *earlier = watch->captures;
+    size_t earlier_count = watch->count;
+    watch->captures = NULL;
+    watch->count = watch->next = 0;
+    for (size_t i = 0; i < surroundings->declared->outbox_count; i++) {
+        const struct outbox_settings *outbox = &surroundings->declared->outboxes[i];
+        if (!capture_source(outbox))
+            continue;
+        struct watched *capture = APPEND(watch->captures, watch->count);
+        *capture = (struct watched){
+            .outbox = outbox->queue.sql,
+            .trouble = {.log = surroundings->log, .subject = outbox->table.display},
+            .patience_ms = ROUND_MS};
+        for (size_t e = 0; e < earlier_count; e++)
+            if (earlier[e].outbox == capture->outbox)
+                *capture = earlier[e];
+    }
+    free(earlier);
+    watch->look_is_void = true;
+    timer_after(watch->timer, 0);
 }
 
 struct capture_watch *capture_watch_start(const struct surroundings *surroundings,
@@ -110,17 +147,14 @@ struct capture_watch *capture_watch_start(const struct surroundings *surrounding
                                     .data = data,
                                     .timer = timer_new(surroundings->loop, look, watch),
                                     .snapshots = initial_snapshots_new(surroundings, NULL, NULL)};
-    for (size_t i = 0; i < surroundings->declared->outbox_count; i++) {
-        const struct outbox_settings *outbox = &surroundings->declared->outboxes[i];
-        if (capture_source(outbox))
-            *APPEND(watch->captures, watch->count) = (struct watched){
-                .outbox = outbox,
-                .trouble = {.log = surroundings->log, .subject = outbox->table.display},
-                .patience_ms = ROUND_MS};
-    }
-    if (watch->count)
-        timer_after(watch->timer, 0);
+    list_captures(watch);
     return watch;
+}
+
+void capture_watch_follow(struct capture_watch *watch)
+{
+    list_captures(watch);
+    initial_snapshots_start(watch->snapshots);
 }
 
 void capture_watch_free(struct capture_watch *watch)

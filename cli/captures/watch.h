@@ -6,8 +6,10 @@
 
 struct capture_watch;
 
-/* `mend` is NULL if the sidecar may not migrate. `surroundings` must outlive the watch. */
+/* `surroundings` must outlive the watch. */
 struct capture_watch *capture_watch_start(const struct surroundings *surroundings,
                                           callback_fn *mend, void *data);
+/* Other outboxes have been declared. The earlier declarations must still be there. */
+void capture_watch_follow(struct capture_watch *watch);
 /* After the pool has been freed. NULL is allowed. */
 void capture_watch_free(struct capture_watch *watch);

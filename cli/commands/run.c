@@ -4,9 +4,8 @@
 #include "cli/captures/initial.h"
 #include "cli/captures/watch.h"
 #include "cli/progress.h"
-#include "cli/run/admission.h"
-#include "cli/web/monitor.h"
-#include "consumer/consumer.h"
+#include "cli/run/hangup.h"
+#include "cli/run/reload.h"
 #include "runtime/random.h"
 #include "runtime/record.h"
 #include "schema/lease.h"
@@ -21,7 +20,7 @@
 
 struct sidecar {
     struct invocation *invocation;
-    const struct settings *settings;
+    const struct settings *settings; /* As they were at the start. */
     char *name;
     char *greeting;
     struct pg_target database;
@@ -32,6 +31,7 @@ struct sidecar {
     unsigned parts; /* of those two, that have yet to stop */
     struct monitor *monitor;
     struct admission *admission;
+    struct reload *reload;
     struct capture_watch *captures;
     struct initial_snapshots *snapshots; /* of a drain, which begins when they are done */
     enum { STARTING, RUNNING, STOPPING, STOPPED } phase;
@@ -39,7 +39,8 @@ struct sidecar {
     struct timer *stop_timer;
     struct timer *progress_timer;
     struct progress progress;
-    uv_signal_t signals[3];
+    uv_signal_t signals[2];
+    struct hangup *hangup;
 };
 
 static void abandon(void *data)
@@ -68,6 +69,7 @@ static void take_apart(void *data)
     timer_free(sidecar->progress_timer);
     for (size_t i = 0; i < COUNT_OF(sidecar->signals); i++)
         uv_close((uv_handle_t *)&sidecar->signals[i], NULL);
+    hangup_free(sidecar->hangup);
     timer_free(sidecar->stop_timer);
     sidecar->stop_timer = timer_new(&sidecar->invocation->loop, abandon, sidecar);
     timer_after(sidecar->stop_timer, STRAGGLER_MS);
@@ -96,7 +98,8 @@ static void stop(void *data, const struct error *error)
         *sidecar->error = *error;
     sidecar->phase = STOPPING;
     admission_stop(sidecar->admission);
-    uint64_t grace = sidecar->settings->shutdown_grace_ms;
+    reload_stop(sidecar->reload);
+    uint64_t grace = reload_grace_ms(sidecar->reload);
     timer_after(sidecar->stop_timer, grace - grace / 10);
     sidecar->parts = sidecar->publisher ? 2 : 1;
     if (sidecar->publisher)
@@ -122,14 +125,24 @@ static void on_consumer_finished(void *data, const struct error *error)
          error || admission_is_complete(sidecar->admission, &left_out) ? error : &left_out);
 }
 
+static void on_hangup(void *data)
+{
+    struct sidecar *sidecar = data;
+    if (sidecar->phase >= STOPPING || sidecar->settings->arguments.drain)
+        log_write(sidecar->invocation->log, LOG_LEVEL_WARNING, "run", "ignoring SIGHUP during a %s",
+                  sidecar->phase >= STOPPING ? "stop" : "drain");
+    else
+        reload_request(sidecar->reload);
+}
+
+static void wake_reload(void *data)
+{
+    reload_wake(((struct sidecar *)data)->reload);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct sidecar *sidecar = handle->data;
-    if (number == SIGHUP) {
-        log_write(sidecar->invocation->log, LOG_LEVEL_WARNING, "run",
-                  "ignoring SIGHUP; the settings are read only at the start");
-        return;
-    }
     if (sidecar->phase >= STOPPING) {
         if (number == SIGINT)
             abandon(sidecar);
@@ -162,24 +175,31 @@ static void migrate(void *data)
     admission_request(sidecar->admission);
 }
 
+static void mend_captures(void *data)
+{
+    struct sidecar *sidecar = data;
+    if (admission_migrates(sidecar->admission))
+        migrate(sidecar);
+}
+
 static void begin_running(struct sidecar *sidecar)
 {
     bool drain = sidecar->settings->arguments.drain;
     sidecar->phase = RUNNING;
     consumer_start(sidecar->consumer);
-    if (sidecar->publisher)
-        publisher_start(sidecar->publisher, drain);
-    else if (drain)
-        consumer_drain(sidecar->consumer);
+    publisher_start(sidecar->publisher, drain);
     if (sidecar->monitor)
         monitor_begin_sampling(sidecar->monitor);
-    if (!drain)
-        sidecar->captures = capture_watch_start(
-            &sidecar->surroundings, sidecar->settings->auto_migrate ? migrate : NULL, sidecar);
-    if (drain)
+    if (drain) {
         sidecar->progress = progress_begin("draining", 0);
-    if (sidecar->progress.shown)
-        on_progress(sidecar);
+        if (sidecar->progress.shown)
+            on_progress(sidecar);
+        return;
+    }
+    sidecar->captures = capture_watch_start(&sidecar->surroundings, mend_captures, sidecar);
+    reload_start(sidecar->reload,
+                 &(struct reload_parts){sidecar->admission, sidecar->publisher, sidecar->consumer,
+                                        sidecar->captures, sidecar->monitor});
 }
 
 static void on_snapshots_done(void *data, const struct error *error)
@@ -202,12 +222,12 @@ static void begin_with_snapshots(struct sidecar *sidecar)
 static void on_admitted(void *data)
 {
     struct sidecar *sidecar = data;
+    publisher_wake(sidecar->publisher);
+    consumer_wake(sidecar->consumer);
     if (sidecar->phase == STARTING && sidecar->settings->arguments.drain)
         begin_with_snapshots(sidecar);
     else if (sidecar->phase == STARTING)
         begin_running(sidecar);
-    else if (sidecar->phase == RUNNING && sidecar->publisher)
-        publisher_wake(sidecar->publisher);
 }
 
 static void name_sidecar(struct sidecar *sidecar)
@@ -221,21 +241,31 @@ static void name_sidecar(struct sidecar *sidecar)
     sidecar->greeting = lease_greeting(sidecar->name);
 }
 
-static void assemble(struct sidecar *sidecar)
+static void listen_for_signals(struct sidecar *sidecar)
 {
-    static const struct part_events PUBLISHER = {migrate, on_publisher_finished, on_stopped};
-    static const struct part_events CONSUMER = {migrate, on_consumer_finished, on_stopped};
-    static const struct admission_events ADMISSION = {on_admitted, stop};
-    static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT, SIGHUP};
-    struct invocation *invocation = sidecar->invocation;
-    const struct settings *settings = sidecar->settings;
-    uv_loop_t *loop = &invocation->loop;
+    static const int SIGNALS[COUNT_OF(sidecar->signals)] = {SIGTERM, SIGINT};
+    uv_loop_t *loop = &sidecar->invocation->loop;
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
         uv_signal_init(loop, &sidecar->signals[i]);
         sidecar->signals[i].data = sidecar;
         uv_signal_start(&sidecar->signals[i], on_signal, SIGNALS[i]);
     }
+    sidecar->hangup = hangup_listen(loop, on_hangup, sidecar);
+}
+
+static void assemble(struct sidecar *sidecar)
+{
+    static const struct part_events PUBLISHER = {migrate, on_publisher_finished, on_stopped,
+                                                 wake_reload};
+    static const struct part_events CONSUMER = {migrate, on_consumer_finished, on_stopped,
+                                                wake_reload};
+    static const struct admission_events ADMISSION = {on_admitted, stop, wake_reload};
+    struct invocation *invocation = sidecar->invocation;
+    const struct settings *settings = sidecar->settings;
+    uv_loop_t *loop = &invocation->loop;
+    listen_for_signals(sidecar);
     name_sidecar(sidecar);
+    sidecar->reload = reload_new(invocation);
     sidecar->database = invocation->database;
     sidecar->database.greeting = sidecar->greeting;
     sidecar->brokers = (struct outage){.log = invocation->log, .subject = "kafka"};
@@ -247,7 +277,7 @@ static void assemble(struct sidecar *sidecar)
                               .pool = pg_pool_new(loop, &sidecar->database, settings->pool_size),
                               .kafka = &settings->kafka,
                               .brokers = &sidecar->brokers,
-                              .declared = &settings->declared};
+                              .declared = reload_declared(sidecar->reload)};
     sidecar->admission =
         admission_new(&sidecar->surroundings,
                       &(struct admission_options){.database = &invocation->database,
@@ -263,9 +293,9 @@ static void assemble(struct sidecar *sidecar)
     struct error error;
     sidecar->consumer = consumer_new(&sidecar->surroundings, settings->publisher.purge_batch_size,
                                      &CONSUMER, sidecar);
-    bool fine = settings->declared.outbox_count == 0 ||
-                (sidecar->publisher = publisher_new(&sidecar->surroundings, &settings->publisher,
-                                                    &PUBLISHER, sidecar, &error));
+    sidecar->publisher =
+        publisher_new(&sidecar->surroundings, &settings->publisher, &PUBLISHER, sidecar, &error);
+    bool fine = sidecar->publisher != NULL;
     if (fine && settings->http)
         fine = (sidecar->monitor = monitor_start(settings->http, &sidecar->surroundings,
                                                  sidecar->publisher, sidecar->consumer, &error));
@@ -287,6 +317,7 @@ static bool run(struct invocation *invocation, struct error *error)
     if (!invocation->abandoned) {
         timer_free(sidecar->stop_timer);
         admission_free(sidecar->admission);
+        reload_free(sidecar->reload);
         free(sidecar->greeting);
         free(sidecar->name);
         free(sidecar);
@@ -302,7 +333,9 @@ const struct command COMMAND_RUN = {
         "Migrates, then publishes until SIGTERM or SIGINT. It never exits because "
         "PostgreSQL or Kafka is away. A table that does not fit its settings is stalled until it "
         "has been mended, and the others run. Any number may run at once: each outbox has one "
-        "owner, and the others stand by.",
+        "owner, and the others stand by. SIGHUP reads the settings again: tables that have not "
+        "changed go on without a pause, and bad settings change nothing.",
     .needs = NEEDS_TABLES | NEEDS_BROKERS,
+    .reloads = true,
     .run = run,
 };

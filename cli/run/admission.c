@@ -10,12 +10,13 @@
 #define AGAIN_MS 500
 
 struct admission {
-    const struct surroundings *surroundings;
+    struct surroundings *surroundings;
     struct admission_options options;
     struct migration *migration; /* the job's, while one is under way */
     struct error failure;        /* of the last attempt as a whole; likewise */
     bool migrating;
     bool requested; /* The next attempt is to inspect everything. */
+    bool paused;
     bool started;
     bool stopped;
     bool *admitted;
@@ -32,10 +33,8 @@ static const char *kind_of(const struct feed_settings *feed)
 }
 
 /* If it fails, the next report makes up for it. The log has the faults in any case. */
-static void report(void *data)
+static void report_on(struct admission *admission, const struct declared *declared)
 {
-    struct admission *admission = data;
-    const struct declared *declared = admission->surroundings->declared;
     enum { NAMES, SOURCES, KINDS, CAUSES, COLUMNS };
     struct pg_array columns[COLUMNS] = {
         {.type = PG_TEXT}, {.type = PG_TEXT}, {.type = PG_TEXT}, {.type = PG_TEXT}};
@@ -62,6 +61,12 @@ static void report(void *data)
     pg_bind_integer(request, 3 * (int64_t)REPORT_MS);
     pg_pool_send(admission->surroundings->pool, request);
     timer_after(admission->report_timer, REPORT_MS);
+}
+
+static void report(void *data)
+{
+    struct admission *admission = data;
+    report_on(admission, admission->surroundings->declared);
 }
 
 static void note_cause(struct admission *admission, size_t index, const struct error *fault)
@@ -97,7 +102,7 @@ static void review_items(struct admission *admission)
 {
     const struct migration *migration = admission->migration;
     bool settled = migration_is_settled(migration);
-    bool hopeless = settled && !is_any_ready(migration);
+    bool hopeless = settled && !admission->started && !is_any_ready(migration);
     bool open = !admission->options.all_at_once || (settled && !admission->started);
     bool news = false;
     for (size_t i = 0; i < declared_count(migration->declared); i++) {
@@ -149,13 +154,16 @@ static void on_attempted(void *data)
     } else if (!error_passes(failure)) {
         admission->options.events->failed(admission->options.data, failure);
     }
+    if (!admission->stopped)
+        admission->options.events->attempted(admission->options.data);
 }
 
 static void attempt(void *data)
 {
     struct admission *admission = data;
-    if (admission->migrating)
+    if (admission->migrating || admission->paused)
         return;
+    admission->migration->apply = admission->options.migrates;
     if (admission->requested)
         migration_reopen(admission->migration);
     admission->requested = false;
@@ -163,29 +171,105 @@ static void attempt(void *data)
     job_start(admission->surroundings->loop, attempt_blocking, on_attempted, admission);
 }
 
-struct admission *admission_new(struct surroundings *surroundings,
-                                const struct admission_options *options)
+/* Makes what it keeps for each declaration. */
+static void make_lists(struct admission *admission)
 {
+    struct surroundings *surroundings = admission->surroundings;
     const struct declared *declared = surroundings->declared;
     size_t count = declared_count(declared);
-    struct admission *admission = memory_zeroed(1, sizeof *admission);
-    *admission = (struct admission){
-        .surroundings = surroundings,
-        .options = *options,
-        .migration = migration_new(options->database, declared, options->migrates, true),
-        .admitted = memory_zeroed(count, sizeof *admission->admitted),
-        .faults = memory_zeroed(count, sizeof *admission->faults),
-        .causes = memory_zeroed(count, sizeof *admission->causes),
-        .outdated = {.log = surroundings->log, .subject = "migration"},
-        .attempt_timer = timer_new(surroundings->loop, attempt, admission),
-        .report_timer = timer_new(surroundings->loop, report, admission),
-    };
+    admission->migration =
+        migration_new(admission->options.database, declared, admission->options.migrates, true);
+    admission->admitted = memory_zeroed(count, sizeof *admission->admitted);
+    admission->faults = memory_zeroed(count, sizeof *admission->faults);
+    admission->causes = memory_zeroed(count, sizeof *admission->causes);
     for (size_t i = 0; i < count; i++)
         admission->faults[i] = (struct outage){.log = surroundings->log,
                                                .subject = declared_table(declared, i)->display};
     surroundings->outboxes_admitted = admission->admitted;
     surroundings->feeds_admitted = admission->admitted + declared->outbox_count;
+}
+
+static void free_lists(struct admission *admission, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(admission->causes[i]);
+    migration_free(admission->migration);
+    free(admission->causes);
+    free(admission->faults);
+    free(admission->admitted);
+}
+
+struct admission *admission_new(struct surroundings *surroundings,
+                                const struct admission_options *options)
+{
+    struct admission *admission = memory_zeroed(1, sizeof *admission);
+    *admission = (struct admission){
+        .surroundings = surroundings,
+        .options = *options,
+        .outdated = {.log = surroundings->log, .subject = "migration"},
+        .attempt_timer = timer_new(surroundings->loop, attempt, admission),
+        .report_timer = timer_new(surroundings->loop, report, admission),
+    };
+    make_lists(admission);
     return admission;
+}
+
+void admission_allow_migrating(struct admission *admission, bool migrates)
+{
+    admission->options.migrates = migrates;
+}
+
+bool admission_migrates(const struct admission *admission)
+{
+    return admission->options.migrates;
+}
+
+bool admission_pause(struct admission *admission)
+{
+    admission->paused = !admission->migrating;
+    return admission->paused;
+}
+
+void admission_resume(struct admission *admission)
+{
+    if (admission->paused)
+        timer_at(admission->attempt_timer,
+                 admission->requested ? 0 : migration_next_at(admission->migration));
+    admission->paused = false;
+}
+
+static void carry_over(struct admission *admission, size_t index, struct admission *earlier,
+                       size_t origin)
+{
+    struct migration_item *item = &admission->migration->items[index];
+    *item = earlier->migration->items[origin];
+    item->blocked.subject = admission->faults[index].subject;
+    admission->admitted[index] = earlier->admitted[origin];
+    admission->faults[index] = earlier->faults[origin];
+    admission->causes[index] = earlier->causes[origin];
+    earlier->causes[origin] = NULL;
+}
+
+void admission_follow(struct admission *admission, const struct declared *earlier,
+                      const size_t *origins)
+{
+    const struct declared *declared = admission->surroundings->declared;
+    struct admission before = *admission;
+    make_lists(admission);
+    admission->migration->schema = before.migration->schema;
+    for (size_t i = 0; i < declared_count(declared); i++) {
+        struct migration_item *item = &admission->migration->items[i];
+        if (origins[i] != SIZE_MAX &&
+            declared_share(earlier, origins[i]) == declared_share(declared, i))
+            carry_over(admission, i, &before, origins[i]);
+        else /* It is inspected once more, for the steps that it can run without. */
+            admission->admitted[i] = item->ready = item->warned = true;
+    }
+    /* The causes that are left are those of declarations that have gone, and are withdrawn. */
+    for (size_t i = 0; i < declared_count(earlier); i++)
+        before.admitted[i] = true;
+    report_on(&before, earlier);
+    free_lists(&before, declared_count(earlier));
 }
 
 void admission_request(struct admission *admission)
@@ -215,11 +299,6 @@ void admission_stop(struct admission *admission)
 
 void admission_free(struct admission *admission)
 {
-    for (size_t i = 0; i < declared_count(admission->surroundings->declared); i++)
-        free(admission->causes[i]);
-    migration_free(admission->migration);
-    free(admission->causes);
-    free(admission->faults);
-    free(admission->admitted);
+    free_lists(admission, declared_count(admission->surroundings->declared));
     free(admission);
 }

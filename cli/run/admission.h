@@ -10,6 +10,7 @@ struct admission_events {
     callback_fn *admitted;
     /* Nothing has been admitted, and nothing will be until a person acts. */
     void (*failed)(void *data, const struct error *error);
+    callback_fn *attempted; /* An attempt has ended, so a pause would succeed. */
 };
 
 struct admission_options {
@@ -28,6 +29,15 @@ struct admission *admission_new(struct surroundings *surroundings,
 /* Inspects everything, and migrates what is due: at the start, and when a part finds itself
  * outdated. */
 void admission_request(struct admission *admission);
+void admission_allow_migrating(struct admission *admission, bool migrates);
+bool admission_migrates(const struct admission *admission);
+/* Starts no attempt until it is resumed. False, and no pause, while one is under way. */
+bool admission_pause(struct admission *admission);
+void admission_resume(struct admission *admission);
+/* While it is paused: the declarations have replaced `earlier`. `origins` has each one's index
+ * there, or SIZE_MAX. Those that are new or changed have been found fit, and are admitted. */
+void admission_follow(struct admission *admission, const struct declared *earlier,
+                      const size_t *origins);
 /* Fails if a table has been left out, and names it. */
 bool admission_is_complete(const struct admission *admission, struct error *error);
 /* No event follows. An attempt that is under way goes on, and keeps the loop alive. */

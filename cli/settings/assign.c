@@ -176,6 +176,63 @@ void assign_free(enum option_scope scope, void *target)
     }
 }
 
+static bool texts_match(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool lists_match(const struct list *a, const struct list *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++)
+        same = texts_match(a->items[i], b->items[i]);
+    return same;
+}
+
+static bool maps_match(const struct pairs *a, const struct pairs *b, bool ordered)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++)
+        same = ordered ? texts_match(a->items[i].name, b->items[i].name) &&
+                             texts_match(a->items[i].value, b->items[i].value)
+                       : texts_match(a->items[i].value, pairs_get(b, a->items[i].name));
+    return same;
+}
+
+static bool values_match(const struct option_spec *option, const void *a, const void *b)
+{
+    switch (option->type) {
+    case OPTION_TEXT:
+        return texts_match(*(const char *const *)a, *(const char *const *)b);
+    case OPTION_BOOL:
+        return *(const bool *)a == *(const bool *)b;
+    case OPTION_REAL:
+        return *(const double *)a == *(const double *)b;
+    case OPTION_CHOICE:
+        return *(const int *)a == *(const int *)b;
+    case OPTION_TABLE:
+        return texts_match(((const struct table_name *)a)->sql,
+                           ((const struct table_name *)b)->sql);
+    case OPTION_LIST:
+        return lists_match(a, b);
+    case OPTION_MAP:
+        /* An outbox's maps give the order of its headers and values. */
+        return maps_match(a, b, option->scope == SCOPE_OUTBOX);
+    default:
+        return *(const uint64_t *)a == *(const uint64_t *)b;
+    }
+}
+
+void assign_compare(enum option_scope scope, const void *a, const void *b, struct list *names)
+{
+    const struct outbox_settings *outbox = scope == SCOPE_OUTBOX ? b : NULL;
+    for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL; option++)
+        if (option->scope == scope && (!outbox || applies(option, outbox)) &&
+            !values_match(option, (const char *)a + option->offset,
+                          (const char *)b + option->offset))
+            list_add(names, option->name);
+}
+
 const struct assignment *assign_find(struct sources *sources, enum option_scope scope,
                                      const char *name, size_t item)
 {

@@ -36,6 +36,16 @@ static const char *find_problem(const struct declared *declared, const struct fe
     return NULL;
 }
 
+static void release(void *data)
+{
+    struct feed_settings *feed = data;
+    assign_free(feed->kind == FEED_INBOX ? SCOPE_INBOX : SCOPE_MIRROR, feed);
+    table_name_free(&feed->table);
+    table_name_free(&feed->offsets);
+    table_name_free(&feed->deleted);
+    table_name_free(&feed->renumbered);
+}
+
 static void declare(struct settings *settings, struct sources *sources, size_t index)
 {
     const struct item *item = &sources->items[index];
@@ -48,6 +58,7 @@ static void declare(struct settings *settings, struct sources *sources, size_t i
     }
     struct feed_settings *feed = APPEND(settings->declared.feeds, settings->declared.feed_count);
     *feed = made;
+    size_t first_string = settings->strings.count;
     assign_all(settings, sources, item->scope, feed, index);
     name_beside(&feed->offsets, &feed->table, "_offsets");
     name_beside(&feed->deleted, &feed->table, "_deleted");
@@ -58,6 +69,7 @@ static void declare(struct settings *settings, struct sources *sources, size_t i
         feed->name =
             settings_keep(settings, memory_format("%s from %s", feed->table.display, feed->source));
     }
+    feed->share = settings_share(settings, first_string, feed, sizeof made, release);
     const char *problem = find_problem(&settings->declared, feed);
     if (problem)
         sources_complain(sources, "%s: %s: %s", item->place, feed->table.display, problem);
@@ -75,7 +87,7 @@ static void choose(struct settings *settings)
             list_add(&found, declared->feeds[i].table.sql);
             declared->feeds[kept++] = declared->feeds[i];
         } else {
-            feeds_free_one(&declared->feeds[i]);
+            share_drop(declared->feeds[i].share);
         }
     }
     settings->arguments.is_narrowed |= kept < declared->feed_count;
@@ -99,13 +111,4 @@ void feeds_declare(struct settings *settings, struct sources *sources)
     const struct assignment *tables = assign_find(sources, SCOPE_PROCESS, "table", SIZE_MAX);
     if (tables && tables->rank != RANK_FILE)
         choose(settings);
-}
-
-void feeds_free_one(struct feed_settings *feed)
-{
-    assign_free(feed->kind == FEED_INBOX ? SCOPE_INBOX : SCOPE_MIRROR, feed);
-    table_name_free(&feed->table);
-    table_name_free(&feed->offsets);
-    table_name_free(&feed->deleted);
-    table_name_free(&feed->renumbered);
 }

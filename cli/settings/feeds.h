@@ -6,4 +6,3 @@
 /* Fills in settings->declared.feeds. If --table chooses among the file's tables, the names that it
  * finds here are taken out of settings->tables. */
 void feeds_declare(struct settings *settings, struct sources *sources);
-void feeds_free_one(struct feed_settings *feed);

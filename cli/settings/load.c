@@ -54,12 +54,7 @@ void settings_load(struct settings *settings, int argc, char **argv, char **envi
 
 void settings_free(struct settings *settings)
 {
-    for (size_t i = 0; i < settings->declared.outbox_count; i++)
-        outboxes_free_one(&settings->declared.outboxes[i]);
-    free(settings->declared.outboxes);
-    for (size_t i = 0; i < settings->declared.feed_count; i++)
-        feeds_free_one(&settings->declared.feeds[i]);
-    free(settings->declared.feeds);
+    declared_free(&settings->declared);
     credential_free(settings->database_password);
     credential_free(settings->kafka.token);
     assign_free(SCOPE_PROCESS, settings);

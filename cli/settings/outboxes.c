@@ -155,6 +155,15 @@ static void compare_with_earlier(const struct entry *entry)
     }
 }
 
+static void release(void *data)
+{
+    struct outbox_settings *outbox = data;
+    assign_free(SCOPE_OUTBOX, outbox);
+    table_name_free(&outbox->table);
+    table_name_free(&outbox->queue);
+    table_name_free(&outbox->entity.capture);
+}
+
 static struct outbox_settings *declare(struct settings *settings, struct sources *sources,
                                        const char *table, size_t item)
 {
@@ -168,7 +177,10 @@ static struct outbox_settings *declare(struct settings *settings, struct sources
     struct entry entry = {settings, sources, APPEND(declared->outboxes, declared->outbox_count),
                           item};
     *entry.outbox = outbox;
+    size_t first_string = settings->strings.count;
     complete(&entry);
+    entry.outbox->share =
+        settings_share(settings, first_string, entry.outbox, sizeof outbox, release);
     compare_with_earlier(&entry);
     return entry.outbox;
 }
@@ -192,7 +204,7 @@ static void choose(struct settings *settings, struct sources *sources, bool only
         if (named || !only_those)
             declared->outboxes[kept++] = *outbox;
         else
-            outboxes_free_one(outbox);
+            share_drop(outbox->share);
     }
     settings->arguments.is_narrowed |= kept < declared->outbox_count;
     declared->outbox_count = kept;
@@ -214,7 +226,7 @@ void outboxes_declare(struct settings *settings, struct sources *sources)
     if (settings->declared.outbox_count == 0) {
         struct outbox_settings none = {0};
         assign_all(settings, sources, SCOPE_OUTBOX, &none, SIZE_MAX);
-        outboxes_free_one(&none);
+        release(&none);
     }
     for (const struct assignment *a = sources->assignments;
          a < sources->assignments + sources->count; a++) {
@@ -227,12 +239,4 @@ void outboxes_declare(struct settings *settings, struct sources *sources)
             sources_complain(sources, "%s: it applies only to sink: %s", a->place,
                              option_sink(a->option));
     }
-}
-
-void outboxes_free_one(struct outbox_settings *outbox)
-{
-    assign_free(SCOPE_OUTBOX, outbox);
-    table_name_free(&outbox->table);
-    table_name_free(&outbox->queue);
-    table_name_free(&outbox->entity.capture);
 }

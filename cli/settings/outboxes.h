@@ -5,4 +5,3 @@
 
 /* Fills in settings->declared.outboxes, once the process's settings have been assigned. */
 void outboxes_declare(struct settings *settings, struct sources *sources);
-void outboxes_free_one(struct outbox_settings *outbox);

@@ -58,13 +58,19 @@ struct settings {
     struct publisher_settings publisher;
     struct declared declared;
     struct arguments arguments;
-    struct list strings; /* owns every string that the fields above point to */
+    struct list strings; /* owns the strings of the fields above, but for those of `declared` */
 };
 
 /* Keeps `text`, which it takes, for as long as the settings. */
 const char *settings_keep(struct settings *settings, char *text);
+/* Makes the share of a complete declaration. It takes the strings that have been kept from index
+ * `first_string` on, and in the end has `release` free the rest, given a copy of the declaration.
+ */
+struct share *settings_share(struct settings *settings, size_t first_string,
+                             const void *declaration, size_t size, callback_fn *release);
 /* Adds each of `tables` as SQL, with its schema. */
 void settings_qualify_tables(const struct settings *settings, struct list *names);
+void settings_hide_secrets(const struct settings *settings, struct log *log);
 /* Makes a log that hides every secret in the settings. */
 struct log *settings_open_log(const struct settings *settings);
 struct pg_target settings_database(const struct settings *settings, struct log *log);

@@ -51,8 +51,7 @@ double monitor_feed_figure(const struct monitor *monitor, size_t feed, const cha
 
 struct publisher_health monitor_health(const struct monitor *monitor)
 {
-    struct publisher_health health =
-        monitor->publisher ? publisher_health(monitor->publisher) : (struct publisher_health){0};
+    struct publisher_health health = publisher_health(monitor->publisher);
     if (health.sinks[SINK_KAFKA] == SINK_OFF && monitor->surroundings->declared->feed_count)
         health.sinks[SINK_KAFKA] =
             monitor->migrated && !outage_is_on(monitor->surroundings->brokers) ? SINK_UP
@@ -88,10 +87,24 @@ static void plot(struct monitor *monitor, size_t outbox, double seconds)
     history->delay_sum = stats->delay.sum;
 }
 
+static void drop_sample(struct monitor *monitor)
+{
+    PQclear(monitor->status);
+    PQclear(monitor->failures);
+    PQclear(monitor->feeds);
+    monitor->status = monitor->failures = monitor->feeds = NULL;
+}
+
+static void sample(struct monitor *monitor);
+
 static void on_sampled(struct pg_request *request)
 {
     struct monitor *monitor = request->data;
     monitor->sampling = false;
+    if (monitor->sample_is_void) {
+        sample(monitor);
+        return;
+    }
     if (request->error.class != ERROR_NONE) {
         if (request->error.class != ERROR_CONNECTION)
             outage_begin(&monitor->outage, &request->error);
@@ -101,9 +114,7 @@ static void on_sampled(struct pg_request *request)
     monitor->sampled_at = timer_now();
     double pause = SAMPLE_SHARE * pg_real(pg_result(request, 3), 0, "ms");
     monitor->sample_at = monitor->asked_at + (uint64_t)fmin(pause, LONGEST_PAUSE_MS);
-    PQclear(monitor->status);
-    PQclear(monitor->failures);
-    PQclear(monitor->feeds);
+    drop_sample(monitor);
     monitor->feeds = pg_result_take(request, 2);
     monitor->status = pg_result_take(request, 0);
     monitor->failures = pg_result_take(request, 1);
@@ -126,6 +137,7 @@ static void sample(struct monitor *monitor)
                    PG_PREPARED);
     list_free(&names);
     monitor->sampling = true;
+    monitor->sample_is_void = false;
     monitor->asked_at = timer_now();
     pg_pool_send(monitor->surroundings->pool, request);
 }
@@ -174,6 +186,24 @@ static void answer_readiness(void *data, struct http_response *response)
                                   : "down");
 }
 
+/* `origins` may be NULL, if all are new. */
+static void make_histories(struct monitor *monitor, const size_t *origins)
+{
+    size_t count = monitor->surroundings->declared->outbox_count;
+    struct history *histories = memory_zeroed(count, sizeof *histories);
+    for (size_t i = 0; i < count; i++) {
+        const struct outbox_stats *stats = publisher_stats(monitor->publisher, i);
+        histories[i].published = stats->published;
+        histories[i].delay_sum = stats->delay.sum;
+        for (size_t point = 0; point < PLOT_COUNT * (size_t)MONITOR_POINTS; point++)
+            histories[i].points[point / MONITOR_POINTS][point % MONITOR_POINTS] = NAN;
+        if (origins && origins[i] != SIZE_MAX)
+            histories[i] = monitor->histories[origins[i]];
+    }
+    free(monitor->histories);
+    monitor->histories = histories;
+}
+
 struct monitor *monitor_start(const char *address, const struct surroundings *surroundings,
                               const struct publisher *publisher, const struct consumer *consumer,
                               struct error *error)
@@ -198,11 +228,7 @@ struct monitor *monitor_start(const char *address, const struct surroundings *su
         return NULL;
     }
     monitor->timer = timer_new(surroundings->loop, on_timer, monitor);
-    monitor->histories =
-        memory_zeroed(surroundings->declared->outbox_count, sizeof *monitor->histories);
-    for (size_t i = 0; i < surroundings->declared->outbox_count * PLOT_COUNT * MONITOR_POINTS; i++)
-        monitor->histories[i / MONITOR_POINTS / PLOT_COUNT]
-            .points[i / MONITOR_POINTS % PLOT_COUNT][i % MONITOR_POINTS] = NAN;
+    make_histories(monitor, NULL);
     return monitor;
 }
 
@@ -212,13 +238,21 @@ void monitor_begin_sampling(struct monitor *monitor)
     timer_after(monitor->timer, 0);
 }
 
+void monitor_follow(struct monitor *monitor, const size_t *origins)
+{
+    make_histories(monitor, origins);
+    drop_sample(monitor);
+    monitor->sampled_at = 0;
+    monitor->sample_is_void = true;
+    if (!monitor->sampling)
+        sample(monitor);
+}
+
 void monitor_stop(struct monitor *monitor)
 {
     http_stop(monitor->http);
     timer_free(monitor->timer);
-    PQclear(monitor->status);
-    PQclear(monitor->failures);
-    PQclear(monitor->feeds);
+    drop_sample(monitor);
     free(monitor->histories);
     free(monitor);
 }

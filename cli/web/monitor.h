@@ -18,14 +18,21 @@ struct history {
     double delay_sum;
 };
 
+struct reload_stats {
+    uint64_t count; /* Of those that have taken effect or been refused. */
+    bool refused;   /* The last one was. */
+    bool needs_restart;
+};
+
 struct monitor {
     const struct surroundings *surroundings;
-    const struct publisher *publisher; /* NULL without an outbox */
+    const struct publisher *publisher;
     const struct consumer *consumer;
     struct http *http;
     struct timer *timer;
     bool migrated;
     bool sampling;
+    bool sample_is_void; /* The one under way is of tables that have been declared anew. */
     uint64_t asked_at;
     uint64_t sample_at;  /* when the next may be taken */
     uint64_t sampled_at; /* 0: never */
@@ -35,6 +42,7 @@ struct monitor {
     PGresult *feeds; /* a row for each feed */
     struct history *histories;
     struct outage outage;
+    struct reload_stats reloads;
 };
 
 /* NULL on failure. */
@@ -42,6 +50,8 @@ struct monitor *monitor_start(const char *address, const struct surroundings *su
                               const struct publisher *publisher, const struct consumer *consumer,
                               struct error *error);
 void monitor_begin_sampling(struct monitor *monitor);
+/* Other tables have been declared. `origins` has each outbox's earlier index, or SIZE_MAX. */
+void monitor_follow(struct monitor *monitor, const size_t *origins);
 /* Free the pool first, or at the same time. */
 void monitor_stop(struct monitor *monitor);
 

@@ -1,6 +1,7 @@
 #include "publisher/core/core.h"
 
 #include "publisher/core/heartbeat.h"
+#include "runtime/invariant.h"
 #include "runtime/state.h"
 
 enum phase { IDLE, RUNNING, DRAINING, DRAINED, STOPPING, LEAVING };
@@ -17,11 +18,8 @@ static const struct state_rule PHASES[] = {
 struct core {
     struct commons commons;
     enum phase phase;
-    struct orders orders;
-    struct outbox **outboxes;
-    bool *sinks_ready; /* As each was when it last changed. */
-    size_t count;
-    const bool *admitted;
+    uint64_t began_at;
+    struct outboxes outboxes;
     struct heartbeat *heartbeat; /* NULL until it starts. */
     struct store_call leave;
 };
@@ -31,41 +29,16 @@ static void move(struct core *core, enum phase phase, const char *reason)
     core->phase = state_move(PHASES, core->phase, phase, core->commons.log, "publisher", reason);
 }
 
-static bool is_admitted(const struct core *core, size_t outbox)
-{
-    return !core->admitted || core->admitted[outbox];
-}
-
 struct core *core_new(const struct core_setup *setup)
 {
-    size_t count = setup->outbox_count;
     struct core *core = memory_zeroed(1, sizeof *core);
     *core = (struct core){.commons = {.host = setup->host,
                                       .roster = setup->roster,
                                       .log = setup->log,
                                       .batch_size = setup->batch_size,
-                                      .outbox_count = count,
-                                      .heartbeat_alarm = count,
-                                      .ringing.outboxes = count,
+                                      .heartbeat_alarm = setup->heartbeat_alarm,
                                       .window.size = setup->window_size},
-                          .outboxes = memory_zeroed(count, sizeof(struct outbox *)),
-                          .sinks_ready = memory_zeroed(count, sizeof(bool)),
-                          .count = count,
-                          .admitted = setup->admitted};
-    uint64_t now = setup->host->now_us(setup->host) / 1000;
-    for (size_t i = 0; i < count; i++) {
-        const struct core_outbox *given = &setup->outboxes[i];
-        core->outboxes[i] = outbox_new(&(struct context){.commons = &core->commons,
-                                                         .index = i,
-                                                         .name = given->settings->queue.display,
-                                                         .log = setup->log,
-                                                         .settings = given->settings,
-                                                         .store = given->store,
-                                                         .sink = given->sink,
-                                                         .letter_sink = given->letter_sink,
-                                                         .rota = rota_for(i, count, now)},
-                                       &core->orders);
-    }
+                          .began_at = setup->host->now_us(setup->host) / 1000};
     return core;
 }
 
@@ -73,38 +46,75 @@ void core_free(struct core *core)
 {
     if (core->heartbeat)
         heartbeat_free(core->heartbeat);
-    for (size_t i = 0; i < core->count; i++)
-        outbox_free(core->outboxes[i]);
-    free(core->outboxes);
-    free(core->sinks_ready);
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (core->outboxes.items[i])
+            outbox_free(core->outboxes.items[i]);
+    free(core->outboxes.items);
     free(core);
+}
+
+void core_expect(struct core *core, size_t outboxes)
+{
+    core->commons.outbox_count = core->commons.ringing.outboxes = outboxes;
+}
+
+void core_add(struct core *core, size_t outbox, const struct core_outbox *given)
+{
+    struct outboxes *outboxes = &core->outboxes;
+    if (outbox == outboxes->count)
+        *APPEND(outboxes->items, outboxes->count) = NULL;
+    INVARIANT(core->phase <= RUNNING && outbox < outboxes->count && !outboxes->items[outbox]);
+    struct outbox_stats none = {.batch_rows.bounds = HISTOGRAM_ROWS,
+                                .delay.bounds = HISTOGRAM_SECONDS};
+    outboxes->items[outbox] = outbox_new(
+        &(struct context){.commons = &core->commons,
+                          .index = outbox,
+                          .name = given->settings->queue.display,
+                          .log = core->commons.log,
+                          .settings = given->settings,
+                          .store = given->store,
+                          .sink = given->sink,
+                          .letter_sink = given->letter_sink,
+                          .rota = rota_for(outbox, core->commons.outbox_count, core->began_at),
+                          .stats = given->stats ? *given->stats : none});
+}
+
+void core_admit(struct core *core, size_t outbox)
+{
+    outbox_admit(core->outboxes.items[outbox]);
+}
+
+void core_retire(struct core *core, size_t outbox, uint64_t grace_ms)
+{
+    INVARIANT(core->phase == RUNNING);
+    outbox_stop(core->outboxes.items[outbox], grace_ms);
 }
 
 void core_look_around(struct core *core)
 {
     commons_beat_soon(&core->commons);
-    for (size_t i = 0; i < core->count; i++)
-        context_wake(outbox_context(core->outboxes[i]));
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (core->outboxes.items[i])
+            context_wake(outbox_context(core->outboxes.items[i]));
 }
 
 void core_start(struct core *core, bool drain)
 {
     move(core, drain ? DRAINING : RUNNING, "it has been started");
-    core->heartbeat = heartbeat_new(&core->commons, core->outboxes, core->count, core->admitted);
-    for (size_t i = 0; i < core->count && drain; i++)
-        outbox_begin_drain(core->outboxes[i]);
+    core->heartbeat = heartbeat_new(&core->commons, &core->outboxes);
+    for (size_t i = 0; i < core->outboxes.count && drain; i++)
+        outbox_begin_drain(core->outboxes.items[i]);
     core_look_around(core);
 }
 
 void core_stop(struct core *core, uint64_t grace_ms)
 {
-    uint64_t now = core->commons.host->now_us(core->commons.host) / 1000;
     move(core, STOPPING, "it has been told to stop");
-    core->orders = (struct orders){.stopping = true,
-                                   .last_read_at = now + grace_ms * 4 / 10,
-                                   .abort_at = now + grace_ms * 7 / 10};
-    for (size_t i = 0; i < core->count; i++)
-        context_wake(outbox_context(core->outboxes[i]));
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (core->outboxes.items[i])
+            outbox_stop(core->outboxes.items[i], grace_ms);
+    /* There may be no outbox to be woken. */
+    core->commons.host->set_alarm(core->commons.host, core->commons.heartbeat_alarm, 0);
 }
 
 static void on_left(struct store_call *call)
@@ -116,13 +126,13 @@ static void on_left(struct store_call *call)
 static void review_stop(struct core *core)
 {
     struct roster *roster = core->commons.roster;
-    for (size_t i = 0; i < core->count; i++)
-        if (!outbox_is_at_rest(core->outboxes[i]))
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (core->outboxes.items[i] && !outbox_has_stopped(core->outboxes.items[i]))
             return;
     move(core, LEAVING, "it holds no lease");
     core->leave = (struct store_call){.done = on_left, .owner = core};
     /* The others may have left a lease alone because this sidecar still seemed fit to take it. */
-    if (core->heartbeat && !roster->is_away(roster))
+    if (core->heartbeat && core->outboxes.count && !roster->is_away(roster))
         roster->leave(roster, &core->leave);
     else
         on_left(&core->leave);
@@ -130,15 +140,16 @@ static void review_stop(struct core *core)
 
 static void review_drain(struct core *core)
 {
-    for (size_t i = 0; i < core->count; i++)
-        if (is_admitted(core, i) && outbox_drain_state(core->outboxes[i]) == DRAIN_RUNNING)
+    struct outbox *const *outboxes = core->outboxes.items;
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (outbox_is_admitted(outboxes[i]) && outbox_drain_state(outboxes[i]) == DRAIN_RUNNING)
             return;
     struct buffer stuck = {0};
-    for (size_t i = 0; i < core->count; i++) {
-        if (outbox_drain_state(core->outboxes[i]) != DRAIN_STUCK)
+    for (size_t i = 0; i < core->outboxes.count; i++) {
+        if (outbox_drain_state(outboxes[i]) != DRAIN_STUCK)
             continue;
         buffer_separate(&stuck, ", ");
-        buffer_add_text(&stuck, outbox_context(core->outboxes[i])->name);
+        buffer_add_text(&stuck, outbox_context(outboxes[i])->name);
     }
     struct error error;
     error_set(&error, ERROR_FATAL, "rows that need a person are left in %s", buffer_text(&stuck));
@@ -148,21 +159,34 @@ static void review_drain(struct core *core)
     buffer_free(&stuck);
 }
 
+static void remove_outbox(struct core *core, size_t index)
+{
+    struct outbox *outbox = core->outboxes.items[index];
+    struct outbox_stats stats = outbox_context(outbox)->stats;
+    INVARIANT(!outbox_context(outbox)->charged && !context_is_in_line(outbox_context(outbox)));
+    outbox_free(outbox);
+    core->outboxes.items[index] = NULL;
+    /* The others must learn that this sidecar does not want it. */
+    commons_beat_soon(&core->commons);
+    core->commons.host->retired(core->commons.host, index, &stats);
+}
+
 void core_alarm(struct core *core, size_t alarm)
 {
     if (core->phase == IDLE || core->phase == LEAVING)
         return;
-    if (alarm == core->commons.heartbeat_alarm) {
-        if (core->heartbeat)
-            heartbeat_advance(core->heartbeat);
-        return;
-    }
-    if (is_admitted(core, alarm))
-        outbox_advance(core->outboxes[alarm]);
+    bool is_heartbeat = alarm == core->commons.heartbeat_alarm;
+    struct outbox *outbox = is_heartbeat ? NULL : core->outboxes.items[alarm];
+    if (is_heartbeat && core->heartbeat)
+        heartbeat_advance(core->heartbeat);
+    if (outbox)
+        outbox_advance(outbox);
     if (core->phase == STOPPING)
         review_stop(core);
     else if (core->phase == DRAINING)
         review_drain(core);
+    else if (outbox && outbox_has_stopped(outbox))
+        remove_outbox(core, alarm);
 }
 
 void core_lease_released(struct core *core)
@@ -172,30 +196,28 @@ void core_lease_released(struct core *core)
 
 void core_sink_changed(struct core *core, size_t outbox)
 {
-    struct sink *sink = outbox_context(core->outboxes[outbox])->sink;
-    bool ready = sink->type->status(sink).ready;
-    if (ready != core->sinks_ready[outbox])
-        commons_beat_soon(&core->commons);
-    core->sinks_ready[outbox] = ready;
-    outbox_sink_changed(core->outboxes[outbox]);
+    if (core->outboxes.items[outbox])
+        outbox_sink_changed(core->outboxes.items[outbox]);
 }
 
 void core_rung(struct core *core, unsigned table)
 {
     uint64_t now = core->commons.host->now_us(core->commons.host) / 1000;
     bool pressing = ringing_heard(&core->commons.ringing, now);
-    for (size_t i = 0; i < core->count; i++)
-        outbox_rung(core->outboxes[i], table, pressing, now);
+    for (size_t i = 0; i < core->outboxes.count; i++)
+        if (core->outboxes.items[i])
+            outbox_rung(core->outboxes.items[i], table, pressing, now);
 }
 
 void core_bell_answered(struct core *core, size_t outbox, bool armed)
 {
-    outbox_bell_answered(core->outboxes[outbox], armed);
+    if (core->outboxes.items[outbox])
+        outbox_bell_answered(core->outboxes.items[outbox], armed);
 }
 
 const struct outbox_stats *core_stats(const struct core *core, size_t outbox)
 {
-    return &outbox_context(core->outboxes[outbox])->stats;
+    return &outbox_context(core->outboxes.items[outbox])->stats;
 }
 
 size_t core_window_used(const struct core *core)

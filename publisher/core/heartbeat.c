@@ -8,9 +8,7 @@
 
 struct heartbeat {
     struct commons *commons;
-    struct outbox *const *outboxes;
-    size_t count;
-    const bool *admitted;
+    const struct outboxes *outboxes;
     struct roster_beat beat;
     bool beating;
     uint64_t due_at;
@@ -23,14 +21,15 @@ static uint64_t now_of(const struct heartbeat *heartbeat)
     return heartbeat->commons->host->now_us(heartbeat->commons->host) / 1000;
 }
 
-static uint64_t interval(const struct heartbeat *heartbeat)
+static uint64_t next_due(const struct outboxes *outboxes, uint64_t now)
 {
-    uint64_t least = NEVER;
-    for (size_t i = 0; i < heartbeat->count; i++) {
-        uint64_t wanted = lease_beat_interval(outbox_lease(heartbeat->outboxes[i]));
-        least = wanted < least ? wanted : least;
+    uint64_t first = NEVER;
+    for (size_t i = 0; i < outboxes->count; i++) {
+        const struct outbox *outbox = outboxes->items[i];
+        uint64_t wanted = outbox ? now + lease_beat_interval(outbox_lease(outbox)) : NEVER;
+        first = wanted < first ? wanted : first;
     }
-    return least;
+    return first;
 }
 
 static void on_beaten(struct store_call *call)
@@ -43,9 +42,12 @@ static void on_beaten(struct store_call *call)
     heartbeat->rested_at = now + (rest < MAX_REST_MS ? rest : MAX_REST_MS);
     for (size_t i = 0; i < heartbeat->beat.count && !call->fault; i++) {
         const struct roster_entry *entry = &heartbeat->beat.entries[i];
-        outbox_take_verdict(heartbeat->outboxes[entry->outbox], entry);
+        struct outbox *outbox = heartbeat->outboxes->items[entry->outbox];
+        /* One that has taken the index meanwhile has no tenure, so at worst it asks in vain. */
+        if (outbox)
+            outbox_take_verdict(outbox, entry);
     }
-    heartbeat->due_at = call->fault == STORE_AWAY ? now : now + interval(heartbeat);
+    heartbeat->due_at = call->fault == STORE_AWAY ? now : next_due(heartbeat->outboxes, now);
     if (!call->fault)
         outage_end(&heartbeat->outage);
     else if (call->fault != STORE_AWAY)
@@ -58,16 +60,18 @@ static void on_beaten(struct store_call *call)
 static void beat(struct heartbeat *heartbeat)
 {
     struct roster_beat *beat = &heartbeat->beat;
+    const struct outboxes *outboxes = heartbeat->outboxes;
     struct list troubles = {0};
     bool owner = false;
-    for (size_t i = 0; i < heartbeat->count; i++)
-        owner = owner || lease_is_held(outbox_lease(heartbeat->outboxes[i]));
+    for (size_t i = 0; i < outboxes->count; i++)
+        owner = owner || (outboxes->items[i] && lease_is_held(outbox_lease(outboxes->items[i])));
+    beat->entries = memory_resize(beat->entries, outboxes->count, sizeof *beat->entries);
     beat->count = 0;
-    for (size_t i = 0; i < heartbeat->count; i++) {
-        if (heartbeat->admitted && !heartbeat->admitted[i])
+    for (size_t i = 0; i < outboxes->count; i++) {
+        if (!outboxes->items[i] || !outbox_is_admitted(outboxes->items[i]))
             continue;
         struct roster_entry *entry = &beat->entries[beat->count++];
-        *entry = outbox_report(heartbeat->outboxes[i], owner);
+        *entry = outbox_report(outboxes->items[i], owner);
         if (entry->trouble) {
             list_add(&troubles, entry->trouble);
             entry->trouble = troubles.items[troubles.count - 1];
@@ -85,7 +89,7 @@ void heartbeat_advance(struct heartbeat *heartbeat)
     uint64_t when = commons->beat_wanted && heartbeat->rested_at < heartbeat->due_at
                         ? heartbeat->rested_at
                         : heartbeat->due_at;
-    if (heartbeat->beating)
+    if (heartbeat->beating || heartbeat->outboxes->count == 0)
         return;
     if (now_of(heartbeat) >= when)
         beat(heartbeat);
@@ -93,18 +97,13 @@ void heartbeat_advance(struct heartbeat *heartbeat)
         commons->host->set_alarm(commons->host, commons->heartbeat_alarm, when);
 }
 
-struct heartbeat *heartbeat_new(struct commons *commons, struct outbox *const *outboxes,
-                                size_t count, const bool *admitted)
+struct heartbeat *heartbeat_new(struct commons *commons, const struct outboxes *outboxes)
 {
     struct heartbeat *heartbeat = memory_zeroed(1, sizeof *heartbeat);
-    *heartbeat =
-        (struct heartbeat){.commons = commons,
-                           .outboxes = outboxes,
-                           .count = count,
-                           .admitted = admitted,
-                           .beat = {.call = {.done = on_beaten, .owner = heartbeat},
-                                    .entries = memory_zeroed(count, sizeof(struct roster_entry))},
-                           .outage = {.log = commons->log, .subject = "leases"}};
+    *heartbeat = (struct heartbeat){.commons = commons,
+                                    .outboxes = outboxes,
+                                    .beat.call = {.done = on_beaten, .owner = heartbeat},
+                                    .outage = {.log = commons->log, .subject = "leases"}};
     return heartbeat;
 }
 

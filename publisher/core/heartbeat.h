@@ -6,10 +6,8 @@
 
 struct heartbeat;
 
-/* `admitted` says which outboxes take part, or is NULL for all. All of it must outlive the
- * heartbeat. */
-struct heartbeat *heartbeat_new(struct commons *commons, struct outbox *const *outboxes,
-                                size_t count, const bool *admitted);
+/* Both must outlive it. Outboxes may come and go at any time, and the admitted ones take part. */
+struct heartbeat *heartbeat_new(struct commons *commons, const struct outboxes *outboxes);
 void heartbeat_free(struct heartbeat *heartbeat);
 /* Call it when its alarm goes off. */
 void heartbeat_advance(struct heartbeat *heartbeat);

@@ -2,6 +2,7 @@
  * provides it with a libuv loop, and the simulator with virtual time. */
 #pragma once
 
+#include "publisher/stats.h"
 #include "runtime/error.h"
 
 #include <stdint.h>
@@ -33,4 +34,7 @@ struct host {
     void (*finished)(struct host *host, const struct error *error);
     /* The core has been told to stop, and has let every lease go. */
     void (*stopped)(struct host *host);
+    /* The outbox has been told to retire, and is gone: its store, its sinks and its index are free.
+     * `stats` lasts as long as the call. */
+    void (*retired)(struct host *host, size_t outbox, const struct outbox_stats *stats);
 };

@@ -3,9 +3,15 @@
 #include "publisher/core/bell.h"
 #include "runtime/invariant.h"
 
+struct orders {
+    bool stopping;
+    uint64_t last_read_at; /* While it stops, no read starts after this, */
+    uint64_t abort_at;     /* and what the sink has not acknowledged by then is given up. */
+};
+
 struct outbox {
     struct context context;
-    const struct orders *orders;
+    struct orders orders;
     struct heritage heritage;
     struct health *health;
     struct topics *topics;
@@ -14,17 +20,16 @@ struct outbox {
     struct tenure *tenure; /* NULL while it stands by, or backs off. */
     struct drain *drain;   /* NULL unless the sidecar drains. */
     struct store_call release;
+    bool admitted;
     bool has_seen_lease;
+    bool sink_was_ready; /* When it last changed. */
 };
 
-struct outbox *outbox_new(const struct context *context, const struct orders *orders)
+struct outbox *outbox_new(const struct context *context)
 {
     const struct outbox_settings *settings = context->settings;
     struct outbox *outbox = memory_zeroed(1, sizeof *outbox);
     outbox->context = *context;
-    outbox->context.stats = (struct outbox_stats){.batch_rows.bounds = HISTOGRAM_ROWS,
-                                                  .delay.bounds = HISTOGRAM_SECONDS};
-    outbox->orders = orders;
     outbox->heritage =
         (struct heritage){.lease = lease_new(context->log, context->name, settings->lease_ms),
                           .sidecar = context_random(context),
@@ -69,25 +74,25 @@ static const char *find_trouble(const struct outbox *outbox)
     return !stall && held && outage_is_on(tending) ? tending->cause.message : stall;
 }
 
-/* While the sidecar stops, a tenure goes on until it has sent what was committed before. */
+/* While the outbox stops, a tenure goes on until it has sent what was committed before. */
 static void consider_stopping(struct outbox *outbox)
 {
     struct context *context = &outbox->context;
     struct roster *roster = context->commons->roster;
     struct tenure_view view = view_of(outbox);
     if (view.flushed || (outbox->drain && !view.has_batches))
-        tenure_end(outbox->tenure, "the sidecar stops, and all has been sent");
+        tenure_end(outbox->tenure, "the outbox stops, and all has been sent");
     else if (find_trouble(outbox) || (view.survey && view.survey->paused) ||
              roster->is_away(roster))
-        tenure_end(outbox->tenure, "the sidecar stops, and no more can be sent");
-    else if (context_is_due(context, outbox->orders->last_read_at))
-        tenure_end(outbox->tenure, "the sidecar stops, and its time is up");
+        tenure_end(outbox->tenure, "the outbox stops, and no more can be sent");
+    else if (context_is_due(context, outbox->orders.last_read_at))
+        tenure_end(outbox->tenure, "the outbox stops, and its time is up");
 }
 
 static void advance_tenure(struct outbox *outbox)
 {
     struct context *context = &outbox->context;
-    const struct orders *orders = outbox->orders;
+    const struct orders *orders = &outbox->orders;
     enum lease_state lease = outbox->heritage.lease.state;
     if (lease == LEASE_YIELDING)
         tenure_end(outbox->tenure, "the lease is to be handed over");
@@ -118,13 +123,13 @@ static void advance_lease(struct outbox *outbox)
     struct context *context = &outbox->context;
     struct lease *lease = &outbox->heritage.lease;
     uint64_t now = context_now(context);
-    if (outbox->orders->stopping)
-        lease_yield(lease, now, "the sidecar stops");
+    if (outbox->orders.stopping)
+        lease_yield(lease, now, "the outbox stops");
     if (lease->state == LEASE_YIELDING) {
         lease_releasing(lease);
         outbox->release = (struct store_call){.done = on_released, .owner = outbox};
         context->store->type->release(context->store, &outbox->release);
-    } else if (!outbox->orders->stopping && lease_may_take(lease, now) &&
+    } else if (!outbox->orders.stopping && lease_may_take(lease, now) &&
                health_may_retry(outbox->health)) {
         struct crew crew = {context, outbox->health, outbox->topics, &outbox->bypass};
         health_begin_tenure(outbox->health);
@@ -160,15 +165,41 @@ static bool expects_takeover(const struct outbox *outbox)
 
 void outbox_advance(struct outbox *outbox)
 {
+    if (!outbox->admitted)
+        return;
     if (outbox->tenure)
         advance_tenure(outbox);
     if (!outbox->tenure) {
         bell_tend(&outbox->bell, &outbox->context, &(struct tenure_view){0});
         advance_lease(outbox);
     }
-    if (outbox->drain && !outbox->orders->stopping)
+    if (outbox->drain && !outbox->orders.stopping)
         drain_advance(outbox->drain, outbox->tenure, expects_takeover(outbox));
     watch_health(outbox);
+}
+
+void outbox_admit(struct outbox *outbox)
+{
+    if (outbox->admitted)
+        return;
+    outbox->admitted = true;
+    commons_beat_soon(outbox->context.commons);
+    context_wake(&outbox->context);
+}
+
+bool outbox_is_admitted(const struct outbox *outbox)
+{
+    return outbox->admitted;
+}
+
+void outbox_stop(struct outbox *outbox, uint64_t grace_ms)
+{
+    uint64_t now = context_now(&outbox->context);
+    if (!outbox->orders.stopping)
+        outbox->orders = (struct orders){.stopping = true,
+                                         .last_read_at = now + grace_ms * 4 / 10,
+                                         .abort_at = now + grace_ms * 7 / 10};
+    context_wake(&outbox->context);
 }
 
 void outbox_begin_drain(struct outbox *outbox)
@@ -179,6 +210,11 @@ void outbox_begin_drain(struct outbox *outbox)
 
 void outbox_sink_changed(struct outbox *outbox)
 {
+    struct sink *sink = outbox->context.sink;
+    bool ready = sink->type->status(sink).ready;
+    if (ready != outbox->sink_was_ready)
+        commons_beat_soon(outbox->context.commons);
+    outbox->sink_was_ready = ready;
     topics_doubt(outbox->topics);
     context_wake(&outbox->context);
 }
@@ -211,7 +247,8 @@ struct roster_entry outbox_report(struct outbox *outbox, bool owner)
         owner ? !sink.away || context_now(context) < sink.away_since + context->settings->lease_ms
               : sink.ready;
     return (struct roster_entry){.outbox = context->index,
-                                 .fit = fit && !outbox->orders->stopping,
+                                 .table = context->settings->queue.sql,
+                                 .fit = fit && !outbox->orders.stopping,
                                  .listens = bell_works(context, &view),
                                  .trouble = find_trouble(outbox),
                                  .proved = view.epoch && health_is_proved(outbox->health)};
@@ -231,7 +268,7 @@ void outbox_take_verdict(struct outbox *outbox, const struct roster_entry *verdi
     /* What went wrong here says nothing about the sidecar that publishes now. */
     if (lease->state == LEASE_STANDING_BY && !outbox->tenure)
         health_progressed(outbox->health);
-    if (verdict->surplus && lease->state == LEASE_HELD && !outbox->orders->stopping) {
+    if (verdict->surplus && lease->state == LEASE_HELD && !outbox->orders.stopping) {
         log_write(context->log, LOG_LEVEL_INFO, context->name, "handing over to another sidecar");
         lease_yield(lease, context_now(context), "another sidecar should have it");
     }
@@ -248,9 +285,9 @@ const struct lease *outbox_lease(const struct outbox *outbox)
     return &outbox->heritage.lease;
 }
 
-bool outbox_is_at_rest(const struct outbox *outbox)
+bool outbox_has_stopped(const struct outbox *outbox)
 {
-    return !outbox->tenure && !lease_is_held(&outbox->heritage.lease);
+    return outbox->orders.stopping && !outbox->tenure && !lease_is_held(&outbox->heritage.lease);
 }
 
 enum drain_state outbox_drain_state(const struct outbox *outbox)

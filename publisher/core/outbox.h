@@ -4,22 +4,26 @@
 
 #include "publisher/core/drain.h"
 
-/* What the sidecar as a whole is doing. */
-struct orders {
-    bool stopping;
-    uint64_t last_read_at; /* While it stops, no read starts after this, */
-    uint64_t abort_at;     /* and what the sink has not acknowledged by then is given up. */
-};
-
 struct outbox;
 
-/* `context` is copied, and `orders` must outlive the outbox. */
-struct outbox *outbox_new(const struct context *context, const struct orders *orders);
-/* It must be at rest. */
+/* A sidecar's outboxes by their indexes, with NULL where there is none. */
+struct outboxes {
+    struct outbox **items;
+    size_t count;
+};
+
+/* `context` is copied. The outbox does nothing until it is admitted. */
+struct outbox *outbox_new(const struct context *context);
+/* It must have no tenure. */
 void outbox_free(struct outbox *outbox);
 const struct context *outbox_context(const struct outbox *outbox);
 
+void outbox_admit(struct outbox *outbox);
+bool outbox_is_admitted(const struct outbox *outbox);
 void outbox_begin_drain(struct outbox *outbox);
+/* Sends what has been committed by now, as far as `grace_ms` allows, and hands the lease over. A
+ * second call changes nothing. */
+void outbox_stop(struct outbox *outbox, uint64_t grace_ms);
 /* One step. */
 void outbox_advance(struct outbox *outbox);
 
@@ -33,7 +37,7 @@ struct roster_entry outbox_report(struct outbox *outbox, bool owner);
 void outbox_take_verdict(struct outbox *outbox, const struct roster_entry *verdict);
 const struct lease *outbox_lease(const struct outbox *outbox);
 
-/* Whether it has neither a tenure nor the lease. */
-bool outbox_is_at_rest(const struct outbox *outbox);
+/* Whether it has been told to stop, and has neither a tenure nor the lease. */
+bool outbox_has_stopped(const struct outbox *outbox);
 /* Only after outbox_begin_drain(). */
 enum drain_state outbox_drain_state(const struct outbox *outbox);

@@ -318,6 +318,7 @@ struct store_type {
 /* One outbox's part in a heartbeat. */
 struct roster_entry {
     size_t outbox;
+    const char *table;   /* Its name in SQL. It is copied at once. */
     bool fit;            /* This sidecar could publish it. */
     bool listens;        /* It is woken by its doorbell. */
     const char *trouble; /* Why it does not publish, or NULL. It is copied at once. */

@@ -19,6 +19,13 @@ struct destination {
      * one of its questions may have changed. */
     struct sink *(*attach)(struct destination *destination, const struct outbox_settings *outbox,
                            callback_fn *changed, void *data);
+    /* Optional: frees such a sink. None of its records may be unresolved, and no call open. */
+    void (*detach)(struct destination *destination, struct sink *sink);
+    /* Optional: whether the files that the outbox's settings name will do. */
+    bool (*vet)(struct destination *destination, const struct outbox_settings *outbox,
+                struct error *error);
+    /* Optional: has secrets that it keeps in memory read again before they are next used. */
+    void (*reread)(struct destination *destination);
     /* Whether its servers answer. NULL if it has none. */
     bool (*is_reachable)(const struct destination *destination);
     /* No record may be unresolved, and no call open. */

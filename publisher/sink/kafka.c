@@ -303,18 +303,28 @@ static bool is_reachable(const struct destination *destination)
     return kafka_producer_is_ready(((const struct cluster *)destination)->shared);
 }
 
+static void detach(struct destination *destination, struct sink *base)
+{
+    struct kafka_sink *sink = (struct kafka_sink *)base;
+    struct kafka_sink **link = &((struct cluster *)destination)->sinks;
+    while (*link != sink)
+        link = &(*link)->next;
+    *link = sink->next;
+    kafka_creator_free(sink->creator);
+    kafka_producer_free(sink->apart);
+    kafka_producer_free(sink->transactional);
+    timer_free(sink->timer);
+    free(sink->refusal);
+    free(sink->id);
+    free(sink);
+}
+
 static void free_cluster(struct destination *destination)
 {
     struct cluster *cluster = (struct cluster *)destination;
     for (struct kafka_sink *sink = cluster->sinks, *next; sink; sink = next) {
         next = sink->next;
-        kafka_creator_free(sink->creator);
-        kafka_producer_free(sink->apart);
-        kafka_producer_free(sink->transactional);
-        timer_free(sink->timer);
-        free(sink->refusal);
-        free(sink->id);
-        free(sink);
+        detach(destination, &sink->sink);
     }
     kafka_producer_free(cluster->shared);
     free(cluster);
@@ -323,8 +333,9 @@ static void free_cluster(struct destination *destination)
 struct destination *kafka_open(const struct destination_setup *setup, struct error *error)
 {
     struct cluster *cluster = memory_zeroed(1, sizeof *cluster);
-    *cluster =
-        (struct cluster){.destination = {attach, is_reachable, free_cluster}, .setup = *setup};
+    *cluster = (struct cluster){
+        .destination = {attach, detach, .is_reachable = is_reachable, .free = free_cluster},
+        .setup = *setup};
     cluster->shared = make_producer(cluster, false, on_shared_changed, cluster);
     struct error failure;
     if (open_plain(cluster, cluster->shared, &failure))

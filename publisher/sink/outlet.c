@@ -121,15 +121,47 @@ static bool is_reachable(const struct destination *destination)
     return !outlet;
 }
 
+static void free_outlet(struct outlet *outlet)
+{
+    outlet->type->close(outlet);
+    sequencer_free(outlet->sequencer);
+    timer_free(outlet->timer);
+    free(outlet);
+}
+
+static void detach(struct destination *destination, struct sink *sink)
+{
+    struct outlet **link = &((struct outlets *)destination)->all;
+    while (sequencer_sink((*link)->sequencer) != sink)
+        link = &(*link)->next;
+    struct outlet *outlet = *link;
+    *link = outlet->next;
+    free_outlet(outlet);
+}
+
+static bool vet(struct destination *destination, const struct outbox_settings *outbox,
+                struct error *error)
+{
+    const struct outlets *outlets = (struct outlets *)destination;
+    if (!outlets->type.vet || outlets->type.vet(outbox, outlets->setup.surroundings->log, error))
+        return true;
+    error->class = ERROR_SETTINGS;
+    return error_wrap(error, "%s", outbox->table.display);
+}
+
+static void reread(struct destination *destination)
+{
+    for (struct outlet *outlet = ((struct outlets *)destination)->all; outlet;
+         outlet = outlet->next)
+        outlet->reread_at = 0;
+}
+
 static void free_outlets(struct destination *destination)
 {
     for (struct outlet *outlet = ((struct outlets *)destination)->all, *next; outlet;
          outlet = next) {
         next = outlet->next;
-        outlet->type->close(outlet);
-        sequencer_free(outlet->sequencer);
-        timer_free(outlet->timer);
-        free(outlet);
+        free_outlet(outlet);
     }
     free(destination);
 }
@@ -137,16 +169,8 @@ static void free_outlets(struct destination *destination)
 struct destination *outlets_open(const struct outlet_type *type,
                                  const struct destination_setup *setup, struct error *error)
 {
-    const struct declared *declared = setup->surroundings->declared;
-    for (size_t i = 0; i < declared->outbox_count && type->vet; i++) {
-        const struct outbox_settings *outbox = &declared->outboxes[i];
-        if (outbox->sink == (int)type->kind &&
-            !type->vet(outbox, setup->surroundings->log, error)) {
-            error->class = ERROR_SETTINGS;
-            error_wrap(error, "%s", outbox->table.display);
-            return NULL;
-        }
-    }
-    struct outlets outlets = {{attach, is_reachable, free_outlets}, *type, *setup};
+    (void)error;
+    struct outlets outlets = {
+        {attach, detach, vet, reread, is_reachable, free_outlets}, *type, *setup};
     return memory_copy(&outlets, sizeof outlets);
 }

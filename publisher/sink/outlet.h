@@ -13,6 +13,7 @@ struct outlet {
     const struct outbox_settings *outbox;
     struct sequencer *sequencer;
     const char *throttle; /* Why the server holds it back, or NULL. */
+    uint64_t reread_at;   /* When secrets that it keeps in memory are due to be read again. */
 
     /* The rest is private. */
     bool is_up, has_news;

@@ -32,32 +32,67 @@ void sinks_examine(const struct examination *examination)
         KINDS[examination->outbox->sink].examine(examination);
 }
 
+bool sinks_prepare(struct sinks *sinks, const struct destination_setup *setup,
+                   const struct declared *declared, struct error *error)
+{
+    for (size_t i = 0; i < declared->outbox_count; i++) {
+        const struct outbox_settings *outbox = &declared->outboxes[i];
+        if (!sinks->kinds[outbox->sink])
+            sinks->kinds[outbox->sink] = KINDS[outbox->sink].open(setup, error);
+        struct destination *destination = sinks->kinds[outbox->sink];
+        if (!destination || (destination->vet && !destination->vet(destination, outbox, error)))
+            return false;
+    }
+    return true;
+}
+
 bool sinks_open(struct sinks *sinks, const struct destination_setup *setup, struct error *error)
 {
     *sinks = (struct sinks){0};
-    for (int kind = 0; kind < SINK_KINDS; kind++) {
-        if (!declared_uses_sink(setup->surroundings->declared, (enum sink_kind)kind))
-            continue;
-        sinks->kinds[kind] = KINDS[kind].open(setup, error);
-        if (!sinks->kinds[kind]) {
-            sinks_free(sinks);
-            return false;
-        }
-    }
-    return true;
+    if (sinks_prepare(sinks, setup, setup->surroundings->declared, error))
+        return true;
+    sinks_free(sinks);
+    return false;
 }
 
 struct sink *sinks_attach(struct sinks *sinks, const struct outbox_settings *outbox,
                           callback_fn *changed, void *data)
 {
     struct destination *destination = sinks->kinds[outbox->sink];
+    sinks->attached[outbox->sink]++;
     return destination->attach(destination, outbox, changed, data);
+}
+
+void sinks_detach(struct sinks *sinks, const struct outbox_settings *outbox, struct sink *sink)
+{
+    struct destination *destination = sinks->kinds[outbox->sink];
+    sinks->attached[outbox->sink]--;
+    if (destination->detach)
+        destination->detach(destination, sink);
+}
+
+void sinks_reread(struct sinks *sinks)
+{
+    for (int kind = 0; kind < SINK_KINDS; kind++)
+        if (sinks->kinds[kind] && sinks->kinds[kind]->reread)
+            sinks->kinds[kind]->reread(sinks->kinds[kind]);
+}
+
+void sinks_prune(struct sinks *sinks, const struct declared *declared)
+{
+    for (int kind = 0; kind < SINK_KINDS; kind++) {
+        if (!sinks->kinds[kind] || sinks->attached[kind] ||
+            declared_uses_sink(declared, (enum sink_kind)kind))
+            continue;
+        sinks->kinds[kind]->free(sinks->kinds[kind]);
+        sinks->kinds[kind] = NULL;
+    }
 }
 
 enum sink_reach sinks_reach(const struct sinks *sinks, enum sink_kind kind)
 {
     const struct destination *destination = sinks->kinds[kind];
-    if (!destination || !destination->is_reachable)
+    if (!sinks->attached[kind] || !destination->is_reachable)
         return SINK_OFF;
     return destination->is_reachable(destination) ? SINK_UP : SINK_DOWN;
 }

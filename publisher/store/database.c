@@ -133,8 +133,7 @@ static void beat(struct roster *roster, struct roster_beat *beat)
     for (size_t i = 0; i < beat->count; i++) {
         const struct roster_entry *entry = &beat->entries[i];
         char *trouble = entry->trouble ? log_redact(surroundings->log, entry->trouble) : NULL;
-        pg_array_add(&parts[0],
-                     slice_of(surroundings->declared->outboxes[entry->outbox].queue.sql));
+        pg_array_add(&parts[0], slice_of(entry->table));
         pg_array_add(&parts[1], (struct slice){entry->fit ? "\1" : "\0", 1});
         pg_array_add(&parts[2], slice_of(entry->listens ? "notify" : "poll"));
         pg_array_add(&parts[3], slice_of(trouble));

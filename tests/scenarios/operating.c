@@ -249,14 +249,12 @@ SCENARIO(an_id_that_cannot_give_order_is_refused_with_a_way_out)
     assert_has(log_of(command(w, 2, "run --drain --custom-id n")), "ALTER \"n\" SET NOT NULL");
 }
 
-SCENARIO(a_sidecar_outlives_sighup_serves_every_address_and_keeps_idle_metrics_short)
+SCENARIO(a_sidecar_serves_every_address_and_keeps_idle_metrics_short)
 {
     stage_events(w, "", "");
     int port = port_take();
     struct process *sidecar = start(w, text("run --http :%d", port));
     await_asleep(w);
-    kill(sidecar->pid, SIGHUP);
-    await(logged(sidecar, "ignoring SIGHUP"));
     assert_int_equal(count_of(http_get(port, "/metrics").body, "_bucket{"), 2);
     /* A machine without IPv6 lacks the file. */
     if (access("/proc/net/tcp6", R_OK) == 0)

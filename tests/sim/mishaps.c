@@ -121,7 +121,7 @@ static void harm_sidecar(uint64_t duration)
     struct sidecar *sidecar = some_sidecar();
     const char *name = sidecar->actor.name;
     uint64_t until = world_now() + duration;
-    uint64_t harm = sidecar->actor.dead ? 6 : draw(7);
+    uint64_t harm = sidecar->actor.dead ? 7 : draw(8);
     if (harm <= 1) {
         sidecar_kill(sidecar, "it is killed");
     } else if (harm == 2) {
@@ -138,6 +138,8 @@ static void harm_sidecar(uint64_t duration)
         sidecar->broker_cut_until = until;
         broker_changed();
         world_after(duration, NULL, on_broker_changed, NULL);
+    } else if (harm == 6) {
+        sidecar_reload(sidecar, (int)draw((uint64_t)model.table_count));
     } else {
         sidecar_start(once_in(2));
     }

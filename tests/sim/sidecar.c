@@ -207,14 +207,41 @@ size_t sidecars_alive(void)
     return alive;
 }
 
+static void on_told_to_reload(void *data)
+{
+    struct sim_bell *bell = data;
+    if (!bell->sidecar->stopping)
+        core_retire(bell->sidecar->core, (size_t)bell->table, GRACE_MS);
+}
+
+void sidecar_reload(struct sidecar *sidecar, int table)
+{
+    trace("%s reloads table %d", sidecar->actor.name, table);
+    if (sidecar->drains_events < 0)
+        world_after(MS, &sidecar->actor, on_told_to_reload, &sidecar->bells[table]);
+}
+
+static void add_outbox(struct sidecar *sidecar, size_t table)
+{
+    /* A deployment may change the mode, so each kind of owner has to follow each other kind. */
+    if (!model.strictly_once)
+        sidecar->settings[table].delivery = (int)PICK(
+            DELIVERY_AT_LEAST_ONCE, DELIVERY_AT_LEAST_ONCE, DELIVERY_AUTO, DELIVERY_EXACTLY_ONCE);
+    core_add(sidecar->core, table, &sidecar->outboxes[table]);
+    core_admit(sidecar->core, table);
+}
+
+static void retired(struct host *host, size_t table, const struct outbox_stats *stats)
+{
+    (void)stats;
+    trace("has retired table %zu", table);
+    add_outbox(sidecar_of(host), table);
+}
+
 static struct core_outbox equip(struct sidecar *sidecar, int table)
 {
     struct outbox_settings *settings = &sidecar->settings[table];
     *settings = model.settings[table];
-    /* A deployment may change the mode, so each kind of owner has to follow each other kind. */
-    if (!model.strictly_once)
-        settings->delivery = (int)PICK(DELIVERY_AT_LEAST_ONCE, DELIVERY_AT_LEAST_ONCE,
-                                       DELIVERY_AUTO, DELIVERY_EXACTLY_ONCE);
     sidecar->bells[table] = (struct sim_bell){sidecar, table};
     sim_store_init(&sidecar->stores[table], sidecar, table);
     sim_sink_init(&sidecar->sinks[table], sidecar, table);
@@ -240,8 +267,8 @@ struct sidecar *sidecar_start(bool drain)
     if (model.sidecar_count == MAX_SIDECARS)
         return NULL;
     struct sidecar *sidecar = world_allocate(sizeof *sidecar);
-    sidecar->host = (struct host){now_us,    random_number, set_alarm, hearing,
-                                  want_bell, outdated,      finished,  stopped};
+    sidecar->host = (struct host){now_us,   random_number, set_alarm, hearing, want_bell,
+                                  outdated, finished,      stopped,   retired};
     sidecar->drains_events = drain ? model.event_count : -1;
     sidecar->started_at = world_now();
     snprintf(sidecar->actor.name, sizeof sidecar->actor.name, "s%u",
@@ -249,9 +276,8 @@ struct sidecar *sidecar_start(bool drain)
     model.sidecars[model.sidecar_count++] = sidecar;
     trace("%s starts%s", sidecar->actor.name, drain ? " to drain" : "");
     sim_roster_init(sidecar);
-    struct core_outbox outboxes[TABLES];
     for (int table = 0; table < model.table_count; table++)
-        outboxes[table] = equip(sidecar, table);
+        sidecar->outboxes[table] = equip(sidecar, table);
     for (size_t i = 0; i <= TABLES; i++)
         sidecar->alarms[i] = (struct alarm){sidecar, i, NEVER};
     /* The core only passes its log on, to functions that the simulator replaces. */
@@ -260,8 +286,10 @@ struct sidecar *sidecar_start(bool drain)
                                                   .log = (struct log *)sidecar,
                                                   .window_size = model.window_size,
                                                   .batch_size = model.batch_size,
-                                                  .outboxes = outboxes,
-                                                  .outbox_count = (size_t)model.table_count});
+                                                  .heartbeat_alarm = TABLES});
+    core_expect(sidecar->core, (size_t)model.table_count);
+    for (int table = 0; table < model.table_count; table++)
+        add_outbox(sidecar, (size_t)table);
     world_after(0, &sidecar->actor, on_started, sidecar);
     if (model.has_bells)
         world_after(draw_between(MS, 20 * MS), &sidecar->actor, on_hearing, sidecar);

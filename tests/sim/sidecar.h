@@ -49,6 +49,7 @@ struct sidecar {
     struct actor actor;
     struct core *core;
     struct outbox_settings settings[TABLES];
+    struct core_outbox outboxes[TABLES];
     struct sim_store stores[TABLES];
     struct sim_sink sinks[TABLES];
     struct sim_sink letter_sinks[TABLES];
@@ -68,6 +69,8 @@ struct sidecar *sidecar_start(bool drain);
 void sidecar_kill(struct sidecar *sidecar, const char *why);
 /* As by SIGTERM. It is killed once its grace is over. */
 void sidecar_stop(struct sidecar *sidecar);
+/* As by SIGHUP, with new settings for that table. */
+void sidecar_reload(struct sidecar *sidecar, int table);
 /* Its LISTEN connection and its doorbells are lost for a while. */
 void sidecar_deafen(struct sidecar *sidecar, uint64_t duration);
 size_t sidecars_alive(void);

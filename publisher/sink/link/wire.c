@@ -21,6 +21,7 @@ struct wire {
     uv_async_t news;
     const struct wire_protocol *protocol;
     struct wire_setup setup;
+    struct outbox_settings outbox; /* The thread may outlast a reload that removes the outbox. */
     int bell;
     struct error end; /* The thread's, until it has ended. */
 
@@ -66,6 +67,7 @@ static void on_closed(uv_handle_t *handle)
 {
     struct wire *wire = handle->data;
     close(wire->bell);
+    share_drop(wire->outbox.share);
     pthread_mutex_destroy(&wire->lock);
     buffer_free(&wire->added);
     buffer_free(&wire->messages);
@@ -92,10 +94,13 @@ struct wire *wire_open(uv_loop_t *loop, const struct wire_protocol *protocol,
     struct wire *wire = memory_zeroed(1, sizeof *wire);
     *wire = (struct wire){.protocol = protocol,
                           .setup = *setup,
+                          .outbox = *setup->outbox,
                           .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                           .heard = heard,
                           .data = data,
                           .socket = -1};
+    wire->setup.outbox = &wire->outbox;
+    share_hold(wire->outbox.share);
     int failure = uv_async_init(loop, &wire->news, on_news);
     INVARIANT(!failure && wire->bell >= 0);
     wire->news.data = wire;

@@ -9,7 +9,7 @@
 
 struct wire;
 
-/* All of it outlives the loop. */
+/* The wire copies the outbox's settings, and holds their share. The log outlives the loop. */
 struct wire_setup {
     const struct outbox_settings *outbox;
     struct log *log;

@@ -29,7 +29,6 @@ struct webhook {
     struct template url;
     struct http_client *client; /* NULL until it first connects. */
     struct credentials credentials;
-    uint64_t reread_at;
     struct outage files;
     struct post *posts;
     size_t post_count, copied_bytes;
@@ -101,9 +100,9 @@ static bool vet(const struct outbox_settings *outbox, struct log *log, struct er
 static void reread_credentials(struct webhook *webhook)
 {
     struct error error;
-    if (timer_now() < webhook->reread_at)
+    if (timer_now() < webhook->outlet.reread_at)
         return;
-    webhook->reread_at = timer_now() + REREAD_MS;
+    webhook->outlet.reread_at = timer_now() + REREAD_MS;
     if (credentials_read(&webhook->credentials, &webhook->outlet.outbox->endpoint,
                          webhook->files.log, &error)) {
         outage_end(&webhook->files);
