@@ -51,6 +51,8 @@ static void write_upgrade(struct buffer *sql, int found)
         buffer_add_text(sql,
                         "CREATE TABLE IF NOT EXISTS pgcrier.version (version integer PRIMARY KEY, "
                         "applied_at timestamptz NOT NULL DEFAULT now());\n");
+    } else {
+        buffer_format(sql, "%s\n", sql_catalog_lock_tables);
     }
     for (int version = found + 1; version <= LEDGER_VERSION; version++)
         buffer_format(sql, "INSERT INTO pgcrier.version VALUES (%d);\n%s\n", version,

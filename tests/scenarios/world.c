@@ -85,16 +85,21 @@ void configure(struct world *w, const char *yaml)
     w->environment = text("%s PGCRIER_CONFIG=%s/pgcrier.yaml", w->environment, w->folder);
 }
 
-struct process *start(struct world *w, const char *arguments)
+struct process *start_program(struct world *w, const char *program, const char *arguments)
 {
     require(w->process_count < MAX_PROCESSES, "too many processes");
     struct process *process = &w->processes[w->process_count];
-    /* Another build shows whether a scenario fails without the change that it tests. */
-    const char *program = getenv("TEST_PGCRIER") ? getenv("TEST_PGCRIER") : BINARY_DIR "/pgcrier";
     *process = process_start(AS_ME, text("%s/pgcrier%04zu", w->folder, w->process_count),
                              text("%s %s %s", w->environment, program, expand(w, arguments)));
     w->process_count++;
     return process;
+}
+
+struct process *start(struct world *w, const char *arguments)
+{
+    /* Another build shows whether a scenario fails without the change that it tests. */
+    const char *other = getenv("TEST_PGCRIER");
+    return start_program(w, other ? other : BINARY_DIR "/pgcrier", arguments);
 }
 
 struct process *command(struct world *w, int status, const char *arguments)

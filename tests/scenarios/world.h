@@ -61,6 +61,8 @@ bool holds(struct world *w, const char *condition);
 /* Writes the settings file, which every later process is given. */
 void configure(struct world *w, const char *yaml);
 struct process *start(struct world *w, const char *arguments);
+/* The same, for another build. */
+struct process *start_program(struct world *w, const char *program, const char *arguments);
 /* Runs pgcrier to its end, which must come with that status. */
 struct process *command(struct world *w, int status, const char *arguments);
 const char *log_of(const struct process *process);

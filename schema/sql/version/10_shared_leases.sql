@@ -26,3 +26,9 @@ ALTER TABLE pgcrier.claim ALTER claimed_at SET DEFAULT pg_catalog.now();
 -- The row has reached the sink, but could not be marked or deleted. It is never sent again.
 ALTER TABLE pgcrier.failure ADD delivered boolean NOT NULL DEFAULT false;
 CREATE INDEX ON pgcrier.failure (outbox) WHERE delivered;
+
+-- Sidecars that are running cannot renew a lease after this step, so nobody need wait for theirs to
+-- end. They can make no further claim, and may still settle those that they have.
+UPDATE pgcrier.lease SET owner = NULL, expires_at = NULL, wake = NULL, trouble = NULL, trouble_since = NULL;
+UPDATE pgcrier.feed SET owner = NULL, expires_at = now();
+DELETE FROM pgcrier.sidecar;
