@@ -23,16 +23,15 @@ void route_free(struct route *route)
     free(route);
 }
 
-static bool is_older(const struct lane *a, const struct lane *b)
+static bool is_older(struct ready_lane a, struct ready_lane b)
 {
-    return (uint32_t)a->waiting.first->partition - (uint32_t)b->waiting.first->partition >
-           INT32_MAX;
+    return a.age - b.age > INT32_MAX;
 }
 
 /* Puts the lane into the heap, which has a hole at that place. */
-static void place(struct route *route, size_t hole, struct lane *lane)
+static void place(struct route *route, size_t hole, struct ready_lane lane)
 {
-    struct lane **heap = route->ready;
+    struct ready_lane *heap = route->ready;
     for (; hole > 0 && is_older(lane, heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
         heap[hole] = heap[(hole - 1) / 2];
     for (size_t child; (child = 2 * hole + 1) < route->ready_count; hole = child) {
@@ -50,7 +49,8 @@ void route_add_ready(struct route *route, struct lane *lane)
         route->ready_room = 2 * route->ready_room + 4;
         route->ready = memory_resize(route->ready, route->ready_room, sizeof *route->ready);
     }
-    place(route, route->ready_count++, lane);
+    place(route, route->ready_count++,
+          (struct ready_lane){lane, (uint32_t)lane->waiting.first->partition});
 }
 
 bool route_is_open(const struct route *route, uint64_t now)
@@ -64,10 +64,10 @@ struct lane *route_take_ready(struct route *route)
     size_t index = 0;
     if (route->health != ROUTE_HEALTHY) {
         index = (size_t)(random_fraction() * (double)route->ready_count);
-        if (route->ready[index]->hash == route->last_culprit)
+        if (route->ready[index].lane->hash == route->last_culprit)
             index = (index + 1) % route->ready_count;
     }
-    struct lane *lane = route->ready[index];
+    struct lane *lane = route->ready[index].lane;
     if (index < --route->ready_count)
         place(route, index, route->ready[route->ready_count]);
     return lane;

@@ -26,11 +26,17 @@ struct lane {
 
 enum route_health { ROUTE_HEALTHY, ROUTE_AILING, ROUTE_BLOCKED, ROUTE_ON_TRIAL };
 
+/* The age is a copy, so that the heap is ordered without a look at any lane or record. */
+struct ready_lane {
+    struct lane *lane;
+    uint32_t age;
+};
+
 struct route {
     char *name;
     size_t lanes; /* All that it has, ready or not. */
     size_t flying;
-    struct lane **ready; /* A heap. */
+    struct ready_lane *ready; /* A heap. */
     size_t ready_count, ready_room;
 
     enum route_health health;

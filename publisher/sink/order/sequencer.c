@@ -8,7 +8,8 @@
  * - Without a connection, everything comes back. */
 #include "publisher/sink/order/sequencer.h"
 
-#include "publisher/sink/order/route.h"
+#include "publisher/sink/order/lanes.h"
+#include "publisher/sink/order/routes.h"
 #include "publisher/sink/order/suspects.h"
 #include "runtime/backoff.h"
 #include "runtime/invariant.h"
@@ -16,26 +17,19 @@
 
 #include <utlist.h>
 
-#define LANE_IDENTITY offsetof(struct lane, waiting)
 #define LONGEST_REST_MS 1000
 /* It wants this many records, and as many more as it has delivered lately. */
 #define LEAST_APPETITE 1024
 #define LATELY_MS 500
-/* Routes without records are forgotten once there are so many more than last time. */
-#define SPARE_ROUTES 1024
-#define BLOCK_MEMORY_MS 60000
 
 struct sequencer {
     struct sink sink;
     struct sequencer_setup setup;
     uint64_t now;
     uint64_t due_at;
-    struct route *routes; /* By name. */
-    struct route *latest;
-    struct route *turns; /* Those that may be open. */
-    size_t most_routes;
-    struct lane *lanes; /* By hash. */
-    struct lane *resting, *spare;
+    struct routes routes;
+    struct lanes lanes;
+    struct lane *resting;
     struct suspects suspects;
     uint32_t age;
     size_t held;
@@ -49,84 +43,29 @@ static void set_due(struct sequencer *sequencer, uint64_t when)
     sequencer->due_at = when < sequencer->due_at ? when : sequencer->due_at;
 }
 
-static void offer_turn(struct sequencer *sequencer, struct route *route)
+static const char *route_name(const struct sequencer *sequencer, const char *topic)
 {
-    if (route->has_turn || !route_is_open(route, sequencer->now))
-        return;
-    route->has_turn = true;
-    DL_APPEND(sequencer->turns, route);
-}
-
-static void end_turn(struct sequencer *sequencer, struct route *route)
-{
-    if (route->has_turn)
-        DL_DELETE(sequencer->turns, route);
-    route->has_turn = false;
-}
-
-static void forget_routes(struct sequencer *sequencer)
-{
-    struct route *route = sequencer->routes;
-    HASH_CLEAR(hh, sequencer->routes);
-    for (struct route *next; route; route = next) {
-        next = route->hh.next;
-        if (route->lanes ||
-            (route->resume_at && sequencer->now < route->resume_at + BLOCK_MEMORY_MS)) {
-            HASH_ADD_KEYPTR(hh, sequencer->routes, route->name, strlen(route->name), route);
-        } else {
-            end_turn(sequencer, route);
-            route_free(route);
-        }
-    }
-    sequencer->latest = NULL;
-    sequencer->most_routes = 2 * HASH_COUNT(sequencer->routes) + SPARE_ROUTES;
-}
-
-static struct route *find_route(struct sequencer *sequencer, const char *topic, bool makes)
-{
-    const char *name = sequencer->setup.one_route ? "" : topic;
-    struct route *route = sequencer->latest;
-    if (!route || strcmp(route->name, name) != 0)
-        HASH_FIND_STR(sequencer->routes, name, route);
-    if (!route && makes) {
-        if (HASH_COUNT(sequencer->routes) >= sequencer->most_routes)
-            forget_routes(sequencer);
-        route = route_new(name);
-        HASH_ADD_KEYPTR(hh, sequencer->routes, route->name, strlen(route->name), route);
-    }
-    return sequencer->latest = route;
+    return sequencer->setup.one_route ? "" : topic;
 }
 
 static void make_ready(struct sequencer *sequencer, struct lane *lane)
 {
     route_add_ready(lane->route, lane);
-    offer_turn(sequencer, lane->route);
+    routes_offer_turn(&sequencer->routes, lane->route, sequencer->now);
 }
 
 static void send_record(struct sink *sink, struct record *record)
 {
     struct sequencer *sequencer = (struct sequencer *)sink;
-    struct route *route = find_route(sequencer, record->topic, true);
-    uint64_t hash =
-        record->key.data ? text_hash((uintptr_t)route, record->key) | UINT64_C(1) << 63 : 0;
-    unsigned bucket = (unsigned)(hash ^ hash >> 32);
-    struct lane wanted = {route, hash};
-    struct lane *lane = NULL;
-    if (hash)
-        HASH_FIND_BYHASHVALUE(hh, sequencer->lanes, &wanted, LANE_IDENTITY, bucket, lane);
+    struct route *route =
+        routes_get(&sequencer->routes, route_name(sequencer, record->topic), sequencer->now);
+    bool is_new;
+    struct lane *lane = lanes_get(&sequencer->lanes, route, record->key, &is_new);
     record->partition = (int32_t)sequencer->age++;
     sequencer->held++;
-    if (lane) {
-        record_queue_add(&lane->waiting, record);
-        return;
-    }
-    lane = sequencer->spare ? sequencer->spare : memory_zeroed(1, sizeof *lane);
-    sequencer->spare = lane->next;
-    *lane = wanted;
-    route->lanes++;
-    if (hash)
-        HASH_ADD_BYHASHVALUE(hh, sequencer->lanes, route, LANE_IDENTITY, bucket, lane);
     record_queue_add(&lane->waiting, record);
+    if (!is_new)
+        return;
     make_ready(sequencer, lane);
     sequencer->setup.carrier->set_alarm(sequencer->setup.carrier, 0);
 }
@@ -143,19 +82,14 @@ static void close_lane(struct sequencer *sequencer, struct lane *lane, const cha
 {
     for (struct record *record; (record = record_queue_take(&lane->waiting));)
         resolve(sequencer, record, RECORD_RETURNED, reason);
-    if (lane->hash)
-        HASH_DEL(sequencer->lanes,
-                 lane); // NOLINT(clang-analyzer-core.NullDereference): it is in there
-    lane->route->lanes--;
-    lane->next = sequencer->spare;
-    sequencer->spare = lane;
+    lanes_remove(&sequencer->lanes, lane);
 }
 
 /* Returns the records that are not in flight. */
 static void clear_route(struct sequencer *sequencer, struct route *route, const char *reason)
 {
     while (route->ready_count)
-        close_lane(sequencer, route->ready[--route->ready_count], reason);
+        close_lane(sequencer, route->ready[--route->ready_count].lane, reason);
     for (struct lane **at = &sequencer->resting, *lane; route->lanes && (lane = *at);) {
         if (lane->route == route) {
             *at = lane->next;
@@ -168,15 +102,14 @@ static void clear_route(struct sequencer *sequencer, struct route *route, const 
 
 static void clear_all(struct sequencer *sequencer, const char *reason)
 {
-    for (struct route *route = sequencer->routes; route && sequencer->held; route = route->hh.next)
+    for (struct route *route = sequencer->routes.index; route && sequencer->held;
+         route = route->hh.next)
         clear_route(sequencer, route, reason);
 }
 
 struct record *sequencer_take(struct sequencer *sequencer, size_t most_records, size_t most_bytes)
 {
-    while (sequencer->turns && !route_is_open(sequencer->turns, sequencer->now))
-        end_turn(sequencer, sequencer->turns);
-    struct route *route = sequencer->turns;
+    struct route *route = routes_take_turn(&sequencer->routes, sequencer->now);
     if (!route)
         return NULL;
     struct record_queue parcel = {0};
@@ -202,8 +135,7 @@ struct record *sequencer_take(struct sequencer *sequencer, size_t most_records, 
             route_add_ready(route, lane);
     }
     route->flying++;
-    end_turn(sequencer, route);
-    offer_turn(sequencer, route);
+    routes_offer_turn(&sequencer->routes, route, sequencer->now);
     return parcel.first;
 }
 
@@ -321,7 +253,7 @@ void sequencer_report(struct sequencer *sequencer, struct record *parcel,
                   route->cause);
         sequencer->has_news = true;
     }
-    offer_turn(sequencer, route);
+    routes_offer_turn(&sequencer->routes, route, sequencer->now);
 }
 
 static void end_pauses(struct sequencer *sequencer)
@@ -336,21 +268,22 @@ static void end_pauses(struct sequencer *sequencer)
             make_ready(sequencer, lane);
         }
     }
-    for (struct route *route = sequencer->routes; route; route = route->hh.next) {
+    for (struct route *route = sequencer->routes.index; route; route = route->hh.next) {
         if (sequencer->now < route->resume_at) {
             set_due(sequencer, route->resume_at);
         } else if (route->health == ROUTE_BLOCKED) {
             route->health = ROUTE_ON_TRIAL;
             sequencer->has_news = true;
         }
-        offer_turn(sequencer, route);
+        routes_offer_turn(&sequencer->routes, route, sequencer->now);
     }
 }
 
 /* While the carrier has room, more rows may bring keys that can use it. */
 static bool is_full(const struct sequencer *sequencer)
 {
-    bool queued = sequencer->turns || (sequencer->latest && sequencer->latest->ready_count);
+    bool queued = sequencer->routes.turns ||
+                  (sequencer->routes.latest && sequencer->routes.latest->ready_count);
     return queued &&
            sequencer->held >= LEAST_APPETITE + sequencer->delivered[0] + sequencer->delivered[1];
 }
@@ -383,7 +316,7 @@ static struct sink_status status(struct sink *sink)
 {
     struct sequencer *sequencer = (struct sequencer *)sink;
     struct sink_status status = sequencer->setup.carrier->status(sequencer->setup.carrier);
-    const struct route *route = sequencer->latest;
+    const struct route *route = sequencer->routes.latest;
     if (!status.trouble && route && route->failures)
         status.trouble = route->cause;
     /* Every parcel has a deadline, so a silence needs no remedy from the core. */
@@ -396,7 +329,7 @@ static struct sink_status status(struct sink *sink)
 static enum topic_state topic(struct sink *sink, const char *name, const char **why)
 {
     struct sequencer *sequencer = (struct sequencer *)sink;
-    const struct route *route = find_route(sequencer, name, false);
+    const struct route *route = routes_find(&sequencer->routes, route_name(sequencer, name));
     if (route && route->health == ROUTE_BLOCKED) {
         if (why)
             *why = route->cause;
@@ -422,20 +355,15 @@ struct sequencer *sequencer_new(const struct sequencer_setup *setup)
         .sink = {&TYPE,
                  {.lasting = true, .max_record = setup->max_record, .learns_by_sending = true}},
         .setup = *setup,
-        .due_at = TIMER_NEVER,
-        .most_routes = SPARE_ROUTES};
+        .due_at = TIMER_NEVER};
     return memory_copy(&sequencer, sizeof sequencer);
 }
 
 void sequencer_free(struct sequencer *sequencer)
 {
     INVARIANT(sequencer->held == 0);
-    sequencer->now = TIMER_NEVER;
-    forget_routes(sequencer);
-    for (struct lane *lane = sequencer->spare, *next; lane; lane = next) {
-        next = lane->next;
-        free(lane);
-    }
+    routes_free(&sequencer->routes);
+    lanes_free(&sequencer->lanes);
     suspects_free(&sequencer->suspects);
     free(sequencer);
 }
