@@ -18,7 +18,7 @@
 struct http_transfer {
     struct http_client *client;
     CURL *easy;
-    struct curl_slist *headers;
+    struct buffer headers; /* The nodes of a curl_slist, and then their lines. */
     struct buffer reply;
     size_t header_bytes;
     bool too_long;
@@ -91,20 +91,29 @@ static struct http_transfer *transfer_new(struct http_client *client)
     return transfer;
 }
 
-static void add_header(struct http_transfer *transfer, const char *line)
+/* curl_slist_append() would allocate twice for each line. The last line turns Expect off. */
+static struct curl_slist *copy_headers(struct buffer *copy, const struct list *given)
 {
-    INVARIANT(!strpbrk(line, "\r\n"));
-    transfer->headers = curl_slist_append(transfer->headers, line);
-    INVARIANT(transfer->headers);
+    size_t count = given ? given->count : 0;
+    copy->size = 0;
+    buffer_add(copy, NULL, (count + 1) * sizeof(struct curl_slist));
+    for (size_t i = 0; i <= count; i++) {
+        const char *line = i < count ? given->items[i] : "Expect:";
+        size_t size = strcspn(line, "\r\n");
+        INVARIANT(!line[size]);
+        buffer_add(copy, line, size + 1);
+    }
+    struct curl_slist *nodes = (void *)copy->data;
+    char *line = (char *)(nodes + count + 1);
+    for (size_t i = 0; i <= count; i++, line += strlen(line) + 1)
+        nodes[i] = (struct curl_slist){line, i < count ? &nodes[i + 1] : NULL};
+    return nodes;
 }
 
 static void describe(struct http_transfer *transfer, const struct http_request *request)
 {
     CURL *easy = transfer->easy;
-    for (size_t i = 0; request->headers && i < request->headers->count; i++)
-        add_header(transfer, request->headers->items[i]);
     if (request->body.data) {
-        add_header(transfer, "Expect:");
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data);
     } else {
@@ -112,7 +121,7 @@ static void describe(struct http_transfer *transfer, const struct http_request *
     }
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, copy_headers(&transfer->headers, request->headers));
     curl_easy_setopt(easy, CURLOPT_USERNAME, request->user);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, request->password);
     curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, (long)request->connect_only);
@@ -140,9 +149,7 @@ void http_client_cancel(struct http_transfer *transfer)
 {
     struct http_client *client = transfer->client;
     curl_multi_remove_handle(client->multi, transfer->easy);
-    curl_slist_free_all(transfer->headers);
     buffer_free(&transfer->reply);
-    transfer->headers = NULL;
     transfer->header_bytes = 0;
     transfer->too_long = false;
     DL_DELETE(client->open, transfer);
@@ -156,7 +163,7 @@ static void explain(const struct http_transfer *transfer, CURLcode result, struc
     /* For other faults, libcurl's own words can quote what the server sent. */
     bool detailed = result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_CONNECT ||
                     result == CURLE_SSL_CONNECT_ERROR || result == CURLE_SEND_ERROR ||
-                    result == CURLE_OPERATION_TIMEDOUT;
+                    result == CURLE_RECV_ERROR || result == CURLE_OPERATION_TIMEDOUT;
     if (transfer->too_long) {
         error_set(error, ERROR_FATAL, "the reply is longer than its limit");
     } else if (result == CURLE_PEER_FAILED_VERIFICATION) {
@@ -295,6 +302,7 @@ void http_client_free(struct http_client *client)
     for (struct http_transfer *transfer = client->spare, *next; transfer; transfer = next) {
         next = transfer->next;
         curl_easy_cleanup(transfer->easy);
+        buffer_free(&transfer->headers);
         free(transfer);
     }
     curl_multi_cleanup(client->multi);

@@ -10,20 +10,23 @@ struct reader {
     const char *at, *end;
 };
 
-static bool take(struct reader *reader, char c)
+static inline bool take(struct reader *reader, char c)
 {
     bool found = reader->at < reader->end && *reader->at == c;
     reader->at += found;
     return found;
 }
 
-static void skip_space(struct reader *reader)
+static inline void skip_space(struct reader *reader)
 {
-    while (take(reader, ' ') || take(reader, '\n') || take(reader, '\r') || take(reader, '\t'))
-        continue;
+    const char *at = reader->at;
+    while (at < reader->end && *at <= ' ' &&
+           (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    reader->at = at;
 }
 
-static bool take_mark(struct reader *reader, char c)
+static inline bool take_mark(struct reader *reader, char c)
 {
     skip_space(reader);
     return take(reader, c);
@@ -70,24 +73,27 @@ static bool take_escape(struct reader *reader)
 /* After its opening quote. */
 static bool take_string(struct reader *reader)
 {
-    while (reader->at < reader->end) {
-        unsigned char c = (unsigned char)*reader->at++;
-        if (c == '"')
+    for (;;) {
+        const char *at = reader->at;
+        while (at < reader->end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
+            at++;
+        reader->at = at;
+        if (take(reader, '"'))
             return true;
-        if (c < ' ' || (c == '\\' && !take_escape(reader)))
+        if (!take(reader, '\\') || !take_escape(reader))
             return false;
     }
-    return false;
 }
 
 static bool take_value(struct reader *reader, int depth)
 {
     if (take_mark(reader, '"'))
         return take_string(reader);
+    if (reader->at < reader->end && *reader->at <= '9')
+        return take_number(reader);
     bool is_object = take(reader, '{');
     if (!is_object && !take(reader, '['))
-        return take_word(reader, "true") || take_word(reader, "false") ||
-               take_word(reader, "null") || take_number(reader);
+        return take_word(reader, "true") || take_word(reader, "false") || take_word(reader, "null");
     char closer = is_object ? '}' : ']';
     if (take_mark(reader, closer))
         return true;

@@ -152,7 +152,8 @@ void message_add_id(struct buffer *out, const struct outbox_settings *outbox,
     buffer_add(out, id.data, id.size);
 }
 
-struct slice message_content_type(const struct outbox_settings *outbox, const struct record *record)
+struct slice message_declared_type(const struct outbox_settings *outbox,
+                                   const struct record *record)
 {
     struct slice given = message_header(record, "content-type");
     bool usable = given.size > 0 && given.size <= MAX_CONTENT_TYPE;
@@ -162,8 +163,14 @@ struct slice message_content_type(const struct outbox_settings *outbox, const st
         return given;
     if (message_is_letter(outbox, record))
         return slice_of("application/json");
-    if (outbox->layout == LAYOUT_ENTITY)
-        return slice_of(encoding_content_type(outbox));
+    return slice_of(outbox->layout == LAYOUT_ENTITY ? encoding_content_type(outbox) : NULL);
+}
+
+struct slice message_content_type(const struct outbox_settings *outbox, const struct record *record)
+{
+    struct slice declared = message_declared_type(outbox, record);
+    if (declared.data)
+        return declared;
     if (outbox->compression == COMPRESSION_NONE
             ? json_is_valid(record->value)
             : outbox->layout != LAYOUT_CUSTOM && outbox->payload_type <= PAYLOAD_JSONB)

@@ -39,6 +39,9 @@ bool message_name_starts(struct slice name, const char *prefix);
 void message_add_id(struct buffer *out, const struct outbox_settings *outbox,
                     const struct record *record);
 bool message_is_letter(const struct outbox_settings *outbox, const struct record *record);
+/* The media type that the row or the format gives. Its data is NULL if only the value can tell. */
+struct slice message_declared_type(const struct outbox_settings *outbox,
+                                   const struct record *record);
 /* Of the value, before any compression. It is printable ASCII of at most 255 bytes. */
 struct slice message_content_type(const struct outbox_settings *outbox,
                                   const struct record *record);

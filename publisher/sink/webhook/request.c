@@ -61,12 +61,13 @@ bool webhook_header_check(const char *name, const char *value, struct error *err
 void webhook_request_add_header(struct webhook_request *request, const char *name,
                                 struct slice value)
 {
-    struct buffer line = {0};
-    buffer_add_text(&line, name);
+    char *line = memory_resize(NULL, strlen(name) + value.size + sizeof ": ", 1);
     /* libcurl takes a colon with nothing after it for a header to leave out. */
-    buffer_add_text(&line, value.size ? ": " : ";");
-    buffer_add(&line, value.data, value.size);
-    *APPEND(request->headers.items, request->headers.count) = buffer_take(&line);
+    char *end = stpcpy(stpcpy(line, name), value.size ? ": " : ";");
+    if (value.size)
+        memcpy(end, value.data, value.size);
+    end[value.size] = '\0';
+    *APPEND(request->headers.items, request->headers.count) = line;
 }
 
 static const char *add_row_headers(struct webhook_request *request,
@@ -112,11 +113,13 @@ static void add_text_or_base64(struct buffer *out, struct slice bytes)
 static void add_value(struct buffer *out, const char *name, const struct outbox_settings *outbox,
                       const struct record *record)
 {
-    struct slice type = message_content_type(outbox, record);
+    struct slice type = message_declared_type(outbox, record);
     if (!record->value.data)
         return;
-    if (memmem(type.data, type.size, "json", 4) && json_is_valid(record->value)) {
-        buffer_format(out, ",\"%s\":", name);
+    if ((!type.data || memmem(type.data, type.size, "json", 4)) && json_is_valid(record->value)) {
+        buffer_add_text(out, ",\"");
+        buffer_add_text(out, name);
+        buffer_add_text(out, "\":");
         buffer_add(out, record->value.data, record->value.size);
     } else {
         buffer_format(out, ",\"%s_base64\":\"", name);
