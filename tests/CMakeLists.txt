@@ -1,4 +1,4 @@
-pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson libnats librabbitmq)
+pkg_check_modules(TESTING REQUIRED IMPORTED_TARGET cmocka jansson gnutls libnats librabbitmq)
 
 string(LENGTH "${PGCRIER_SANITIZE}" sanitizers)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -35,7 +35,7 @@ target_link_libraries(inbox_worker PRIVATE pgcrier_inbox)
 add_dependencies(support inbox_worker)
 
 pgcrier_test_program(scenarios pgcrier_inbox)
-pgcrier_test_program(bench pgcrier_inbox)
+pgcrier_test_program(bench pgcrier_inbox publisher)
 pgcrier_test_program(torture)
 pgcrier_test_program(differential)
 pgcrier_test_program(unit cli)

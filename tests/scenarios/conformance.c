@@ -170,6 +170,26 @@ static struct process *run_with(struct world *w, const struct far_access *access
     return sidecar;
 }
 
+/* The settings at hand name another authority, and `right` is as it should be. */
+static void try_other_faults_of_tls(struct world *w, struct far_access right)
+{
+    const struct far_end_type *type = w->far_end->type;
+    assert_has(output_of(command(w, 1, "check")), "TLS");
+    struct far_access wrong = right;
+    wrong.host = "localhost";
+    stop(run_with(w, &wrong, "TLS"));
+    wrong = right;
+    wrong.key_file = w->far_end->certificate.key;
+    stop(run_with(w, &wrong,
+                  strcmp(type->sink, "rabbitmq") == 0 ? "with the key in" : "private key"));
+    wrong.cert_file = NULL;
+    stop(run_with(w, &wrong, strcmp(type->sink, "webhook") == 0 ? "403" : "certificate"));
+    /* The system's authorities have not signed it either. */
+    configure(w, text("table: outbox\nlayout: events\n%s",
+                      replace_all(type->settings(&right), text("%s.ca_file", type->sink), "#")));
+    assert_has(output_of(command(w, 1, "check")), "TLS");
+}
+
 CASE(verifies_tls_and_waits_for_the_right_password)
 {
     stage_sink(w, sink, 0, "");
@@ -181,15 +201,17 @@ CASE(verifies_tls_and_waits_for_the_right_password)
     const char *stranger = certificate_make(w->folder, "stranger").file;
     const char *failure = is_kafka ? "kafka: " : "TLS";
     insert(w, 20, 4);
-    stop(
-        run_with(w, &(struct far_access){"127.0.0.1", end->tls_port, stranger, password}, failure));
-    if (!is_kafka) /* Its check takes long to give up. */
-        assert_has(output_of(command(w, 1, "check")), failure);
-    struct far_access access = {"localhost", end->tls_port, end->certificate.file, password};
-    if (!is_kafka) /* Its certificate has that name too. */
-        stop(run_with(w, &access, failure));
+    struct far_access access = {"127.0.0.1",
+                                end->tls_port,
+                                stranger,
+                                password,
+                                end->certificate.client_file,
+                                end->certificate.client_key};
+    stop(run_with(w, &access, failure));
+    access.ca_file = end->certificate.file;
+    if (!is_kafka) /* Its check takes long to give up, and its certificate has more names. */
+        try_other_faults_of_tls(w, access);
 
-    access.host = "127.0.0.1";
     file_write(password, "wr0ng-s3cret");
     run_with(w, &access, strcmp(sink, "webhook") == 0 ? "401" : is_kafka ? "authenticat" : "login");
     assert_int_equal(far_end_collect(end), 0);
@@ -198,6 +220,36 @@ CASE(verifies_tls_and_waits_for_the_right_password)
     command(w, 0, "check");
     for (size_t i = 0; i < w->process_count; i++)
         assert_lacks(text("%s%s", log_of(&w->processes[i]), output_of(&w->processes[i])), "s3cret");
+}
+
+/* Kafka has scenarios of its own for each format. */
+CASE_BUT_KAFKA(carries_captured_changes_in_other_formats)
+{
+    open_far_end(w, sink, 0);
+    struct far_end *end = w->far_end;
+    bool is_amqp = strcmp(sink, "rabbitmq") == 0;
+    sql(w, "CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (7)");
+    configure(w,
+              text("table: outbox\ntopic: '@T'\nentity: {capture: orders, snapshot: initial}\n%s",
+                   far_end_settings(end, end->port)));
+    struct process *sidecar = start(w, "run --format cloudevents");
+    await(far_end_collect(end) == 1 && pending(w) == 0);
+    stop(sidecar);
+    assert_string_equal(end->arrivals->value.data, "{\"id\":7}");
+    assert_has(end->arrivals->headers,
+               is_amqp ? "\ncloudevents_subject: 7\n" : "\nce-subject: 7\n");
+    assert_has(end->arrivals->headers, "content-type: application/json\n");
+
+    sql(w, "DELETE FROM orders");
+    command(w, 0, "run --drain --format debezium");
+    assert_int_equal(far_end_collect(end), 2); /* No tombstone follows. */
+    assert_has(end->arrivals[1].value.data, "\"op\":\"d\"");
+
+    sql(w, "INSERT INTO orders VALUES (8)");
+    command(w, 0, "run --drain --encoding msgpack --compression gzip");
+    assert_int_equal(far_end_collect(end), 3);
+    assert_has(end->arrivals[2].headers, "\ncontent-encoding: gzip\n");
+    assert_memory_equal(end->arrivals[2].value.data, "\x1f\x8b", 2);
 }
 
 CASE(is_paused_replayed_and_watched_like_any)

@@ -1,53 +1,6 @@
-/* What only NATS and RabbitMQ do, and several sinks in one process. */
+/* What only RabbitMQ does, and several sinks in one process. */
 #include "scenarios/sinking.h"
-#include "support/nats_server.h"
 #include "support/rabbit.h"
-
-static void claim_success(natsConnection *connection, natsSubscription *subscription,
-                          natsMsg *request, void *data)
-{
-    (void)subscription;
-    (void)data;
-    natsConnection_PublishString(connection, natsMsg_GetReply(request), "{\"ok\": true}");
-    natsMsg_Destroy(request);
-}
-
-SCENARIO(only_a_stream_of_nats_can_acknowledge)
-{
-    stage_sink(w, "nats", 0, "nats.timeout: 300ms\nmax_attempts: 1");
-    natsConnection *bystander = nats_server_connect(w->far_end);
-    natsSubscription *subscription;
-    nats_check(natsConnection_Subscribe(&subscription, bystander, "plain", claim_success, NULL));
-    nats_check(natsConnection_Flush(bystander));
-    sql(w, "INSERT INTO outbox (topic, key, headers) VALUES ('plain', 'k', NULL), ('is" NATS_DENIED
-           "', 'k', NULL), (NULL, 'k', '{\"Nats-Msg-Id\": \"x\", \"nats-rollup\": \"all\"}'), "
-           "('$JS.API.STREAM.DELETE.s0', 'k', NULL), ('a b', 'k', NULL), ('a.*', 'k', NULL)");
-    struct process *sidecar = start(w, "run");
-    await(logged(sidecar, "topic plain: NATS has not acknowledged") &&
-          logged(sidecar, "topic is" NATS_DENIED ": NATS does not permit") && pending(w) == 5);
-    assert_string_equal(
-        sql(w, "SELECT string_agg(row_id || tag, ' ' ORDER BY row_id) FROM pgcrier.failure"),
-        "4bad_topic 5bad_topic 6bad_topic");
-    const char *headers = far_end_find(w->far_end, 3)->headers;
-    assert_has(headers,
-               text("\nnats-msg-id: %s\n", sql(w, "SELECT event_id FROM truth WHERE id = 3")));
-    assert_has(headers, "\npgcrier-nats-rollup: all\n");
-    assert_has(output_of(command(w, 1, "check")), "subject plain: no JetStream stream");
-    natsSubscription_Destroy(subscription);
-    natsConnection_Destroy(bystander);
-}
-
-/* The letter must not make the stream take the event for a resend. */
-SCENARIO(a_dead_letter_in_nats_has_an_id_of_its_own)
-{
-    stage_sink(w, "nats", 0, "dead_letter_topic: '@T'");
-    sql(w, "INSERT INTO outbox (key, payload, headers) VALUES ('k', '1', '[]')");
-    start(w, "run");
-    await(far_end_collect(w->far_end) == 1);
-    sql(w, "UPDATE outbox SET headers = NULL");
-    command(w, 0, "quarantine retry 1");
-    judge_arrived(w);
-}
 
 SCENARIO(rabbitmq_gets_raytrees_exchange_routing_key_and_properties)
 {
@@ -98,7 +51,7 @@ SCENARIO(an_alarm_of_rabbit_blocks_neither_the_loop_nor_a_stop)
     stage_sink(w, "own rabbitmq", 0, "max_attempts: 1\nshutdown_grace: 2s\nrabbitmq.timeout: 1s");
     int port = port_take();
     struct process *sidecar = start(w, text("run --http 127.0.0.1:%d", port));
-    rabbit_control(w->far_end, "set_vm_memory_high_watermark 0");
+    rabbit_call(w->far_end, "vm_memory_monitor set_vm_memory_high_watermark [0]");
     sql(w, text("INSERT INTO outbox (key, payload) SELECT i, %s FROM generate_series(1, 100) i",
                 noise(100000)));
     await(logged(sidecar, "RabbitMQ blocks its publishers: low on memory"));
@@ -106,7 +59,7 @@ SCENARIO(an_alarm_of_rabbit_blocks_neither_the_loop_nor_a_stop)
     struct process *successor = start(w, "run");
     stop(sidecar);
     await(logged(successor, "RabbitMQ blocks its publishers"));
-    rabbit_control(w->far_end, "set_vm_memory_high_watermark 0.9");
+    rabbit_call(w->far_end, "vm_memory_monitor set_vm_memory_high_watermark [0.9]");
     judge_arrived(w);
     assert_no_failure(w);
 }

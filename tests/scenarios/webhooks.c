@@ -91,6 +91,7 @@ SCENARIO(a_webhook_in_trouble_costs_no_attempts)
                                   {{503, .endless = true}},
                                   {{307, "Location", "/hooks/elsewhere"}},
                                   {{404}},
+                                  {{429}},
                                   {{RECEIVER_HANG_UP}},
                                   {{RECEIVER_STAY_SILENT}}};
     stage_sink(w, "webhook", 0, "max_attempts: 1\nwebhook.timeout: 1s");
@@ -120,6 +121,20 @@ SCENARIO(a_webhook_in_trouble_costs_no_attempts)
     assert_int_equal(talkative.requests, 3);
     assert_no_failure(w);
     assert_lacks(log_of(sidecar), PRIVATE);
+}
+
+SCENARIO(a_webhook_that_is_gone_pauses_its_own_topic_only)
+{
+    static struct mood gone = {{410}, "\npgcrier-topic: gone\n"};
+    stage_sink(w, "webhook", 0, "max_attempts: 1");
+    far_webhook_script(w->far_end, in_mood, &gone);
+    sql(w, "INSERT INTO outbox (topic, key) SELECT 'gone', 'k' FROM generate_series(1, 5)");
+    start(w, "run");
+    await(cause_has(w, "HTTP 410"));
+    insert(w, 20, 4);
+    await(pending(w) == 5);
+    assert_true(gone.requests <= 1 + (gone.last_at - gone.first_at) / 9000);
+    assert_no_failure(w);
 }
 
 SCENARIO(an_event_that_crashes_a_webhook_holds_only_its_key)

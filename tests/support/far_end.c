@@ -38,6 +38,14 @@ void far_end_close(struct far_end *end)
     free(end);
 }
 
+const char *far_access_tls_settings(const struct far_access *access, const char *sink)
+{
+    const char *lines = access->ca_file ? text("%s.ca_file: '%s'\n", sink, access->ca_file) : "";
+    return access->cert_file ? text("%s%s.cert_file: '%s'\n%s.key_file: '%s'\n", lines, sink,
+                                    access->cert_file, sink, access->key_file)
+                             : lines;
+}
+
 struct arrival arrival_of(struct slice topic, struct slice value, const char *headers)
 {
     return (struct arrival){memory_copy(topic.data, topic.size),

@@ -1,5 +1,6 @@
 /* The server at the far end of a sink, on loopback, with one interface for every kind. Each asks
- * for a password, also listens with TLS, and refuses events above FAR_END_MAX_SIZE. */
+ * for a password, also listens with TLS, and refuses events above FAR_END_MAX_SIZE. With TLS, all
+ * but Kafka demand a client certificate. */
 #pragma once
 
 #include "support/broker.h"
@@ -36,6 +37,7 @@ struct far_access {
     int port;
     const char *ca_file; /* NULL: without TLS. */
     const char *password_file;
+    const char *cert_file, *key_file; /* Optional. */
 };
 
 struct far_end_type {
@@ -82,6 +84,7 @@ void far_webhook_script(struct far_end *end, receiver_fn *script, void *data);
 
 /* For the kinds. */
 struct far_end *far_end_new(const struct far_end_type *type, const char *folder, size_t state_size);
+const char *far_access_tls_settings(const struct far_access *access, const char *sink);
 struct arrival arrival_of(struct slice topic, struct slice value, const char *headers);
 void arrival_add_header(struct buffer *headers, struct slice name, struct slice value);
 void far_end_forget(struct far_end *end);

@@ -114,7 +114,7 @@ static const char *settings(const struct far_access *access)
     return text("sink: webhook\nwebhook.url: 'http%s://%s:%d" PATH "{topic}'\n"
                 "webhook.token_file: '%s'\n%s",
                 access->ca_file ? "s" : "", access->host, access->port, access->password_file,
-                access->ca_file ? text("webhook.ca_file: '%s'\n", access->ca_file) : "");
+                far_access_tls_settings(access, "webhook"));
 }
 
 struct far_end *far_webhook(const char *folder)
@@ -123,7 +123,7 @@ struct far_end *far_webhook(const char *folder)
                                              add_topic, collect, settings};
     struct far_end *end = far_end_new(&TYPE, folder, sizeof(struct hooks));
     pthread_mutex_init(&((struct hooks *)end->state)->lock, NULL);
-    end->certificate = certificate_make(end->folder, "server");
+    end->certificate = certificate_make_mutual(end->folder, "server");
     start(end);
     return end;
 }

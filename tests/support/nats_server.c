@@ -7,6 +7,7 @@ struct server {
     struct process process;
     natsConnection *connection;
     jsCtx *streams;
+    struct nats_door door;
     bool is_secure;
     uint64_t collected[MOST_TOPICS];
     int capacities[MOST_TOPICS];
@@ -22,8 +23,17 @@ natsConnection *nats_server_connect(const struct far_end *end)
     natsConnection *connection = NULL;
     natsOptions *options;
     nats_check(natsOptions_Create(&options));
-    natsOptions_SetURL(options, text("nats://admin:admin@127.0.0.1:%d", end->port));
-    if (((struct server *)end->state)->is_secure) {
+    const struct server *server = end->state;
+    natsOptions_SetURL(options, text("nats://127.0.0.1:%d", end->port));
+    if (server->door.credentials_file)
+        natsOptions_SetUserCredentialsFromFiles(options, server->door.credentials_file, NULL);
+    else if (server->door.token)
+        natsOptions_SetToken(options, server->door.token);
+    else
+        natsOptions_SetUserInfo(options, "admin", "admin");
+    if (server->is_secure) {
+        natsOptions_LoadCertificatesChain(options, end->certificate.client_file,
+                                          end->certificate.client_key);
         natsOptions_SetSecure(options, true);
         natsOptions_SkipServerVerification(options, true);
     }
@@ -36,14 +46,13 @@ static void start(struct far_end *end)
 {
     struct server *server = end->state;
     const char *path = text("%s/nats.conf", end->folder);
-    const char *tls = text("tls {cert_file: '%s', key_file: '%s', timeout: 10}\n",
-                           end->certificate.file, end->certificate.key);
+    const char *tls =
+        text("tls {cert_file: '%s', key_file: '%s', ca_file: '%s', verify: true, timeout: 10}\n",
+             end->certificate.file, end->certificate.key, end->certificate.file);
     file_write(path,
-               text("listen: 127.0.0.1:%d\nmax_payload: %d\njetstream {store_dir: '%s'}\n%s"
-                    "authorization {timeout: 10, users: [{user: admin, password: admin},\n"
-                    " {user: alice, password: '" FAR_END_PASSWORD "',\n"
-                    "  permissions: {publish: {deny: '*" NATS_DENIED "'}}}]}\n",
-                    end->port, 2 * FAR_END_MAX_SIZE, end->folder, server->is_secure ? tls : ""));
+               text("listen: 127.0.0.1:%d\nmax_payload: %d\njetstream {store_dir: '%s'}\n%s%s",
+                    end->port, NATS_MAX_MESSAGE, end->folder, server->is_secure ? tls : "",
+                    server->door.settings));
     server->process =
         process_start(AS_ME, text("%s/nats", end->folder), text("nats-server -c %s", path));
     server->connection = nats_server_connect(end);
@@ -145,16 +154,26 @@ static const char *settings(const struct far_access *access)
     return text(
         "sink: nats\nnats.url: '%s://%s:%d'\nnats.user: alice\nnats.password_file: '%s'\n%s",
         access->ca_file ? "tls" : "nats", access->host, access->port, access->password_file,
-        access->ca_file ? text("nats.ca_file: '%s'\n", access->ca_file) : "");
+        far_access_tls_settings(access, "nats"));
 }
 
-struct far_end *far_nats(const char *folder)
+struct far_end *far_nats_behind(const char *folder, const struct nats_door *door)
 {
     static const struct far_end_type TYPE = {"nats",    start,   stop,     stop,
                                              add_topic, collect, settings, demand_tls};
     struct far_end *end = far_end_new(&TYPE, folder, sizeof(struct server));
+    ((struct server *)end->state)->door = *door;
     end->tls_port = end->port;
-    end->certificate = certificate_make(end->folder, "server");
+    end->certificate = certificate_make_mutual(end->folder, "server");
     start(end);
     return end;
+}
+
+struct far_end *far_nats(const char *folder)
+{
+    static const struct nats_door PASSWORDS = {
+        "authorization {timeout: 10, users: [{user: admin, password: admin},\n"
+        " {user: alice, password: '" FAR_END_PASSWORD "',\n"
+        "  permissions: {publish: {deny: '*" NATS_DENIED "'}}}]}\n"};
+    return far_nats_behind(folder, &PASSWORDS);
 }

@@ -5,11 +5,23 @@
 #else
 #include <amqp_tcp_socket.h>
 #endif
+#include <glob.h>
+#include <unistd.h>
 
 #define PROGRAMS "/usr/lib/rabbitmq/bin/"
-/* Without busy waiting, it leaves the processors to the test. */
-#define ERLANG_FLAGS                                                                               \
-    "-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none"
+/* Loading a module makes all schedulers wait for each other, so only one is online. */
+#define ERLANG_FLAGS "-kernel inet_dist_use_interface {127,0,0,1} +S :1"
+
+static void gather(const char *folder, const char *pattern)
+{
+    glob_t found;
+    folder_make(folder);
+    require(glob(pattern, GLOB_BRACE, NULL, &found) == 0, "RabbitMQ is not installed");
+    for (char **path = found.gl_pathv; *path; path++)
+        require(symlink(*path, text("%s%s", folder, strrchr(*path, '/'))) == 0, "cannot link %s",
+                *path);
+    globfree(&found);
+}
 
 static void write_settings(const struct rabbit *rabbit)
 {
@@ -26,10 +38,12 @@ static void write_settings(const struct rabbit *rabbit)
     file_write(text("%s/rabbitmq.conf", folder),
                text("listeners.tcp.1 = 127.0.0.1:%d\nlisteners.ssl.1 = 127.0.0.1:%d\n"
                     "ssl_options.certfile = %s\nssl_options.keyfile = %s\n"
+                    "ssl_options.cacertfile = %s\nssl_options.verify = verify_peer\n"
+                    "ssl_options.fail_if_no_peer_cert = true\n"
                     "distribution.listener.interface = 127.0.0.1\nmax_message_size = %d\n"
                     "disk_free_limit.absolute = 1MB\nload_definitions = %s/definitions.json\n",
                     rabbit->port, rabbit->tls_port, rabbit->certificate.file,
-                    rabbit->certificate.key, FAR_END_MAX_SIZE, folder));
+                    rabbit->certificate.key, rabbit->certificate.file, FAR_END_MAX_SIZE, folder));
     file_write(text("%s/plugins", folder), "[].\n");
 }
 
@@ -46,7 +60,7 @@ struct rabbit rabbit_launch(const char *folder)
     struct rabbit rabbit = {.folder = folder_make(folder),
                             .port = port_take(),
                             .tls_port = port_take(),
-                            .certificate = certificate_make(folder, "server")};
+                            .certificate = certificate_make_mutual(folder, "server")};
     int epmd_port = port_take();
     rabbit.environment = replace_all(
         text("HOME=@ LC_ALL=C.UTF-8 ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=%d "
@@ -54,11 +68,18 @@ struct rabbit rabbit_launch(const char *folder)
              "' ERL_CRASH_DUMP_SECONDS=0 RABBITMQ_DIST_PORT=%d RABBITMQ_CONF_ENV_FILE=@/none "
              "RABBITMQ_CONFIG_FILE=@/rabbitmq.conf RABBITMQ_CONFIG_FILES=@/none "
              "RABBITMQ_ADVANCED_CONFIG_FILE=@/none.config RABBITMQ_ENABLED_PLUGINS_FILE=@/plugins "
-             "RABBITMQ_MNESIA_BASE=@/data RABBITMQ_LOG_BASE=@/log",
+             "RABBITMQ_MNESIA_BASE=@/data RABBITMQ_LOG_BASE=@/log "
+             "RABBITMQ_SERVER_CODE_PATH=@/modules RABBITMQ_PLUGINS_DIR=@/available "
+             "RABBITMQ_SCHEDULER_BIND_TYPE=u",
              epmd_port, port_take()),
         "@", folder);
     rabbit.environment = text("%s RABBITMQ_NODENAME=rabbit@localhost", rabbit.environment);
     write_settings(&rabbit);
+    /* Most of a start would go on looking for each module in a hundred folders, and on loading
+     * plugins that are not enabled. */
+    gather(text("%s/modules", folder),
+           "/usr/lib/{erlang/lib,rabbitmq/lib/*/plugins}/*/ebin/*.beam");
+    gather(text("%s/available", folder), "/usr/lib/rabbitmq/lib/*/plugins/rabbit-*");
     /* Erlang would otherwise start one that outlives the test. */
     rabbit.epmd = process_start(AS_ME, text("%s/epmd", folder),
                                 text("epmd -address 127.0.0.1 -port %d", epmd_port));
@@ -82,13 +103,14 @@ void rabbit_check(amqp_connection_state_t connection)
 
 amqp_connection_state_t rabbit_connect(const struct rabbit *rabbit)
 {
-    await_within(6 * PATIENCE_MS, port_is_open(rabbit->port));
+    await_within(6 * PATIENCE_MS, port_is_open(rabbit->port) ||
+                                      strstr(file_read(rabbit->process.log), "BOOT FAILED"));
     amqp_connection_state_t connection = amqp_new_connection();
     require(amqp_socket_open(amqp_tcp_socket_new(connection), "127.0.0.1", rabbit->port) == 0 &&
                 amqp_login(connection, "/", 0, AMQP_DEFAULT_FRAME_SIZE, 0, AMQP_SASL_METHOD_PLAIN,
                            "alice", FAR_END_PASSWORD)
                         .reply_type == AMQP_RESPONSE_NORMAL,
-            "cannot log in to RabbitMQ");
+            "cannot log in to RabbitMQ; see %s", rabbit->process.log);
     amqp_channel_open(connection, 1);
     rabbit_check(connection);
     return connection;
@@ -104,10 +126,11 @@ const struct rabbit *rabbit_of(const struct far_end *end)
     return &((const struct queues *)end->state)->rabbit;
 }
 
-void rabbit_control(const struct far_end *end, const char *arguments)
+void rabbit_call(const struct far_end *end, const char *call)
 {
-    process_run(AS_ME, text("%s/control", end->folder),
-                text("%s " PROGRAMS "rabbitmqctl %s", rabbit_of(end)->environment, arguments));
+    process_run(
+        AS_ME, text("%s/call", end->folder),
+        text("%s erl_call -sname rabbit@localhost -a '%s'", rabbit_of(end)->environment, call));
 }
 
 static void disconnect(struct far_end *end)
@@ -232,7 +255,7 @@ static const char *settings(const struct far_access *access)
         "sink: rabbitmq\nrabbitmq.url: 'amqp%s://alice@%s:%d/'\nrabbitmq.exchange: " RABBIT_EXCHANGE
         "\nrabbitmq.password_file: '%s'\n%s",
         access->ca_file ? "s" : "", access->host, access->port, access->password_file,
-        access->ca_file ? text("rabbitmq.ca_file: '%s'\n", access->ca_file) : "");
+        far_access_tls_settings(access, "rabbitmq"));
 }
 
 struct far_end *far_rabbitmq(const struct rabbit *shared, const char *folder)

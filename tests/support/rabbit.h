@@ -32,5 +32,6 @@ void rabbit_check(amqp_connection_state_t connection);
 
 /* These are for a far end that far_rabbitmq() has made. */
 const struct rabbit *rabbit_of(const struct far_end *end);
-void rabbit_control(const struct far_end *end, const char *arguments);
+/* Runs "MODULE FUNCTION [ARGUMENTS]" in the broker. */
+void rabbit_call(const struct far_end *end, const char *call);
 void rabbit_bind(struct far_end *end, const char *queue, const char *exchange, const char *key);

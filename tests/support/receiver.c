@@ -1,6 +1,7 @@
 #include "support/receiver.h"
 
 #include <ctype.h>
+#include <gnutls/gnutls.h>
 #include <microhttpd.h>
 #include <pthread.h>
 
@@ -8,6 +9,7 @@ struct receiver {
     struct MHD_Daemon *daemon;
     receiver_fn *answer;
     void *data;
+    bool checks_clients;
     pthread_mutex_t lock; /* For what follows. */
     bool stopping;
     struct MHD_Connection **silent;
@@ -27,6 +29,18 @@ struct certificate certificate_make(const char *folder, const char *name)
                 text("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes "
                      "-days 2 -subj /CN=%s -addext subjectAltName=IP:127.0.0.1 -out %s -keyout %s",
                      name, made.file, made.key));
+    return made;
+}
+
+struct certificate certificate_make_mutual(const char *folder, const char *name)
+{
+    struct certificate made = certificate_make(folder, name);
+    made.client_file = text("%s/%s-client.pem", folder, name);
+    made.client_key = text("%s/%s-client.key", folder, name);
+    process_run(AS_NOT_ROOT, text("%s/openssl", folder),
+                text("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes "
+                     "-days 1 -subj /CN=client -CA %s -CAkey %s -out %s -keyout %s",
+                     made.file, made.key, made.client_file, made.client_key));
     return made;
 }
 
@@ -107,6 +121,14 @@ static enum MHD_Result stay_silent(struct receiver *receiver, struct MHD_Connect
     return stopping ? MHD_NO : MHD_YES;
 }
 
+static bool has_certificate(struct MHD_Connection *connection)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    unsigned faults;
+    return gnutls_certificate_verify_peers2(info->tls_session, &faults) == 0 && !faults;
+}
+
 static enum MHD_Result serve(void *data, struct MHD_Connection *connection, const char *path,
                              const char *method, const char *version, const char *bytes,
                              size_t *size, void **state)
@@ -123,6 +145,8 @@ static enum MHD_Result serve(void *data, struct MHD_Connection *connection, cons
         *size = 0;
         return MHD_YES;
     }
+    if (receiver->checks_clients && !has_certificate(connection))
+        return respond(connection, (struct receiver_answer){403});
     struct buffer headers = {0};
     buffer_add_char(&headers, '\n');
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &headers);
@@ -146,12 +170,15 @@ struct receiver *receiver_start(int port, const struct certificate *certificate,
     struct receiver *receiver = memory_zeroed(1, sizeof *receiver);
     *receiver = (struct receiver){.answer = answer, .data = data};
     pthread_mutex_init(&receiver->lock, NULL);
-    struct MHD_OptionItem tls[3] = {{MHD_OPTION_END}};
+    struct MHD_OptionItem tls[4] = {{MHD_OPTION_END}};
     if (certificate) {
         tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0,
                                          (void *)file_read(certificate->file)};
         tls[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0,
                                          (void *)file_read(certificate->key)};
+        receiver->checks_clients = certificate->client_file;
+        if (receiver->checks_clients)
+            tls[2] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_TRUST, 0, tls[0].ptr_value};
     }
     struct sockaddr_in address;
     uv_ip4_addr("127.0.0.1", port, &address);

@@ -25,13 +25,16 @@ typedef struct receiver_answer receiver_fn(void *data, const struct receiver_req
 struct certificate {
     const char *file; /* Self-signed, for 127.0.0.1. */
     const char *key;
+    const char *client_file, *client_key; /* If they are set, its server demands them. */
 };
 
 struct certificate certificate_make(const char *folder, const char *name);
+/* The same, with a client's certificate that it has signed. */
+struct certificate certificate_make_mutual(const char *folder, const char *name);
 
 struct receiver;
 
-/* It speaks TLS if it is given a certificate. */
+/* It speaks TLS if it is given a certificate. A client that fails to show its own gets 403. */
 struct receiver *receiver_start(int port, const struct certificate *certificate,
                                 receiver_fn *answer, void *data);
 void receiver_stop(struct receiver *receiver);

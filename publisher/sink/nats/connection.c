@@ -1,8 +1,19 @@
 #include "publisher/sink/nats/connection.h"
 
+#include "publisher/sink/nats/credentials.h"
+#include "runtime/json.h"
 #include "runtime/secret.h"
 
 #define PINGS_UNANSWERED 2
+
+struct slice nats_member(struct slice object, const char *quoted_name)
+{
+    struct json_members members = {.rest = object};
+    for (struct slice name, value; json_next_member(&members, &name, &value);)
+        if (slice_is(name, quoted_name))
+            return value;
+    return (struct slice){0};
+}
 
 /* The library's text starts with a place in its source. */
 char *nats_explain(natsStatus status)
@@ -44,10 +55,10 @@ static natsStatus set_tls(natsOptions *options, const struct endpoint_settings *
 }
 
 static natsStatus set_login(natsOptions *options, const struct endpoint_settings *endpoint,
-                            const char *secret)
+                            const char *secret, struct nats_credentials *credentials)
 {
     if (endpoint->credentials_file)
-        return natsOptions_SetUserCredentialsFromFiles(options, endpoint->credentials_file, NULL);
+        return nats_credentials_use(credentials, options);
     if (endpoint->token_file)
         return natsOptions_SetToken(options, secret);
     return endpoint->user ? natsOptions_SetUserInfo(options, endpoint->user, secret) : NATS_OK;
@@ -86,28 +97,47 @@ static void blame(natsStatus status, struct error *error)
     else if (is_tls)
         error_hint(error, "set nats.ca_file to the authority that signed the server's certificate, "
                           "and use a host name that the certificate has");
+    else if (!is_login && status != NATS_NO_SERVER && status != NATS_TIMEOUT)
+        error_hint(error, "if the server demands a client certificate, check nats.cert_file");
+}
+
+static natsConnection *connect_with(const struct endpoint_settings *endpoint, const char *secret,
+                                    struct nats_credentials *credentials,
+                                    const struct nats_events *events, struct error *error)
+{
+    natsOptions *options = NULL;
+    natsConnection *connection = NULL;
+    natsStatus status = natsOptions_Create(&options);
+    status = status == NATS_OK ? set_servers(options, endpoint->url) : status;
+    status = status == NATS_OK ? set_tls(options, endpoint) : status;
+    status = status == NATS_OK ? set_login(options, endpoint, secret, credentials) : status;
+    if (status == NATS_OK) {
+        set_habits(options, events);
+        status = natsConnection_Connect(&connection, options);
+        if (status != NATS_OK)
+            blame(status, error);
+    } else {
+        char *why = nats_explain(status);
+        error_set(error, ERROR_FATAL, "the settings for NATS will not do: %s", why);
+        free(why);
+    }
+    natsOptions_Destroy(options);
+    return connection;
 }
 
 natsConnection *nats_connect(const struct endpoint_settings *endpoint, struct log *log,
                              const struct nats_events *events, struct error *error)
 {
     const char *file = endpoint->token_file ? endpoint->token_file : endpoint->password_file;
-    char *secret = file ? secret_read(file, log, error) : NULL;
-    if (file && !secret)
-        return NULL;
-    natsOptions *options = NULL;
-    natsConnection *connection = NULL;
-    natsStatus status = natsOptions_Create(&options);
-    status = status == NATS_OK ? set_servers(options, endpoint->url) : status;
-    status = status == NATS_OK ? set_tls(options, endpoint) : status;
-    status = status == NATS_OK ? set_login(options, endpoint, secret) : status;
-    if (status == NATS_OK) {
-        set_habits(options, events);
-        status = natsConnection_Connect(&connection, options);
-    }
-    if (status != NATS_OK)
-        blame(status, error);
-    natsOptions_Destroy(options);
+    char *secret = NULL;
+    struct nats_credentials credentials = {0};
+    bool has_login =
+        endpoint->credentials_file
+            ? nats_credentials_read(&credentials, endpoint->credentials_file, log, error)
+            : !file || (secret = secret_read(file, log, error));
+    natsConnection *connection =
+        has_login ? connect_with(endpoint, secret, &credentials, events, error) : NULL;
+    nats_credentials_free(&credentials);
     free(secret);
     return connection;
 }

@@ -9,6 +9,7 @@
 #include "runtime/json.h"
 #include "runtime/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -17,7 +18,7 @@
 
 #define MOST_HEADER_BYTES 65000
 #define DENIED "Permissions Violation for Publish to \""
-#define NO_STREAM "no JetStream stream takes this subject"
+#define ORDER_PREFIX "Nats-"
 
 /* JetStream's numbers for a message, and for its headers, beyond the stream's limit. */
 enum { ERROR_CODE_TOO_LARGE = 10054, ERROR_CODE_HEADERS_TOO_LARGE = 10097 };
@@ -31,23 +32,13 @@ struct session {
     sem_t ended; /* Each of the library's threads posts it after its last call to us. */
     atomic_bool is_closed;
     struct message_headers headers;
-    struct buffer text;
+    struct buffer text, value;
 };
-
-/* Its data is NULL if the object has no such member. */
-static struct slice member(struct slice object, const char *quoted_name)
-{
-    struct json_members members = {.rest = object};
-    for (struct slice name, value; json_next_member(&members, &name, &value);)
-        if (slice_is(name, quoted_name))
-            return value;
-    return (struct slice){0};
-}
 
 static void take_refusal(struct wire *wire, uint64_t tag, struct slice error)
 {
-    struct slice code = member(error, "\"err_code\"");
-    struct slice description = member(error, "\"description\"");
+    struct slice code = nats_member(error, "\"err_code\"");
+    struct slice description = nats_member(error, "\"description\"");
     long number = code.data ? strtol(code.data, NULL, 10) : 0;
     struct buffer reason = {0};
     buffer_format(&reason, "JetStream has answered with error %ld ", number);
@@ -80,12 +71,12 @@ static void on_answer(natsConnection *connection, natsSubscription *subscription
             has_place || (slice_is(name, "\"seq\"") && *value.data >= '1' && *value.data <= '9');
         error = slice_is(name, "\"error\"") ? value : error;
     }
-    if (member(error, "\"err_code\"").data)
+    if (nats_member(error, "\"err_code\"").data)
         take_refusal(wire, tag, error);
     else if (has_stream && has_place)
         wire_answer(wire, tag, PARCEL_DELIVERED, NULL);
     else if (natsMsg_IsNoResponders(answer))
-        wire_answer(wire, tag, PARCEL_UNROUTABLE, NO_STREAM);
+        wire_answer(wire, tag, PARCEL_UNROUTABLE, NATS_NO_STREAM);
     natsMsg_Destroy(answer);
 }
 
@@ -125,6 +116,23 @@ static bool is_reserved(const struct outbox_settings *outbox, struct slice name)
     return message_name_starts(name, "nats-");
 }
 
+/* Servers such as 2.9 also find an order in the middle of another header's name or value. This
+ * gives the text with another start for whatever looks like one. */
+static const char *without_orders(struct buffer *out, const char *text, const char *start)
+{
+    out->size = 0;
+    const char *rest = text;
+    for (const char *found; (found = strstr(rest, ORDER_PREFIX));) {
+        buffer_add(out, rest, (size_t)(found - rest));
+        rest = found + strlen(ORDER_PREFIX);
+        buffer_add_text(out, isupper((unsigned char)*rest) ? start : ORDER_PREFIX);
+    }
+    if (rest == text)
+        return text;
+    buffer_add_text(out, rest);
+    return buffer_text(out);
+}
+
 /* A replay is meant to arrive, so its ids differ from those that the stream remembers. */
 static natsStatus add_headers(struct session *session, natsMsg *message,
                               const struct record *record)
@@ -138,10 +146,11 @@ static natsStatus add_headers(struct session *session, natsMsg *message,
     size_t bytes = 0;
     for (message_headers_begin(headers, record);
          status == NATS_OK && message_headers_next(headers);) {
-        bytes += headers->name.size + headers->value.size + strlen(": \r\n");
-        status = bytes > MOST_HEADER_BYTES
-                     ? NATS_MAX_PAYLOAD
-                     : natsMsgHeader_Add(message, headers->name.data, headers->value.data);
+        const char *name = without_orders(&session->text, headers->name.data, "nats-");
+        const char *value = without_orders(&session->value, headers->value.data, "Nats%2D");
+        bytes += strlen(name) + strlen(value) + strlen(": \r\n");
+        status =
+            bytes > MOST_HEADER_BYTES ? NATS_MAX_PAYLOAD : natsMsgHeader_Add(message, name, value);
     }
     return status;
 }
@@ -169,7 +178,14 @@ static natsStatus publish(struct session *session, uint64_t tag, const struct re
     return NATS_OK;
 }
 
-/* Without a flush, the library would keep each message for a millisecond. */
+/* Without this, the library would keep each message for a millisecond. It also waits for the server
+ * to answer a ping, which must not keep the next messages for a whole round trip. */
+static natsStatus flush(natsConnection *connection)
+{
+    natsStatus status = natsConnection_FlushTimeout(connection, 1);
+    return status == NATS_TIMEOUT ? NATS_OK : status;
+}
+
 static natsStatus serve(struct session *session)
 {
     struct buffer messages = {0};
@@ -182,7 +198,7 @@ static natsStatus serve(struct session *session)
         if (session->is_closed)
             status = NATS_CONNECTION_CLOSED;
         else if (status == NATS_OK && messages.size)
-            status = natsConnection_FlushTimeout(session->connection, 2 * NATS_PATIENCE_MS);
+            status = flush(session->connection);
         else if (status == NATS_OK)
             poll(&(struct pollfd){wire_bell(session->wire), POLLIN}, 1, -1);
     }
@@ -248,6 +264,7 @@ static void run(struct wire *wire, const struct wire_setup *setup, struct error 
     sem_destroy(&session.ended);
     buffer_free(&session.headers.scratch);
     buffer_free(&session.text);
+    buffer_free(&session.value);
     nats_ReleaseThreadMemory();
 }
 
@@ -255,49 +272,4 @@ struct destination *nats_open(const struct destination_setup *setup, struct erro
 {
     static const struct wire_protocol PROTOCOL = {run};
     return links_open(SINK_NATS, &PROTOCOL, setup, error);
-}
-
-static void examine_subject(natsConnection *connection, const char *subject, struct error *finding)
-{
-    struct buffer question = {0};
-    buffer_add_text(&question, "{\"subject\":");
-    text_add_json(&question, slice_of(subject));
-    buffer_add_char(&question, '}');
-    natsMsg *answer = NULL;
-    natsStatus status = natsConnection_RequestString(&answer, connection, "$JS.API.STREAM.NAMES",
-                                                     buffer_text(&question), 2000);
-    struct slice body = {natsMsg_GetData(answer), (size_t)natsMsg_GetDataLength(answer)};
-    struct slice streams = member(body, "\"streams\"");
-    if (status == NATS_NO_RESPONDERS || member(body, "\"error\"").data) {
-        error_set(finding, ERROR_FATAL, "JetStream is not available to this account");
-        error_hint(finding, "enable JetStream on the server, and for the account");
-    } else if (status != NATS_OK) {
-        error_set(finding, ERROR_TRANSIENT, "cannot find out whether a stream takes it");
-        error_hint(finding, "allow the user to publish to $JS.API.STREAM.NAMES");
-    } else if (!streams.data || !memchr(streams.data, '"', streams.size)) {
-        error_set(finding, ERROR_FATAL, NO_STREAM);
-        error_hint(finding, "create a stream whose subjects include it");
-    } else {
-        error_set(finding, ERROR_NONE, "stream %.*s takes it", (int)streams.size - 2,
-                  streams.data + 1);
-    }
-    error_wrap(finding, "subject %s", subject);
-    natsMsg_Destroy(answer);
-    buffer_free(&question);
-}
-
-void nats_examine(const struct examination *examination)
-{
-    struct error finding;
-    natsConnection *connection =
-        nats_connect(&examination->outbox->endpoint, examination->log, NULL, &finding);
-    if (connection)
-        error_set(&finding, ERROR_NONE, "NATS answers, with a max_payload of %" PRId64 " bytes",
-                  natsConnection_GetMaxPayload(connection));
-    examination->found(examination->data, &finding);
-    for (size_t i = 0; connection && i < examination->topics->count; i++) {
-        examine_subject(connection, examination->topics->items[i], &finding);
-        examination->found(examination->data, &finding);
-    }
-    natsConnection_Destroy(connection);
 }

@@ -123,6 +123,8 @@ static bool log_in(amqp_connection_state_t connection, const struct amqp_connect
                      error);
     if (code > 0)
         error_hint(error, "check the user, the password and the virtual host");
+    if (code < 0 && place->ssl)
+        error_hint(error, "if the server demands a client certificate, check rabbitmq.cert_file");
     return code == 0;
 }
 

@@ -93,6 +93,27 @@ TEST(http_requests_are_sent_as_given_and_replies_are_bounded)
     buffer_free(&echo);
 }
 
+/* With TLS 1.3, the refusal comes only once the request has been sent. */
+TEST(https_says_that_a_client_certificate_is_wanted)
+{
+    const char *folder = folder_temporary();
+    struct certificate certificate = certificate_make_mutual(folder, "server");
+    int port = port_take();
+    struct process server = process_start(
+        AS_ME, text("%s/s_server", folder),
+        text("openssl s_server -www -accept 127.0.0.1:%d -cert %s -key %s -CAfile %s -Verify 1",
+             port, certificate.file, certificate.key, certificate.file));
+    await(port_is_open(port));
+    const char *url = text("https://127.0.0.1:%d", port);
+    struct http_client_options options = {.ca_file = certificate.file};
+    assert_has(get(options, url).error.message, "certificate required");
+    options.cert_file = certificate.client_file;
+    options.key_file = certificate.client_key;
+    assert_int_equal(get(options, url).status, 200);
+    process_end(&server, SIGKILL);
+    folder_remove(folder);
+}
+
 TEST(https_verifies_the_authority_and_the_name)
 {
     struct buffer echo = {0};
