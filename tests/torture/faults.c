@@ -10,6 +10,12 @@ enum part { PROCESS, DATABASE_LINK, BROKER_LINKS, SHARED };
 enum { BROKERS, DATABASE, WORKER };
 /* Every so many faults one is the stock topic's, so that a short run has one of each kind. */
 #define TOPIC_FAULT_EVERY 6
+/* The same for the kills of the other sinks' servers, which take turns. */
+#define SERVER_KILL_EVERY 8
+/* Only heartbeats end a swallowed connection to NATS or RabbitMQ, which a short run cannot wait
+ * for.
+ */
+#define SHORT_RUN 50
 
 struct fault {
     const char *name;
@@ -19,6 +25,7 @@ struct fault {
     void (*heal)(struct torture *t, int victim);
     int how;
     unsigned longest_ms;
+    enum { ANY_RUN, WITH_KAFKA, LONG_WITHOUT_KAFKA } run;
 };
 
 static void end_sidecar(struct torture *t, int victim, int signal_number)
@@ -110,6 +117,17 @@ static void restart_broker(struct torture *t, int victim)
     broker_start_node(&t->broker, victim);
 }
 
+static void kill_server(struct torture *t, int victim, int how)
+{
+    (void)how;
+    t->ends[victim]->type->kill(t->ends[victim]);
+}
+
+static void restart_server(struct torture *t, int victim)
+{
+    t->ends[victim]->type->start(t->ends[victim]);
+}
+
 static void restart_database(struct torture *t, int victim)
 {
     (void)victim;
@@ -136,19 +154,29 @@ static const struct fault FAULTS[] = {
     {"brokers cut", 7, BROKER_LINKS, spoil_brokers, mend_brokers, PROXY_DOWN, 1000},
     {"brokers stalled", 7, BROKER_LINKS, spoil_brokers, mend_brokers, PROXY_STALL, 4000},
     {"broker replies held", 7, BROKER_LINKS, spoil_brokers, mend_brokers, PROXY_HOLD_REPLIES, 1500},
-    {"broker killed", 3, SHARED, kill_shared, restart_broker, BROKERS, 5000},
+    {"broker killed", 3, SHARED, kill_shared, restart_broker, BROKERS, 5000, WITH_KAFKA},
     {"database crashed", 3, SHARED, kill_shared, restart_database, DATABASE, 500},
-    {"worker killed", 2, SHARED, kill_shared, restart_worker, WORKER, 500},
+    {"worker killed", 2, SHARED, kill_shared, restart_worker, WORKER, 500, WITH_KAFKA},
+    {"brokers swallowed", 2, BROKER_LINKS, spoil_brokers, mend_brokers, SWALLOW, 1000,
+     LONG_WITHOUT_KAFKA},
 };
+
+static unsigned weight_of(const struct torture *t, const struct fault *fault)
+{
+    if (fault->run == ANY_RUN)
+        return fault->weight;
+    bool fits = fault->run == WITH_KAFKA ? !t->ends[0] : t->ends[0] && t->fault_count > SHORT_RUN;
+    return fits ? fault->weight : 0;
+}
 
 static const struct fault *draw_fault(struct torture *t)
 {
     unsigned total = 0;
     for (size_t i = 0; i < COUNT_OF(FAULTS); i++)
-        total += FAULTS[i].weight;
+        total += weight_of(t, &FAULTS[i]);
     const struct fault *fault = FAULTS;
-    for (uint64_t left = draw(&t->seed, total); left >= fault->weight; fault++)
-        left -= fault->weight;
+    for (uint64_t left = draw(&t->seed, total); left >= weight_of(t, fault); fault++)
+        left -= weight_of(t, fault);
     return fault;
 }
 
@@ -158,9 +186,10 @@ static int draw_victim(struct torture *t)
     int victim = (int)draw(&t->seed, SIDECARS);
     if (draw(&t->seed, 2) || !process_is_running(&t->postgres.process))
         return victim;
-    const char *pid = db_run(
-        t->db,
-        "SELECT split_part(owner, ':', 2) FROM pgcrier.lease WHERE outbox = 'outbox'::regclass");
+    const char *pid =
+        db_run(t->db, text("SELECT split_part(owner, ':', 2) FROM pgcrier.lease WHERE outbox = "
+                           "'%s'::regclass",
+                           t->ends[0] ? t->ends[victim]->type->sink : "outbox"));
     for (int i = 0; pid && i < SIDECARS; i++)
         victim = t->sidecars[i].process.pid == strtol(pid, NULL, 10) ? i : victim;
     return victim;
@@ -180,9 +209,27 @@ static bool strike_topic(struct torture *t)
     return true;
 }
 
+static void inflict(struct torture *t, struct wound *wound, const struct fault *fault, int victim)
+{
+    *wound = (struct wound){fault, victim, timer_now() + draw(&t->seed, fault->longest_ms)};
+    fprintf(stderr, "fault %u: %s (%d)\n", ++t->fault_count, fault->name, victim);
+    fault->strike(t, victim, fault->how);
+}
+
+static bool strike_server(struct torture *t)
+{
+    static const struct fault KILL = {"server killed", .strike = kill_server,
+                                      .heal = restart_server, .longest_ms = 1000};
+    struct wound *wound = &t->wounds[SHARED * SIDECARS + BROKERS];
+    if (t->fault_count / SERVER_KILL_EVERY <= t->server_kills || wound->fault)
+        return false;
+    inflict(t, wound, &KILL, (int)(t->server_kills++ % MAX_NODES));
+    return true;
+}
+
 void faults_strike(struct torture *t)
 {
-    if (strike_topic(t))
+    if (t->ends[0] ? strike_server(t) : strike_topic(t))
         return;
     const struct fault *fault = draw_fault(t);
     int victim = draw_victim(t);
@@ -191,9 +238,7 @@ void faults_strike(struct torture *t)
     if (wound->fault || (victim == 0 && fault->heal == restart_sidecar) ||
         (fault->heal == restart_broker && !brokers_are_up(t)))
         return;
-    *wound = (struct wound){fault, victim, timer_now() + draw(&t->seed, fault->longest_ms)};
-    fprintf(stderr, "fault %u: %s (%d)\n", ++t->fault_count, fault->name, victim);
-    fault->strike(t, victim, fault->how);
+    inflict(t, wound, fault, victim);
 }
 
 bool faults_heal(struct torture *t, uint64_t until)

@@ -1,4 +1,6 @@
-/* torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]
+/* torture at-least-once|exactly-once|sinks FAULTS EVENTS [SEED [PROGRAM]]
+ *
+ * The last kind of run is in sinks.c, and those with Kafka are here.
  *
  * Three flows run under the faults. Events go from an outbox to a topic, for the checker. Changes
  * go from a captured table, through a topic, to a mirror and to an inbox whose worker keeps a
@@ -20,44 +22,11 @@
 #define MOST_BURSTS 40
 #define HOLD_AFTER_MS 1000
 #define CATCH_UP_MS 300000
-#define MEMORY_LIMIT_KB (128 * 1024L)
-
-void sidecar_start(struct torture *t, int index)
-{
-    struct sidecar *sidecar = &t->sidecars[index];
-    sidecar->process = process_start(
-        AS_ME, text("%s/pgcrier%04u", t->folder, t->started++),
-        text("%s run -c %s/pgcrier.yaml --database-url postgresql://postgres@127.0.0.1:%d/postgres "
-             "--brokers 127.0.0.1:%d,127.0.0.1:%d,127.0.0.1:%d",
-             t->program, t->folder, proxy_port(sidecar->database), proxy_port(sidecar->brokers[0]),
-             proxy_port(sidecar->brokers[1]), proxy_port(sidecar->brokers[2])));
-}
-
-void sidecar_end(struct torture *t, int index, int signal_number)
-{
-    struct process *process = &t->sidecars[index].process;
-    require(process_is_running(process), "%s has ended with %d", process->log, process->status);
-    process_end(process, signal_number);
-    assert_lacks(file_read(process->log), "Sanitizer");
-}
-
-void worker_start(struct torture *t)
-{
-    t->worker =
-        process_start(AS_ME, text("%s/worker", t->folder),
-                      text(BINARY_DIR "/tests/inbox_worker %s inbox 3000", t->postgres.url));
-}
 
 static void set_up(struct torture *t, const char *delivery)
 {
     t->broker = broker_launch(text("%s/kafka", t->folder), MAX_NODES, BROKER_PLAIN);
-    t->postgres = postgres_make(text("%s/pg", t->folder), NULL);
-    /* A crash waits for clients that are stalled in the middle of logging in. */
-    postgres_configure(
-        &t->postgres,
-        "authentication_timeout = 5s\nfsync = off\nshared_buffers = 512MB\nmax_wal_size = 128MB");
-    postgres_start(&t->postgres);
-    t->db = db_connect(t->postgres.url);
+    database_set_up(t);
     db_run(t->db, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE ledger "
                   "(key text, aggregate text, payload jsonb, turn bigserial); CREATE TABLE stock "
                   "(id int PRIMARY KEY, n int)");
@@ -73,21 +42,24 @@ static void set_up(struct torture *t, const char *delivery)
              "mirrors: [{table: mirror, topic: changes, lease: 2s}, "
              "{table: stock_mirror, topic: stock, lease: 2s}]",
              delivery));
-    process_run(AS_ME, text("%s/migrate", t->folder),
-                text("%s migrate -c %s/pgcrier.yaml --database-url %s", t->program, t->folder,
-                     t->postgres.url));
+    for (int i = 0; i < SIDECARS; i++) {
+        struct sidecar *sidecar = &t->sidecars[i];
+        sidecar->flags = text("-c %s/pgcrier.yaml --brokers ", t->folder);
+        for (int n = 0; n < MAX_NODES; n++) {
+            const struct node *node = &t->broker.nodes[n];
+            sidecar->brokers[n] = proxy_start(node->advertised_ports[i], node->detour_ports[i]);
+            sidecar->flags =
+                text("%s%s127.0.0.1:%d", sidecar->flags, n ? "," : "", node->advertised_ports[i]);
+        }
+    }
+    database_migrate(t);
     checker_watch(t->db, "outbox", "events", false);
     broker_await(&t->broker);
     topic_create(t->broker.address, "events", 6, "");
     topic_create(t->broker.address, "changes", 3, "");
     stock_set_up(t);
-    for (int i = 0; i < SIDECARS; i++) {
-        t->sidecars[i].database = proxy_start(port_take(), t->postgres.port);
-        for (int n = 0; n < MAX_NODES; n++)
-            t->sidecars[i].brokers[n] = proxy_start(t->broker.nodes[n].advertised_ports[i],
-                                                    t->broker.nodes[n].detour_ports[i]);
+    for (int i = 0; i < SIDECARS; i++)
         sidecar_start(t, i);
-    }
     worker_start(t);
 }
 
@@ -251,42 +223,47 @@ static bool judge(struct torture *t, const char *delivery)
 {
     catch_up(t, PENDING);
     struct verdict verdict = checker_run(t->db, t->broker.address, "events");
-    printf("%s: %u faults, %zu events: %zu lost, %zu waiting, %zu invented, %zu out of order, %zu "
-           "duplicates\n",
-           delivery, t->fault_count, verdict.written, verdict.lost, verdict.waiting,
-           verdict.invented, verdict.disordered, verdict.duplicates);
-    if (verdict.lost || verdict.waiting || verdict.invented || verdict.disordered ||
+    if (!verdict_is_sound(t, delivery, verdict) ||
         (verdict.duplicates && strcmp(delivery, "exactly-once") == 0))
         return false;
     catch_up(t, LEDGER_DIFFERS);
     catch_up(t, MIRROR_DIFFERS);
     long wrong[] = {count(t, MIRROR_DIFFERS), count(t, LEDGER_DIFFERS), count(t, LEDGER_DISORDER)};
-    long peak = process_memory(&t->sidecars[0].process, "VmHWM");
     printf("%ld captured changes: %ld rows differ in the mirror; in the ledger %ld are not there "
-           "once, and %ld out of order\n"
-           "the first sidecar's peak was %ld kB\n",
-           count(t, "SELECT count(*) FROM changes"), wrong[0], wrong[1], wrong[2], peak);
-    return !wrong[0] && !wrong[1] && !wrong[2] && (SANITIZED || peak < MEMORY_LIMIT_KB);
+           "once, and %ld out of order\n",
+           count(t, "SELECT count(*) FROM changes"), wrong[0], wrong[1], wrong[2]);
+    return memory_is_bounded(t) && !wrong[0] && !wrong[1] && !wrong[2];
+}
+
+static bool kafka_torture(struct torture *t, const char *delivery, unsigned faults, long events)
+{
+    set_up(t, delivery);
+    run_faults(t, faults, events);
+    return judge(t, delivery) && judge_stock(t);
 }
 
 int main(int argc, char **argv)
 {
-    require(argc >= 4, "usage: torture DELIVERY FAULTS EVENTS [SEED [PROGRAM]]");
+    require(argc >= 4,
+            "usage: torture at-least-once|exactly-once|sinks FAULTS EVENTS [SEED [PROGRAM]]");
     static struct torture t;
     signal(SIGPIPE, SIG_IGN);
     setvbuf(stdout, NULL, _IOLBF, 0);
     t = (struct torture){.folder = folder_temporary(),
                          .seed = argc > 4 ? strtoull(argv[4], NULL, 10) : 1,
                          .program = argc > 5 ? argv[5] : BINARY_DIR "/pgcrier"};
-    set_up(&t, argv[1]);
-    run_faults(&t, (unsigned)strtoul(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
-    bool passed = judge(&t, argv[1]) && judge_stock(&t);
+    unsigned faults = (unsigned)strtoul(argv[2], NULL, 10);
+    long events = strtol(argv[3], NULL, 10);
+    bool passed = strcmp(argv[1], "sinks") == 0 ? sinks_torture(&t, faults, events)
+                                                : kafka_torture(&t, argv[1], faults, events);
     for (int i = 0; i < SIDECARS; i++)
         sidecar_end(&t, i, SIGTERM);
     process_end(&t.worker, SIGTERM);
     PQfinish(t.db);
     postgres_crash(&t.postgres);
     broker_kill(&t.broker);
+    for (int i = 0; i < MAX_NODES; i++)
+        far_end_close(t.ends[i]);
     if (passed)
         folder_remove(t.folder);
     else

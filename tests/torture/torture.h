@@ -1,16 +1,18 @@
 /* Three sidecars, three brokers and a database, under seeded random faults. Each sidecar reaches
- * the others through proxies of its own. */
+ * the others through proxies of its own. The brokers are Kafka's, or the other sinks' servers. */
 #pragma once
 
 #include "support/broker.h"
+#include "support/far_end.h"
 #include "support/postgres.h"
 #include "support/proxy.h"
 
 #define SIDECARS 3
-#define WATCHED 7
+#define WATCHED 10
 
 struct sidecar {
     struct process process;
+    const char *flags; /* All but the database. */
     struct proxy *database;
     struct proxy *brokers[MAX_NODES];
 };
@@ -22,6 +24,7 @@ struct torture {
     struct postgres postgres;
     PGconn *db;
     struct broker broker;
+    struct far_end *ends[MAX_NODES];   /* NULL in a run with Kafka. */
     struct sidecar sidecars[SIDECARS]; /* the first is never ended, to show what memory does */
     struct process worker;
     unsigned started;
@@ -32,7 +35,7 @@ struct torture {
         int victim;
         uint64_t heals_at;
     } wounds[4 * SIDECARS];
-    unsigned fault_count, topic_faults;
+    unsigned fault_count, topic_faults, server_kills;
     unsigned accidents; /* To the ids or the progress of the events' outbox. */
 
     int stock_partitions;
@@ -45,10 +48,21 @@ struct torture {
     uint64_t watched_at, longest_wait;
 };
 
+/* Starts the database, and the sidecars' proxies for it. */
+void database_set_up(struct torture *t);
+/* With the first sidecar's flags. */
+void database_migrate(struct torture *t);
 void sidecar_start(struct torture *t, int index);
 void worker_start(struct torture *t);
 /* Fails if it had ended by itself, or a sanitizer has spoken. */
 void sidecar_end(struct torture *t, int index, int signal_number);
+
+/* These print what they find. Duplicates are for the caller to judge. */
+bool verdict_is_sound(const struct torture *t, const char *title, struct verdict verdict);
+bool memory_is_bounded(const struct torture *t);
+
+/* The whole run without Kafka. Returns whether it has passed. */
+bool sinks_torture(struct torture *t, unsigned faults, long events);
 
 /* Breaks something, unless what it draws is broken already. */
 void faults_strike(struct torture *t);

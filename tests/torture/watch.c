@@ -38,6 +38,10 @@
 static const struct {
     const char *table, *outbox, *waiting, *status;
 } SUBJECTS[WATCHED] = {
+    /* The run without Kafka has these three, and the others the rest. */
+    OUTBOX("webhook"),
+    OUTBOX("nats"),
+    OUTBOX("rabbitmq"),
     OUTBOX("outbox"),
     OUTBOX("changes"),
     OUTBOX("stock_changes"),
@@ -75,6 +79,6 @@ void watch_progress(struct torture *t, bool writing)
     if (now < t->watched_at + EVERY_MS || !process_is_running(&t->postgres.process))
         return;
     t->watched_at = now;
-    for (size_t i = 0; i < WATCHED; i++)
+    for (size_t i = t->ends[0] ? 0 : MAX_NODES; i < (t->ends[0] ? MAX_NODES : WATCHED); i++)
         watch_one(t, i, writing || i < WATCHED - 2, now);
 }
