@@ -3,7 +3,10 @@
 #include "support/nats_server.h"
 #include "support/rabbit.h"
 
+#include "publisher/sink/webhook/signer.h"
+
 #include <curl/curl.h>
+#include <time.h>
 
 /* These are pgcrier's defaults. */
 #define REQUESTS_IN_FLIGHT 64
@@ -13,6 +16,8 @@ struct poster {
     struct client client;
     CURLM *multi;
     int port;
+    struct signer *signer;
+    struct buffer timestamp, signature;
     struct post {
         CURL *easy;
         struct curl_slist *headers;
@@ -43,10 +48,18 @@ static void post(struct client *client, const struct outgoing *event)
     struct poster *poster = (struct poster *)client;
     await_idle(poster, 1);
     struct post *post = poster->idle[--poster->idle_count];
+    poster->timestamp.size = poster->signature.size = 0;
+    buffer_add_integer(&poster->timestamp, time(NULL));
+    signer_sign(poster->signer, &poster->signature, slice_of(event->event_id),
+                buffer_slice(&poster->timestamp), event->value);
     const char *const headers[][2] = {{"Authorization", "Bearer " FAR_END_PASSWORD},
                                       {"Content-Type", "application/json"},
                                       {"pgcrier-key", event->key},
+                                      {"pgcrier-topic", event->topic},
                                       {"webhook-id", event->event_id},
+                                      {"webhook-timestamp", buffer_text(&poster->timestamp)},
+                                      {"webhook-signature", buffer_text(&poster->signature)},
+                                      {"event_id", event->event_id},
                                       {"sequence", event->sequence}};
     char line[200];
     curl_slist_free_all(post->headers);
@@ -76,13 +89,19 @@ static void close_poster(struct client *client)
         curl_slist_free_all(poster->posts[i].headers);
     }
     curl_multi_cleanup(poster->multi);
+    signer_free(poster->signer);
+    buffer_free(&poster->timestamp);
+    buffer_free(&poster->signature);
     free(poster);
 }
 
-static struct client *open_poster(const struct far_end *end)
+static struct client *open_poster(int port)
 {
     struct poster *poster = memory_zeroed(1, sizeof *poster);
-    *poster = (struct poster){{post, await_posts, close_poster}, curl_multi_init(), end->port};
+    *poster = (struct poster){{post, await_posts, close_poster},
+                              curl_multi_init(),
+                              port,
+                              signer_new(CLIENT_SECRET, &(struct error){0})};
     curl_multi_setopt(poster->multi, CURLMOPT_MAXCONNECTS, (long)REQUESTS_IN_FLIGHT);
     for (struct post *each = poster->posts; each < poster->posts + REQUESTS_IN_FLIGHT; each++) {
         each->easy = curl_easy_init();
@@ -123,9 +142,10 @@ static void close_streamer(struct client *client)
     free(client);
 }
 
-static struct client *open_streamer(const struct far_end *end)
+static struct client *open_streamer(struct far_end end, int port)
 {
-    struct streamer streamer = {{stream, await_stream, close_streamer}, nats_server_connect(end)};
+    end.port = port;
+    struct streamer streamer = {{stream, await_stream, close_streamer}, nats_server_connect(&end)};
     jsOptions options;
     jsOptions_Init(&options);
     options.PublishAsync.MaxPending = MESSAGES_IN_FLIGHT;
@@ -189,16 +209,18 @@ static void close_queuer(struct client *client)
     free(client);
 }
 
-static struct client *open_queuer(const struct far_end *end)
+static struct client *open_queuer(struct rabbit rabbit, int port)
 {
-    struct queuer queuer = {{enqueue, await_queue, close_queuer}, rabbit_connect(rabbit_of(end))};
+    rabbit.port = port;
+    struct queuer queuer = {{enqueue, await_queue, close_queuer}, rabbit_connect(&rabbit)};
     amqp_confirm_select(queuer.connection, 1);
     return memory_copy(&queuer, sizeof queuer);
 }
 
-struct client *client_of(struct far_end *end)
+struct client *client_of(const struct far_end *end, int port)
 {
     if (strcmp(end->type->sink, "webhook") == 0)
-        return open_poster(end);
-    return strcmp(end->type->sink, "nats") == 0 ? open_streamer(end) : open_queuer(end);
+        return open_poster(port);
+    return strcmp(end->type->sink, "nats") == 0 ? open_streamer(*end, port)
+                                                : open_queuer(*rabbit_of(end), port);
 }

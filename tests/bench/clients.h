@@ -1,8 +1,11 @@
 /* Publishing to a far end with its client library alone, as well as that library allows, with the
- * acknowledgements that pgcrier waits for. */
+ * headers that pgcrier sends, as many in flight, and the acknowledgements that it waits for. */
 #pragma once
 
 #include "support/far_end.h"
+
+/* It signs the requests to a webhook. */
+#define CLIENT_SECRET "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
 struct outgoing {
     const char *topic, *key, *event_id, *sequence;
@@ -16,4 +19,4 @@ struct client {
     void (*close)(struct client *client);
 };
 
-struct client *client_of(struct far_end *end);
+struct client *client_of(const struct far_end *end, int port);
