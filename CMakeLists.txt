@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(pgcrier VERSION 0.2.0 LANGUAGES C
-        DESCRIPTION "Publishes PostgreSQL outbox tables to Kafka")
+        DESCRIPTION "Publishes PostgreSQL outbox tables to Kafka, webhooks, NATS and RabbitMQ")
 
 option(PGCRIER_TESTS "Build the tests and the benchmark" OFF)
 option(PGCRIER_WERROR "Treat warnings as errors" OFF)
