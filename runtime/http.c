@@ -21,6 +21,10 @@ struct client {
     struct client *prev, *next;
 };
 
+struct http_request {
+    struct MHD_Connection *connection;
+};
+
 struct http {
     uv_poll_t poll;
     struct MHD_Daemon *daemon;
@@ -63,6 +67,11 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     http->client_count++;
 }
 
+const char *http_parameter(const struct http_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
 static void refuse(struct http_response *response, unsigned status)
 {
     response->status = status;
@@ -101,8 +110,11 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     (void)upload;
     (void)upload_size;
     (void)state;
-    struct http_response response = {
-        .status = MHD_HTTP_OK, .type = "text/plain; charset=utf-8", .policy = "default-src 'none'"};
+    const struct http_request request = {connection};
+    struct http_response response = {.request = &request,
+                                     .status = MHD_HTTP_OK,
+                                     .type = "text/plain; charset=utf-8",
+                                     .policy = "default-src 'none'"};
     route(data, method, path, &response);
     size_t size = response.body.size;
     struct MHD_Response *reply =

@@ -7,8 +7,11 @@
 
 #include <uv.h>
 
+struct http_request;
+
 struct http_response {
-    unsigned status; /* 200 unless it is changed */
+    const struct http_request *request; /* what it answers */
+    unsigned status;                    /* 200 unless it is changed */
     const char *type;
     char policy[160]; /* Content-Security-Policy */
     struct buffer body;
@@ -19,6 +22,9 @@ struct http_route {
     void (*answer)(void *data, struct http_response *response);
     bool unlimited; /* cheap enough, and important enough, to be answered at any rate */
 };
+
+/* The decoded value of a parameter in the URL, or NULL. It holds until the answer is made. */
+const char *http_parameter(const struct http_request *request, const char *name);
 
 struct http;
 

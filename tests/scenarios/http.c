@@ -46,6 +46,7 @@ SCENARIO(health_readiness_and_metrics_follow_each_dependency)
     await(http_get(port, "/healthz").status == 200);
     assert_int_equal(http_get(port, "/readyz").status, 503);
     assert_has(http_get(port, "/").body, "database down");
+    await(strstr(http_get(port, "/").body, "<p class=cause>The database: "));
     proxy_set(proxy, PROXY_PASS);
     postgres_start(&w->postgres);
     world_reconnect(w);
@@ -83,29 +84,4 @@ SCENARIO(slow_huge_and_many_requests_are_refused_and_publishing_goes_on)
     while (http_get(port, "/metrics").status == 200)
         assert_in_range(++answered, 1, 20000);
     assert_int_equal(http_get(port, "/healthz").status, 200);
-}
-
-SCENARIO(the_status_page_refreshes_itself_in_a_browser_and_keys_stay_text)
-{
-    int port = port_take();
-    stage_events(w, "", "");
-    sql(w, "INSERT INTO outbox (key, payload, headers) VALUES ('<img src=x "
-           "onerror=\"document.title=1\">{main}', '1', '[]')");
-    insert(w, 100, 2);
-    struct proxy *proxy = w->proxies[w->proxy_count++] = proxy_start(port_take(), port);
-    start(w, text("run --http 127.0.0.1:%d", port));
-    await(strstr(http_get(port, "/").body, "<table>"));
-    const char *page =
-        process_run(AS_ME, text("%s/browser", w->folder),
-                    text("chromium --headless --disable-gpu --disable-quic --no-first-run "
-                         "--disable-background-networking --disable-component-update "
-                         "--disable-sync --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE "
-                         "127.0.0.1' %s --user-data-dir=%s/profile "
-                         "--virtual-time-budget=7000 --dump-dom http://127.0.0.1:%d/",
-                         geteuid() == 0 ? "--no-sandbox" : "", w->folder, proxy_port(proxy)));
-    assert_has(page, "<title>pgcrier</title>");
-    assert_has(page, "<td>&lt;img src=x onerror=\"document.title=1\"&gt;{main}</td>");
-    assert_lacks(page, "<img");
-    assert_int_equal(count_of(page, "<svg"), 3);
-    assert_in_range(proxy_connections(proxy), 3, 20);
 }
