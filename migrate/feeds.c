@@ -1,6 +1,7 @@
 #include "migrate/feeds.h"
 
 #include "migrate/diff.h"
+#include "migrate/inbox_source.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
 #include "runtime/text.h"
@@ -61,7 +62,8 @@ static bool plan_tables(struct plan *plan, struct pg_session *session,
 }
 
 static bool plan_registration(struct plan *plan, struct pg_session *session,
-                              const struct feed_settings *feed, int version, struct error *error)
+                              const struct feed_settings *feed, const struct declared *sharing,
+                              int version, struct error *error)
 {
     struct pairs placeholders;
     feed_placeholders(&placeholders, feed);
@@ -74,10 +76,15 @@ static bool plan_registration(struct plan *plan, struct pg_session *session,
                                   : "SELECT $1::text, $2::text, $3::text WHERE false",
         PG_PARAMETERS(feed->table.sql, feed->source, json));
     bool answered = found != NULL;
-    if (answered && PQntuples(found) == 0)
-        plan_add(
-            plan, memory_format("register %s", feed->name),
-            plan_call("pgcrier.feed_register", PG_PARAMETERS(feed->table.sql, feed->source, json)));
+    if (answered && PQntuples(found) == 0) {
+        struct buffer sql = {0};
+        char *call =
+            plan_call("pgcrier.feed_register", PG_PARAMETERS(feed->table.sql, feed->source, json));
+        inbox_source_write_check(&sql, feed, sharing);
+        buffer_add_text(&sql, call);
+        plan_add(plan, memory_format("register %s", feed->name), buffer_take(&sql));
+        free(call);
+    }
     PQclear(found);
     free(json);
     return answered;
@@ -105,7 +112,7 @@ bool feeds_plan(struct plan *plan, struct pg_session *session, const struct decl
     for (size_t i = 0; valid && i < declared->feed_count; i++) {
         const struct feed_settings *feed = &declared->feeds[i];
         valid = (list_has(&planned, feed->table.sql) || plan_tables(plan, session, feed, error)) &&
-                plan_registration(plan, session, feed, version, error);
+                plan_registration(plan, session, feed, declared, version, error);
         list_add(&planned, feed->table.sql);
     }
     list_free(&planned);

@@ -21,6 +21,7 @@ struct feed_settings {
     uint64_t max_size;
     uint64_t lease_ms;
     /* Of an inbox. */
+    bool source_from_topic; /* The settings name none. */
     const char *idempotency_header;
     const char *event_type_header;
     struct pairs columns; /* our name, and the table's */

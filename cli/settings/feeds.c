@@ -65,7 +65,8 @@ static void declare(struct settings *settings, struct sources *sources, size_t i
     name_beside(&feed->renumbered, &feed->table, "_renumbered");
     feed->name = feed->table.display;
     if (feed->kind == FEED_INBOX && feed->topics.count) {
-        feed->source = *feed->source ? feed->source : feed->topics.items[0];
+        feed->source_from_topic = !*feed->source;
+        feed->source = feed->source_from_topic ? feed->topics.items[0] : feed->source;
         feed->name =
             settings_keep(settings, memory_format("%s from %s", feed->table.display, feed->source));
     }
