@@ -57,10 +57,6 @@ static void check_extras(struct findings *findings, const struct outbox_settings
         (outbox->retention_is_set || !layout_leaves_rows(outbox)))
         findings_add(findings, GRADE_FAILED, name, fix,
                      "the role lacks DELETE, which retention and discarding need");
-    if (layout_leaves_rows(outbox) && !outbox->custom.event_id && !outbox->custom.created_at)
-        findings_add(findings, GRADE_WARNING, name,
-                     "set custom.event_id or custom.created_at before any row is sent",
-                     "its rows are told apart by xmin, so an update or a restore sends them again");
     for (size_t i = 0; i < table->column_count; i++)
         if (table->columns[i].always_identity && !table->columns[i].sequence_readable)
             findings_add(

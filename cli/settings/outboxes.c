@@ -91,6 +91,13 @@ static void complete_custom(const struct entry *entry)
         outbox->after_publish != AFTER_PUBLISH_DELETE)
         outbox->progress = PROGRESS_RECEIPTS;
     require(entry, custom->payload, "layout: custom needs custom.payload");
+    /* The event id would come from xmin, so an update or a restore would send a row again. */
+    require(entry,
+            outbox->progress != PROGRESS_RECEIPTS ||
+                outbox->after_publish == AFTER_PUBLISH_DELETE || custom->event_id ||
+                custom->created_at,
+            "receipts need custom.event_id or custom.created_at to tell rows apart; if ids are "
+            "never used again, set custom.created_at: \"'epoch'\"");
     require(entry,
             outbox->after_publish == AFTER_PUBLISH_DELETE ||
                 outbox->progress == PROGRESS_RECEIPTS || (custom->pending && custom->mark),

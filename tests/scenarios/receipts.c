@@ -129,8 +129,9 @@ SCENARIO(a_gap_stays_open_while_its_writer_is_and_closes_after_that)
     sql(w, "CREATE TABLE log (id serial PRIMARY KEY, body text)");
     configure(w, "table: log\nlayout: custom\nprogress: receipts\nsink: stdout\npoll_interval: "
                  "1h\ncustom: {payload: body}");
+    assert_has(log_of(command(w, 2, "migrate")), "receipts need custom.event_id or");
+    w->environment = text("%s PGCRIER_CUSTOM_CREATED_AT=\"'epoch'\"", w->environment);
     command(w, 0, "migrate");
-    assert_has(output_of(command(w, 0, "check")), "told apart by xmin");
     struct process *sidecar = start(w, "run");
     PGconn *late = db_connect(w->postgres.url);
     db_run(late, "BEGIN; SELECT nextval('log_id_seq')");
