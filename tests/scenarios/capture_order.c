@@ -141,7 +141,7 @@ SCENARIO(a_table_that_a_subscription_fills_is_captured)
     PQfinish(first);
 }
 
-/* The steps of "Moving to another server" in docs/capture.md. */
+/* The steps of "Moving to another server" in docs/restoring.md. */
 SCENARIO(a_database_with_a_capture_moves_by_logical_replication)
 {
     const char *flag;
