@@ -12,7 +12,8 @@ static const char SETTINGS[] =
     "shop.versions}}\n"
     "  - {table: shop.changes, entity: {capture: 'shop.ord*', exclude: [ssn]}}\n"
     "  - {table: shop.routed, layout: debezium}\n"
-    "  - {table: shop.log, layout: custom, progress: receipts, custom: {payload: payload}}\n"
+    "  - {table: shop.log, layout: custom, progress: receipts, custom: {payload: payload, "
+    "created_at: \"'epoch'\"}}\n"
     "inboxes: [{table: mail.inbox, topics: [a]}, {table: mail.inbox, topics: [b]}]\n"
     "mirrors: [{table: shop.copy, topic: a}]\n";
 
