@@ -33,6 +33,14 @@ static void assert_record(const struct received *got, const char *key, const cha
     assert_string_equal(text("%.*s", (int)(own - got->headers), got->headers), headers);
 }
 
+/* Runs the statement of docs/other-relays.md that starts so. */
+static void run_documented(struct world *w, const char *start)
+{
+    const char *found = strstr(file_read(SOURCE_DIR "/docs/other-relays.md"), start);
+    require(found, "the page lacks %s", start);
+    sql(w, text("%.*s", (int)strcspn(found, ";"), found));
+}
+
 static const char MASSTRANSIT[] =
     "CREATE TABLE \"OutboxState\" (\"OutboxId\" uuid PRIMARY KEY, \"LockId\" uuid NOT NULL, "
     "\"RowVersion\" bytea, \"Created\" timestamptz NOT NULL, \"Delivered\" timestamptz, "
@@ -83,6 +91,12 @@ SCENARIO(masstransits_table_is_published_by_the_example)
     assert_string_equal(
         sql(w, "SELECT string_agg(\"Body\", ', ' ORDER BY \"Body\") FROM \"OutboxMessage\""),
         "delayed, of a consumer");
+
+    sql(w, "INSERT INTO \"OutboxState\" VALUES ('" OTHER_UUID "', gen_random_uuid(), NULL, now());"
+           "UPDATE \"OutboxState\" SET \"Created\" = '2020-01-01'");
+    run_documented(w, "DELETE FROM \"OutboxState\"");
+    assert_string_equal(sql(w, "SELECT array_agg(\"OutboxId\") FROM \"OutboxState\""),
+                        "{" UUID "}");
 }
 
 static void send_by_cap(struct world *w, int id, const char *headers, const char *value)
@@ -135,9 +149,13 @@ SCENARIO(watermills_table_is_published_by_the_example)
     sql(w, "CREATE TABLE watermill_forwarder_topic (\"offset\" bigserial, uuid varchar(36) NOT "
            "NULL, created_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP, payload json, metadata "
            "json, transaction_id xid8 NOT NULL, PRIMARY KEY (transaction_id, \"offset\"))");
+    send_by_watermill(w, "\"uuid\":\"forwarded\",\"payload\":\"\",\"metadata\":{}");
+    sql(w, "CREATE TABLE watermill_offsets_forwarder_topic AS SELECT \"offset\" AS offset_acked, "
+           "transaction_id AS last_processed_transaction_id FROM watermill_forwarder_topic");
     send_by_watermill(w, "\"uuid\":\"01ARZ\",\"payload\":\"/2hp\",\"metadata\":{\"a\":\"b\","
                          "\"partition_key\":\"k\"}");
     adopt(w, "watermill");
+    run_documented(w, "DELETE FROM watermill_forwarder_topic");
     send_by_watermill(w, "\"uuid\":\"" UUID "\",\"payload\":null,\"metadata\":null");
     const char *versions = "SELECT array_agg(xmin::text) FROM watermill_forwarder_topic";
     const char *before = sql(w, versions);
@@ -149,7 +167,7 @@ SCENARIO(watermills_table_is_published_by_the_example)
                   "a=b;partition_key=k;_watermill_message_uuid=01ARZ;");
     assert_record(&got.items[1], "(none)", "(none)", "_watermill_message_uuid=" UUID ";");
     assert_string_equal(sql(w, versions), before);
-    assert_true(holds(w, "pgcrier.is_delivered('watermill_forwarder_topic', 2)"));
+    assert_true(holds(w, "pgcrier.is_delivered('watermill_forwarder_topic', 3)"));
 }
 
 static void send_by_symfony(struct world *w, const char *values, const char *delay)

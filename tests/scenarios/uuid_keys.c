@@ -99,6 +99,9 @@ SCENARIO(a_table_with_only_a_uuid_key_is_adopted_under_writers_and_has_its_rows_
                text("event_id=%s;", sql(w, "SELECT id FROM outbox WHERE turn = 1001")));
     assert_string_equal(sql(w, "SELECT pg_relation_filenode('outbox')"), file);
     assert_string_equal(output_of(command(w, 0, "migrate --dry-run")), "");
+    command(w, 0, "verify");
+    command(w, 0, "uninstall");
+    assert_false(holds(w, "SELECT to_jsonb(outbox) ? 'pgcrier_position' FROM outbox LIMIT 1"));
 }
 
 SCENARIO(numbering_that_is_cut_short_publishes_nothing_and_goes_on_in_order)
