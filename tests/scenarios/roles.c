@@ -5,11 +5,16 @@ const char *as_role(const struct world *w, const char *role)
     return text("--database-url postgresql://%s@127.0.0.1:%d/postgres", role, w->postgres.port);
 }
 
+void grant_as(struct world *w, const char *role, const char *kind)
+{
+    const char *script = command(w, 0, text("migrate --grants %s --as %s", role, kind))->out;
+    postgres_tool(&w->postgres, "psql", text("-v ON_ERROR_STOP=1 -f %s", script));
+}
+
 void make_role(struct world *w, const char *role, const char *kind)
 {
     sql(w, text("CREATE ROLE %s LOGIN", role));
-    const char *script = command(w, 0, text("migrate --grants %s --as %s", role, kind))->out;
-    postgres_tool(&w->postgres, "psql", text("-v ON_ERROR_STOP=1 -f %s", script));
+    grant_as(w, role, kind);
 }
 
 void make_sidecar_role(struct world *w, const char *role)

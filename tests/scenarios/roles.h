@@ -5,7 +5,9 @@
 
 /* The flag that makes pgcrier connect as the role. */
 const char *as_role(const struct world *w, const char *role);
-/* Creates the role, and gives it what `migrate --grants --as KIND` prints. */
+/* Gives the role what `migrate --grants --as KIND` prints. */
+void grant_as(struct world *w, const char *role, const char *kind);
+/* Creates the role, and does the same. */
 void make_role(struct world *w, const char *role, const char *kind);
 void make_sidecar_role(struct world *w, const char *role);
 /* Runs the statements as the role. Returns the SQLSTATE of the failure, or "" if there is none. */

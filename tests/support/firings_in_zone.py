@@ -1,4 +1,5 @@
 """Adds to each line "seconds|zone|expression" of a file the next firings, as cronsim has them."""
+
 import sys
 from datetime import datetime
 from itertools import islice

@@ -1,4 +1,5 @@
 """Adds to each line "seconds|expression" of a file the next firing, as croniter has it."""
+
 import sys
 from datetime import datetime, timezone
 
