@@ -49,19 +49,17 @@ SCENARIO(a_dead_letter_in_nats_has_an_id_of_its_own)
     judge_arrived(w);
 }
 
-/* A server can find its own headers in the middle of another's name or value. */
-SCENARIO(no_text_of_a_row_passes_for_a_header_of_nats)
+SCENARIO(no_text_of_a_row_keeps_nats_from_dropping_a_resend)
 {
-    stage_sink(w, "nats", 0, "");
+    stage_sink(w, "nats", 0, "progress: column");
     sql(w, "INSERT INTO outbox (key, headers) SELECT 'k', json_build_object(name, value) FROM "
-           "generate_series(1, 40) i, generate_series(1, 2), LATERAL (VALUES ('Nats-Msg-Id', 'a'), "
+           "generate_series(1, 40) i, LATERAL (VALUES ('Nats-Msg-Id', 'a'), "
            "(i || '-Nats-Msg-Id', 'b'), ('h' || i, 'Nats-Msg-Id: c')) h (name, value)");
     command(w, 0, "run --drain");
-    judge_arrived(w);
-    sql(w, "INSERT INTO outbox (key) VALUES ('Nats-Expected-Stream: other, Nats-like')");
+    sql(w, "UPDATE outbox SET published = false");
     command(w, 0, "run --drain");
-    assert_has(far_end_find(w->far_end, 241)->headers,
-               "\npgcrier-key: Nats%2DExpected-Stream: other, Nats-like\n");
+    assert_int_equal(judge_arrived(w), 0);
+    assert_has(far_end_find(w->far_end, 3)->headers, "\nh1: Nats%2DMsg-Id: c\n");
 }
 
 /* The server would close the connection for it, and so hold up every key. */

@@ -9,7 +9,6 @@
 #include "runtime/json.h"
 #include "runtime/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -18,7 +17,7 @@
 
 #define MOST_HEADER_BYTES 65000
 #define DENIED "Permissions Violation for Publish to \""
-#define ORDER_PREFIX "Nats-"
+#define ID_HEADER "Nats-Msg-Id"
 
 /* JetStream's numbers for a message, and for its headers, beyond the stream's limit. */
 enum { ERROR_CODE_TOO_LARGE = 10054, ERROR_CODE_HEADERS_TOO_LARGE = 10097 };
@@ -116,16 +115,15 @@ static bool is_reserved(const struct outbox_settings *outbox, struct slice name)
     return message_name_starts(name, "nats-");
 }
 
-/* Servers such as 2.9 also find an order in the middle of another header's name or value. This
- * gives the text with another start for whatever looks like one. */
-static const char *without_orders(struct buffer *out, const char *text, const char *start)
+/* Servers such as 2.9 look only at the first place where the id's name stands, also inside another
+ * header, and then find no id. This gives the text with another spelling for that name. */
+static const char *respelled(struct buffer *out, const char *text, const char *spelling)
 {
     out->size = 0;
     const char *rest = text;
-    for (const char *found; (found = strstr(rest, ORDER_PREFIX));) {
+    for (const char *found; (found = strstr(rest, ID_HEADER)); rest = found + strlen(ID_HEADER)) {
         buffer_add(out, rest, (size_t)(found - rest));
-        rest = found + strlen(ORDER_PREFIX);
-        buffer_add_text(out, isupper((unsigned char)*rest) ? start : ORDER_PREFIX);
+        buffer_add_text(out, spelling);
     }
     if (rest == text)
         return text;
@@ -142,12 +140,12 @@ static natsStatus add_headers(struct session *session, natsMsg *message,
     message_add_id(&session->text, session->setup->outbox, record);
     if (session->setup->replay)
         buffer_format(&session->text, "_replay_%" PRIx64, session->setup->replay);
-    natsStatus status = natsMsgHeader_Add(message, "Nats-Msg-Id", buffer_text(&session->text));
+    natsStatus status = natsMsgHeader_Add(message, ID_HEADER, buffer_text(&session->text));
     size_t bytes = 0;
     for (message_headers_begin(headers, record);
          status == NATS_OK && message_headers_next(headers);) {
-        const char *name = without_orders(&session->text, headers->name.data, "nats-");
-        const char *value = without_orders(&session->value, headers->value.data, "Nats%2D");
+        const char *name = respelled(&session->text, headers->name.data, "nats-msg-id");
+        const char *value = respelled(&session->value, headers->value.data, "Nats%2DMsg-Id");
         bytes += strlen(name) + strlen(value) + strlen(": \r\n");
         status =
             bytes > MOST_HEADER_BYTES ? NATS_MAX_PAYLOAD : natsMsgHeader_Add(message, name, value);
