@@ -187,7 +187,7 @@ static void survey_topic(struct reader *reader, const struct survey *survey, siz
         reader->broken = "a topic has been deleted";
     for (size_t i = 0; i < partitions->count && topic->partitions; i++) {
         struct partition *partition = partitions->items[i];
-        if (partition_topic(partition) != topic->name)
+        if (strcmp(partition_topic(partition), topic->name) != 0)
             continue;
         partition_surveyed(partition, survey_end(survey, topic->name, partition_number(partition)),
                            topic->compacted || !topic->config_known, now);
