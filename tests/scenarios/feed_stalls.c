@@ -33,3 +33,15 @@ SCENARIO(records_that_wait_while_owners_keep_changing_are_a_stall)
     start(w, "run");
     await(number(w, "SELECT count(*) FROM inbox") == 4 && !*feed_cause(w, "inbox"));
 }
+
+/* Only time shows that no stall is reported, and one would be after 20 s. */
+SCENARIO(an_inbox_whose_topic_is_quiet_is_not_stalled)
+{
+    create_topic(w, "@T", 2, "");
+    produce_numbers(w, 0, 0, 1);
+    configure(w, "inboxes: [{table: inbox, topics: ['@T']}]");
+    struct process *sidecar = start(w, "run");
+    await(logged(sidecar, "consuming") && number(w, "SELECT count(*) FROM inbox_offsets") == 2);
+    uv_sleep(23000);
+    assert_lacks(log_of(sidecar), "nothing has been taken in");
+}
