@@ -95,10 +95,11 @@ static void add_tables(struct buffer *out, const struct monitor *monitor,
     size_t page = number < 1 ? 0 : (size_t)number > last ? last : (size_t)number - 1;
     size_t first = page * TABLES_A_PAGE;
     size_t end = page == last ? entries->count : first + TABLES_A_PAGE;
-    /* Among many tables, only the worst get a card. */
+    /* Among many tables, only those in known trouble get a card. */
     size_t next = first;
     for (; next < end && next < MAX_CARDS; next++) {
-        if (entries->count > MAX_CARDS && entries->items[next].states[ENTRY_OK])
+        const bool *states = entries->items[next].states;
+        if (entries->count > MAX_CARDS && (states[ENTRY_OK] || states[ENTRY_UNKNOWN]))
             break;
         view_add_card(out, monitor, &entries->items[next]);
     }
