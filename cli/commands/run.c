@@ -198,8 +198,9 @@ static void begin_running(struct sidecar *sidecar)
     }
     sidecar->captures = capture_watch_start(&sidecar->surroundings, mend_captures, sidecar);
     reload_start(sidecar->reload,
-                 &(struct reload_parts){sidecar->admission, sidecar->publisher, sidecar->consumer,
-                                        sidecar->captures, sidecar->monitor});
+                 &(struct reload_parts){sidecar->surroundings.pool, sidecar->admission,
+                                        sidecar->publisher, sidecar->consumer, sidecar->captures,
+                                        sidecar->monitor});
 }
 
 static void on_snapshots_done(void *data, const struct error *error)

@@ -1,7 +1,6 @@
 #include "cli/run/admission.h"
 
 #include "cli/sql.h"
-#include "migrate/migrate.h"
 #include "runtime/job.h"
 
 /* A stored fault counts for three times as long. */
@@ -238,12 +237,19 @@ void admission_resume(struct admission *admission)
     admission->paused = false;
 }
 
+static void take_item(struct admission *admission, size_t index, const struct migration_item *given)
+{
+    struct migration_item *item = &admission->migration->items[index];
+    *item = *given;
+    /* The sources of one inbox share an item, whose subject may be of one that has gone. */
+    item->blocked.subject = admission->faults[index].subject;
+    admission->admitted[index] = true;
+}
+
 static void carry_over(struct admission *admission, size_t index, struct admission *earlier,
                        size_t origin)
 {
-    struct migration_item *item = &admission->migration->items[index];
-    *item = earlier->migration->items[origin];
-    item->blocked.subject = admission->faults[index].subject;
+    take_item(admission, index, &earlier->migration->items[origin]);
     admission->admitted[index] = earlier->admitted[origin];
     admission->faults[index] = earlier->faults[origin];
     admission->causes[index] = earlier->causes[origin];
@@ -251,19 +257,18 @@ static void carry_over(struct admission *admission, size_t index, struct admissi
 }
 
 void admission_follow(struct admission *admission, const struct declared *earlier,
-                      const size_t *origins)
+                      const size_t *origins, const struct migration_item *tried)
 {
     const struct declared *declared = admission->surroundings->declared;
     struct admission before = *admission;
     make_lists(admission);
     admission->migration->schema = before.migration->schema;
     for (size_t i = 0; i < declared_count(declared); i++) {
-        struct migration_item *item = &admission->migration->items[i];
         if (origins[i] != SIZE_MAX &&
             declared_share(earlier, origins[i]) == declared_share(declared, i))
             carry_over(admission, i, &before, origins[i]);
-        else /* It is inspected once more, for the steps that it can run without. */
-            admission->admitted[i] = item->ready = item->warned = true;
+        else
+            take_item(admission, i, tried++);
     }
     /* The causes that are left are those of declarations that have gone, and are withdrawn. */
     for (size_t i = 0; i < declared_count(earlier); i++)

@@ -3,7 +3,7 @@
  * done on a thread of its own. */
 #pragma once
 
-#include "schema/declared.h"
+#include "migrate/migrate.h"
 
 struct admission_events {
     /* Further tables have been admitted. The first call means that the parts may start. */
@@ -35,9 +35,10 @@ bool admission_migrates(const struct admission *admission);
 bool admission_pause(struct admission *admission);
 void admission_resume(struct admission *admission);
 /* While it is paused: the declarations have replaced `earlier`. `origins` has each one's index
- * there, or SIZE_MAX. Those that are new or changed have been found fit, and are admitted. */
+ * there, or SIZE_MAX. Those that are new or changed are admitted, and `tried` says how far each of
+ * them has been migrated, in their order. */
 void admission_follow(struct admission *admission, const struct declared *earlier,
-                      const size_t *origins);
+                      const size_t *origins, const struct migration_item *tried);
 /* Fails if a table has been left out, and names it. */
 bool admission_is_complete(const struct admission *admission, struct error *error);
 /* No event follows. An attempt that is under way goes on, and keeps the loop alive. */

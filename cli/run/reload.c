@@ -20,9 +20,10 @@ struct reload {
     bool busy;                 /* A thread has the next two, and reads `running`. */
     struct revision *revision; /* NULL unless a reload is under way. */
     struct trial *trial;
-    char *awaited;        /* What the log has last said that it waits for. */
-    bool has_migrated;    /* The database may be ahead of the settings in force. */
-    uint64_t unannounced; /* Reloads that have been applied, and whose old tables still retire. */
+    char *awaited;         /* What the log has last said that it waits for. */
+    bool needs_inspection; /* The database may not be as the settings in force say. */
+    uint64_t unannounced;  /* Reloads that have been applied, and whose old tables still retire. */
+    bool has_rearranged;   /* One of those has changed the tables. */
     uint64_t began_at;
     struct reload_stats stats;
 };
@@ -51,7 +52,7 @@ static void conclude(struct reload *reload, bool inspects)
     admission_resume(reload->parts.admission);
     if (inspects)
         admission_request(reload->parts.admission);
-    reload->has_migrated = false;
+    reload->needs_inspection = false;
     publish_stats(reload);
 #ifdef M_TRIM_THRESHOLD
     /* What stays of the settings lies scattered among what has been freed. */
@@ -69,7 +70,7 @@ static void refuse(struct reload *reload, const struct error *cause)
     reload->stats.count++;
     reload->stats.refused = true;
     /* Migrating by the earlier settings takes back what the trial has done to their tables. */
-    conclude(reload, reload->has_migrated);
+    conclude(reload, reload->needs_inspection);
 }
 
 static void rearrange(struct reload *reload)
@@ -77,10 +78,12 @@ static void rearrange(struct reload *reload)
     const struct reload_parts *parts = &reload->parts;
     struct revision *revision = reload->revision;
     revision_tell(revision, &reload->running, reload->log);
+    reload->has_rearranged = true;
     struct declared earlier = reload->running;
     reload->running = revision->settings.declared;
     revision->settings.declared = earlier;
-    admission_follow(parts->admission, &earlier, revision->origins);
+    admission_follow(parts->admission, &earlier, revision->origins,
+                     reload->trial->migration->items);
     publisher_follow(parts->publisher, reload->grace_ms);
     consumer_follow(parts->consumer);
     capture_watch_follow(parts->captures);
@@ -112,7 +115,7 @@ static void apply(struct reload *reload)
     reload->stats.needs_restart = revision->restarts.count > 0;
     reload->stats.refused = false;
     reload->unannounced++;
-    conclude(reload, reload->has_migrated || has_mask_key(&reload->running));
+    conclude(reload, reload->needs_inspection || has_mask_key(&reload->running));
 }
 
 static void announce(struct reload *reload)
@@ -120,6 +123,10 @@ static void announce(struct reload *reload)
     if (!reload->unannounced || publisher_is_retiring(reload->parts.publisher) ||
         consumer_is_retiring(reload->parts.consumer))
         return;
+    /* Those of the retired tables would pile up, here and in the server. */
+    if (reload->has_rearranged)
+        pg_pool_forget_statements(reload->parts.pool);
+    reload->has_rearranged = false;
     struct buffer took = {0};
     text_add_duration(&took, timer_now() - reload->began_at);
     log_write(reload->log, LOG_LEVEL_INFO, SUBJECT, "reloaded the settings in %s",
@@ -169,11 +176,13 @@ static void carry_on(struct reload *reload)
     struct admission *admission = reload->parts.admission;
     const struct trial *trial = reload->trial;
     if (trial->verdict == TRIAL_REFUSED) {
-        reload->has_migrated = true;
+        reload->needs_inspection = true;
         refuse(reload, &trial->cause);
     } else if (trial->verdict == TRIAL_OPEN && timer_now() < trial->next_at) {
         if (trial->cause.class != ERROR_NONE)
             tell_of_waiting(reload, trial->cause.message);
+        /* The sidecar's own migration may take back what the trial has done so far. */
+        reload->needs_inspection = true;
         admission_resume(admission);
         timer_at(reload->timer, trial->next_at);
     } else if (reload->revision->rearranges && !admission_pause(admission)) {
@@ -211,7 +220,7 @@ static void begin(struct reload *reload)
 {
     log_write(reload->log, LOG_LEVEL_INFO, SUBJECT, "reading the settings again%s",
               reload->revision ? ", in place of those that were waiting" : "");
-    reload->has_migrated = reload->has_migrated || reload->revision;
+    reload->needs_inspection = reload->needs_inspection || reload->revision;
     drop_revision(reload);
     reload->requested = false;
     reload->began_at = timer_now();

@@ -13,6 +13,7 @@
 
 /* What a reload rearranges. All of it outlives the loop, or lasts until reload_stop(). */
 struct reload_parts {
+    struct pg_pool *pool;
     struct admission *admission;
     struct publisher *publisher;
     struct consumer *consumer;

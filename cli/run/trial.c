@@ -1,6 +1,5 @@
 #include "cli/run/trial.h"
 
-#include "migrate/migrate.h"
 #include "runtime/loop.h"
 #include "runtime/pg/result.h"
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/run/revision.h"
+#include "migrate/migrate.h"
 
 enum trial_verdict { TRIAL_OPEN, TRIAL_PASSED, TRIAL_REFUSED };
 
@@ -10,8 +11,6 @@ struct trial {
     enum trial_verdict verdict;
     struct error cause; /* Why it is refused or has to wait; ERROR_NONE if it only needs a turn. */
     uint64_t next_at;   /* When an open trial is due for another attempt. */
-
-    /* The rest is private. */
     struct declared fresh; /* Copies, which hold no shares. */
     struct migration *migration;
 };

@@ -225,9 +225,8 @@ static bool values_match(const struct option_spec *option, const void *a, const 
 
 void assign_compare(enum option_scope scope, const void *a, const void *b, struct list *names)
 {
-    const struct outbox_settings *outbox = scope == SCOPE_OUTBOX ? b : NULL;
     for (const struct option_spec *option = OPTIONS; option < OPTIONS + OPTION_COUNT_ALL; option++)
-        if (option->scope == scope && (!outbox || applies(option, outbox)) &&
+        if (option->scope == scope && (scope != SCOPE_OUTBOX || applies(option, b)) &&
             !values_match(option, (const char *)a + option->offset,
                           (const char *)b + option->offset))
             list_add(names, option->name);

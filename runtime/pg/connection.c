@@ -178,6 +178,11 @@ void pg_connection_send(struct pg_connection *connection, struct pg_request *req
     timer_after(connection->watchdog, 0);
 }
 
+void pg_connection_forget_statements(struct pg_connection *connection)
+{
+    connection->exchange.forgets = true;
+}
+
 static void complete(struct pg_connection *connection)
 {
     struct pg_request *request = connection->exchange.request;

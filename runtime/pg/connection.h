@@ -25,6 +25,8 @@ struct pg_events {
 struct pg_connection *pg_connection_open(uv_loop_t *loop, const struct pg_target *target,
                                          const struct pg_events *events, void *data);
 bool pg_connection_is_idle(const struct pg_connection *connection);
+/* Has its next request drop the prepared statements first. */
+void pg_connection_forget_statements(struct pg_connection *connection);
 /* Whether the server's session is ours alone, with no pooler in between. */
 bool pg_connection_is_direct(const struct pg_connection *connection);
 /* Whether it goes through a Unix socket. */

@@ -49,7 +49,7 @@ static struct pg_prepared *find_prepared(struct pg_exchange *exchange, const cha
 {
     struct pg_prepared *prepared;
     HASH_FIND_STR(exchange->prepared, sql, prepared);
-    if (!prepared && exchange->prepared_count < MAX_PREPARED) {
+    if (!prepared && HASH_COUNT(exchange->prepared) < MAX_PREPARED) {
         prepared = memory_zeroed(1, sizeof *prepared);
         prepared->sql = memory_text(sql);
         snprintf(prepared->name, sizeof prepared->name, "p%u", exchange->prepared_count++);
@@ -94,6 +94,27 @@ static bool send_text(struct pg_exchange *exchange, const char *sql)
     return PQsendQueryParams(exchange->connection, sql, 0, NULL, NULL, NULL, NULL, 0);
 }
 
+static void free_prepared(struct pg_exchange *exchange)
+{
+    struct pg_prepared *prepared = exchange->prepared;
+    HASH_CLEAR(hh, exchange->prepared);
+    while (prepared) {
+        struct pg_prepared *next = prepared->hh.next;
+        free(prepared->sql);
+        free(prepared);
+        prepared = next;
+    }
+}
+
+static bool send_forgetting(struct pg_exchange *exchange)
+{
+    bool is_due = exchange->forgets && exchange->prepared;
+    exchange->forgets = false;
+    if (is_due)
+        free_prepared(exchange);
+    return !is_due || send_text(exchange, "DEALLOCATE ALL");
+}
+
 static bool send_opening(struct pg_exchange *exchange, bool wrapped)
 {
     uint64_t timeout_ms = exchange->request->timeout_ms;
@@ -126,7 +147,7 @@ bool pg_exchange_send(struct pg_exchange *exchange, struct pg_request *request)
     exchange->request = request;
     exchange->step = exchange->step_count = 0;
     bool wrapped = exchange->session == PG_SESSION_POOLED && !request->bare;
-    bool sent = send_opening(exchange, wrapped) &&
+    bool sent = send_forgetting(exchange) && send_opening(exchange, wrapped) &&
                 send_limit(exchange, "lock_timeout", request->lock_wait_ms) &&
                 send_limit(exchange, "statement_timeout", request->statement_ms);
     for (struct pg_request *part = request; part; part = part->companion)
@@ -181,14 +202,7 @@ bool pg_exchange_receive(struct pg_exchange *exchange)
 
 void pg_exchange_free(struct pg_exchange *exchange)
 {
-    struct pg_prepared *prepared = exchange->prepared;
-    HASH_CLEAR(hh, exchange->prepared);
-    while (prepared) {
-        struct pg_prepared *next = prepared->hh.next;
-        free(prepared->sql);
-        free(prepared);
-        prepared = next;
-    }
+    free_prepared(exchange);
     free(exchange->steps);
     PQfinish(exchange->connection);
     *exchange = (struct pg_exchange){0};

@@ -347,6 +347,13 @@ void pg_pool_send(struct pg_pool *pool, struct pg_request *request)
     serve(pool);
 }
 
+void pg_pool_forget_statements(struct pg_pool *pool)
+{
+    for (size_t i = 0; i <= pool->size; i++)
+        if (is_connected(&pool->slots[i]))
+            pg_connection_forget_statements(pool->slots[i].connection);
+}
+
 bool pg_pool_is_direct(const struct pg_pool *pool)
 {
     return pool->direct;

@@ -26,6 +26,8 @@ void pg_pool_send(struct pg_pool *pool, struct pg_request *request);
 /* Another connection has died, so the idle ones probably have too. This closes them: each would
  * take a deadline to show it. */
 void pg_pool_distrust(struct pg_pool *pool);
+/* Many of the prepared statements will not be used again, so all are dropped. */
+void pg_pool_forget_statements(struct pg_pool *pool);
 /* Whether the last connection was direct, not through a pooler. */
 bool pg_pool_is_direct(const struct pg_pool *pool);
 /* How many connections it has lost. */

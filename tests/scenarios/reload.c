@@ -241,7 +241,11 @@ SCENARIO(a_reload_replaces_a_nats_connection_under_writers_and_mends_a_wrong_add
     struct process *sidecar = start(w, "run");
     struct writers *writers = write_events(w);
     await(is_owned(w, "outbox"));
-    for (int i = 1; i <= 4; i++) {
+    /* The thread of the first connection is still waiting when its outbox goes. */
+    reload_well(w, sidecar,
+                text("layout: events\ntopic: '@T'\nshutdown_grace: 1s\ntable: outbox\n%s", direct));
+    await_flow(w);
+    for (int i = 1; i <= 3; i++) {
         reload_well(w, sidecar, text(EVENTS "table: outbox\n%snats.concurrency: %d0", direct, i));
         await_flow(w);
     }

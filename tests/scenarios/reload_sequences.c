@@ -74,7 +74,8 @@ static void check_step(struct world *w, const struct choice *before, const struc
 
 SCENARIO(generated_sequences_of_reloads_lose_invent_reorder_and_repeat_nothing)
 {
-    uint64_t seed = getenv("TEST_SEED") ? strtoull(getenv("TEST_SEED"), NULL, 10) : 1;
+    const char *given = getenv("TEST_SEED");
+    uint64_t seed = given ? strtoull(given, NULL, 10) : 1;
     const struct choice all = {{VARIANTS[0], VARIANTS[0], VARIANTS[0], VARIANTS[0]}};
     struct writers *writers[TABLES];
     const char *tenures[TABLES];
@@ -144,5 +145,22 @@ SCENARIO(memory_does_not_grow_with_the_number_of_reloads)
     long growth = process_memory(sidecar, "VmRSS") - before;
     /* A sanitizer keeps freed memory, and finds leaks by itself. */
     require(SANITIZED || growth < 6000, "it has grown by %ld kB", growth);
+    stop(sidecar);
+}
+
+/* The payload is worked out in the sidecar's one session, and says what is prepared there. */
+SCENARIO(a_reload_drops_the_prepared_statements_of_the_old_settings)
+{
+    const char *settings = "table: t\nlayout: custom\nsink: stdout\npool_size: 1\ncustom:\n"
+                           "  payload: (SELECT count(*) > 0 FROM pg_prepared_statements WHERE "
+                           "statement ~ 'alph[a]key')::text\n  key: ";
+    sql(w, "CREATE TABLE t (id bigserial PRIMARY KEY); INSERT INTO t DEFAULT VALUES");
+    configure(w, text("%s$$alphakey$$", settings));
+    struct process *sidecar = start(w, "run");
+    await(strstr(output_of(sidecar), "\"value\":\"true\""));
+    reload_well(w, sidecar, text("%s$$second$$", settings));
+    sql(w, "INSERT INTO t DEFAULT VALUES");
+    await(strstr(output_of(sidecar), "second"));
+    assert_has(output_of(sidecar), "\"value\":\"false\"");
     stop(sidecar);
 }

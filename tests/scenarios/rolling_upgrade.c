@@ -121,17 +121,29 @@ static void play_back(struct world *w)
     struct process *sidecar = start(w, "run");
     await(logged(sidecar, "done: capture public.orders"));
     await_flow(w);
+    /* An outbox that the new release has made has receipts, which 0.2.0 does not know. */
+    const char *later = "outboxes:\n- {table: later, layout: events, topic: '@T_later'";
+    create_topic(w, "@T_later", 1, "");
+    reload_well(w, sidecar, replace_all(SETTINGS, "outboxes:", text("%s}", later)));
+    checker_watch(w->db, "later", expand(w, "@T_later"), false);
+    sql(w, "INSERT INTO later (payload) VALUES ('1')");
+    await(pending_in(w, "later") == 0);
     stop(sidecar);
+    rewrite_settings(w, SETTINGS);
     struct process *refused = start_old(w, "run");
     assert_int_not_equal(process_wait(refused), 0);
     assert_has(log_of(refused), "version");
 
     write_one_of_each(w);
+    rewrite_settings(w, replace_all(SETTINGS, "outboxes:", text("%s, progress: column}", later)));
     command(w, 0, "run --drain");
     command(w, 0, "uninstall");
+    rewrite_settings(w, replace_all(SETTINGS, "outboxes:", text("%s}", later)));
     assert_int_equal(process_wait(start_old(w, "migrate")), 0);
     struct process *old = start_old(w, "run");
     await_flow(w);
+    sql(w, "INSERT INTO later (payload) VALUES ('2')");
+    await(pending_in(w, "later") == 0);
     judge_all(w);
     assert_int_equal(judge(w).duplicates, 0);
     stop(old);
