@@ -52,7 +52,7 @@ void kafka_describe_refusal(struct error *error, const char *topic, rd_kafka_res
 {
     if (is_missing(code)) {
         error_set(error, ERROR_TRANSIENT, "topic %s does not exist, and its rows wait", topic);
-        error_hint(error, "create it, or set create_topics");
+        error_hint(error, "create it, unless create_topics is set and about to");
         return;
     }
     bool denied = code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
