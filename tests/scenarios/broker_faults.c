@@ -55,6 +55,7 @@ SCENARIO(a_partition_without_a_leader_holds_only_its_topic)
     sql(w, both);
     await(holds(w, "SELECT bool_and(topic = '@T-alone') FROM outbox WHERE NOT @SENT"));
     broker_start_node(&cluster, 1);
+    broker_await(&cluster);
     judge_delivered(w);
     assert_false(holds(w, "EXISTS (TABLE pgcrier.failure)"));
     stop(sidecar);

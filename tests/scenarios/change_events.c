@@ -38,6 +38,17 @@ static void compare_record(struct buffer *out, const struct received *ours,
     json_decref(values[1]);
 }
 
+/* Order is promised only within a key, and rows do pass each other while a topic is being created.
+ */
+static int by_key(const void *a, const void *b)
+{
+    const struct received *first = a;
+    const struct received *second = b;
+    int order = strcmp(first->key.data, second->key.data);
+    return order ? order
+                 : (first->sequence > second->sequence) - (first->sequence < second->sequence);
+}
+
 static void compare_topics(struct world *w)
 {
     struct buffer differences = {0};
@@ -49,6 +60,8 @@ static void compare_topics(struct world *w)
                   ours.count ||
               !process_is_running(&w->helper));
         assert_int_equal(ours.count, theirs.count);
+        qsort(ours.items, ours.count, sizeof *ours.items, by_key);
+        qsort(theirs.items, theirs.count, sizeof *theirs.items, by_key);
         for (size_t i = 0; i < ours.count; i++)
             compare_record(&differences, &ours.items[i], &theirs.items[i]);
     }
