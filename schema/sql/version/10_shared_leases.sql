@@ -30,5 +30,5 @@ CREATE INDEX ON pgcrier.failure (outbox) WHERE delivered;
 -- Sidecars that are running cannot renew a lease after this step, so nobody need wait for theirs to
 -- end. They can make no further claim, and may still settle those that they have.
 UPDATE pgcrier.lease SET owner = NULL, expires_at = NULL, wake = NULL, trouble = NULL, trouble_since = NULL;
-UPDATE pgcrier.feed SET owner = NULL, expires_at = now();
+UPDATE pgcrier.feed SET owner = NULL, expires_at = now() WHERE owner IS NOT NULL;
 DELETE FROM pgcrier.sidecar;
