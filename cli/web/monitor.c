@@ -11,12 +11,16 @@
 #define SAMPLE_SHARE 20
 #define LONGEST_PAUSE_MS 10000
 #define STALE_AFTER_MS 5000
+/* A sample of more outboxes than this gets time for each, in place of query_timeout. */
+#define MANY_OUTBOXES 300
+#define MS_PER_OUTBOX 60
 
 static bool is_fresh(const struct monitor *monitor)
 {
     return monitor->sampled_at && monitor_database_is_up(monitor) &&
            !outage_is_on(&monitor->outage) &&
-           timer_now() < monitor->sample_at + MONITOR_SAMPLE_MS + STALE_AFTER_MS;
+           timer_now() <
+               monitor->sample_at + MONITOR_SAMPLE_MS + STALE_AFTER_MS + 2 * monitor->took_ms;
 }
 
 bool monitor_database_is_up(const struct monitor *monitor)
@@ -112,6 +116,7 @@ static void on_sampled(struct pg_request *request)
     }
     outage_end(&monitor->outage);
     monitor->sampled_at = timer_now();
+    monitor->took_ms = monitor->sampled_at - monitor->asked_at;
     double pause = SAMPLE_SHARE * pg_real(pg_result(request, 3), 0, "ms");
     monitor->sample_at = monitor->asked_at + (uint64_t)fmin(pause, LONGEST_PAUSE_MS);
     drop_sample(monitor);
@@ -127,6 +132,8 @@ static void sample(struct monitor *monitor)
     for (size_t i = 0; i < declared->outbox_count; i++)
         list_add(&names, declared->outboxes[i].queue.sql);
     struct pg_request *request = pg_request_new(on_sampled, monitor);
+    if (names.count > MANY_OUTBOXES)
+        request->timeout_ms = names.count * MS_PER_OUTBOX;
     pg_request_add(request, sql_sample_status, PG_PREPARED);
     pg_bind_list(request, &names);
     pg_request_add(request, sql_sample_failures, PG_PREPARED);

@@ -36,6 +36,7 @@ struct monitor {
     uint64_t asked_at;
     uint64_t sample_at;  /* when the next may be taken */
     uint64_t sampled_at; /* 0: never */
+    uint64_t took_ms;    /* the last one */
     uint64_t plotted_at;
     PGresult *status; /* a row for each outbox, with its index as "ordinal" */
     PGresult *failures;
