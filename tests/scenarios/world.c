@@ -89,7 +89,7 @@ struct process *start_program(struct world *w, const char *program, const char *
 {
     require(w->process_count < MAX_PROCESSES, "too many processes");
     struct process *process = &w->processes[w->process_count];
-    *process = process_start(AS_ME, text("%s/pgcrier%04zu", w->folder, w->process_count),
+    *process = process_start(AS_ME, text("%s/pgcrier%03zu", w->folder, w->process_count),
                              text("%s %s %s", w->environment, program, expand(w, arguments)));
     w->process_count++;
     return process;
