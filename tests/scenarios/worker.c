@@ -242,6 +242,11 @@ SCENARIO(a_cancel_request_that_hangs_holds_up_no_other_handler)
         w, (struct pgcrier_worker_options){.data = &seen, .concurrency = 2, .lease_ms = 2400},
         "pending", "SELECT pg_sleep(100);SELECT");
     await(strcmp(states(w), "processing0 processed0") == 0);
+    /* Every thread has connected once the first handler sleeps and its lease has been renewed. */
+    await(holds(w, "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')"));
+    const char *expiry = "SELECT lease_expires_at FROM inbox WHERE state = 'processing'";
+    const char *first = sql(w, expiry);
+    await(strcmp(sql(w, expiry), first) != 0);
     kill(w->postgres.process.pid, SIGSTOP);
     sql(w, "UPDATE inbox SET claim_token = gen_random_uuid(), lease_expires_at = now() + '1h'");
     /* The next renewal finds the loss. */
