@@ -153,8 +153,8 @@ static void enter(PGconn *db, const char *schema, uint64_t oddity)
     static const char *const ODDITIES[] = {
         "", "SET TimeZone = 'Asia/Kathmandu'; SET DateStyle = 'German, YMD'; SET app.trace = 'one'",
         "SET extra_float_digits = -3; SET bytea_output = escape; SET IntervalStyle = iso_8601",
-        "SET quote_all_identifiers = on; SET plan_cache_mode = force_custom_plan; "
-        "SET app.trace = '{\"é'' \\'"};
+        ("SET quote_all_identifiers = on; SET plan_cache_mode = force_custom_plan; "
+         "SET app.trace = '{\"é'' \\'")};
     char *sql = memory_format("RESET ALL; SET lock_timeout = 1; SET search_path = %s, public; %s",
                               schema, ODDITIES[oddity % COUNT_OF(ODDITIES)]);
     db_run(db, sql);

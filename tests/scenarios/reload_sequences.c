@@ -144,7 +144,7 @@ SCENARIO(memory_does_not_grow_with_the_number_of_reloads)
     }
     long growth = process_memory(sidecar, "VmRSS") - before;
     /* A sanitizer keeps freed memory, and finds leaks by itself. */
-    require(SANITIZED || growth < 6000, "it has grown by %ld kB", growth);
+    require(growth < 6000 || SANITIZED, "it has grown by %ld kB", growth);
     stop(sidecar);
 }
 
