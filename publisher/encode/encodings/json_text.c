@@ -31,7 +31,8 @@ static void add_real(struct buffer *out, const struct datum *datum)
     }
     struct slice text = datum->text;
     buffer_add(out, text.data, text.size);
-    if (!memchr(text.data, '.', text.size) && !memchr(text.data, 'e', text.size))
+    if (!memchr(text.data, '.', text.size) && !memchr(text.data, 'e', text.size) &&
+        !memchr(text.data, 'E', text.size))
         buffer_add_text(out, ".0");
 }
 

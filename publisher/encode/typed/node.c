@@ -100,7 +100,8 @@ void node_number_columns(struct node *record)
         free(field->identifier);
         field->identifier = distinct;
     }
-    for (struct node *field = record->fields; field < record->fields + record->count; field++) {
+    for (size_t i = 0; i < record->count; i++) {
+        struct node *field = &record->fields[i];
         uint64_t seed = 0;
         do
             field->number = (uint32_t)(FIRST_COLUMN_NUMBER +

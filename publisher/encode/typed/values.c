@@ -4,6 +4,9 @@
 #include "publisher/encode/typed/decimal.h"
 #include "publisher/encode/typed/times.h"
 #include "runtime/json.h"
+#include "runtime/json_check.h"
+
+#include <math.h>
 
 /* What Debezium gives for infinite timestamps, in microseconds, and for infinite dates. */
 #define LATEST_TIMESTAMP INT64_C(9223372036825200000)
@@ -38,7 +41,8 @@ static bool read_real(enum node_kind kind, struct slice text, struct buffer *scr
     buffer_add(scratch, text.data, text.size);
     const char *start = buffer_text(scratch);
     *real = kind == NODE_FLOAT ? strtof(start, &end) : strtod(start, &end);
-    return text.size && end == start + text.size;
+    /* The text of a finite one is copied into JSON. */
+    return text.size && end == start + text.size && (!isfinite(*real) || json_is_valid(text));
 }
 
 static int hex_digit(char c)

@@ -124,6 +124,7 @@ TEST(a_state_that_does_not_suit_its_types_gets_a_flaw)
 {
     static const char *const CASES[][3] = {
         {"{'a':'integer'}", "{'a':2147483648}", "column 'a', of type integer, has a value"},
+        {"{'a':'real'}", "{'a':'02'}", "not a number"},
         {"{'a':'bytea'}", "{'a':'\\\\x1'}", "cannot be written as MessagePack"},
         {"{'a':'timestamp with time zone'}", "{'a':'infinity'}", "infinite"},
         {"{'a':'integer[]'}", "{'a':[[[[[[[[[[[1]]]]]]]]]]]}", "malformed"},
