@@ -36,6 +36,7 @@ struct intake {
     uint64_t surveys;
     bool caught_up;
     bool trickles; /* The last read found few rows. */
+    bool skips;    /* The last read left some topics out. */
     enum flush flush;
     int64_t through;
     char sqlstate[6]; /* Of the read that began the hunt. */
@@ -190,7 +191,7 @@ static void take_rows(struct intake *intake)
         return;
     enum batch_kind kind = intake->sizer.careful_rows ? BATCH_SUSPECT : BATCH_ORDINARY;
     intake->through = through;
-    sizer_passed(&intake->sizer, through);
+    sizer_passed(&intake->sizer, through, intake->skips);
     if (rows->count) {
         claimer_take(intake->claimer, &intake->read, kind);
     } else if (!more && pipeline_count(intake->crew->pipeline) == 0) {
@@ -242,6 +243,7 @@ static void send_read(struct intake *intake)
 {
     struct context *context = intake->crew->context;
     intake->read.choice.skipped_topics = topics_skipped(intake->crew->topics);
+    intake->skips = intake->read.choice.skipped_topics->count > 0;
     context_charge(context, 0, intake->read.choice.size.bytes);
     context->store->type->read(context->store, &intake->read);
 }
@@ -326,10 +328,12 @@ bool intake_advance(struct intake *intake, enum pace_bell bell, size_t room)
         (oldest && oldest->kind != BATCH_ORDINARY) || !health_may_retry(crew->health))
         return false;
     uint64_t now = context_now(context);
-    if (cursor_is_stale(intake->cursor))
+    if (cursor_is_stale(intake->cursor)) {
         intake->caught_up = false;
-    else if (!context_is_due(context, pace_next_read(&intake->pace, bell)))
+        sizer_restarted(&intake->sizer);
+    } else if (!context_is_due(context, pace_next_read(&intake->pace, bell))) {
         return false;
+    }
     if (room == 0 || try_bypass(intake, now))
         return false;
 

@@ -94,10 +94,18 @@ void sizer_timed(struct sizer *sizer, uint64_t took_us)
         sizer->least_us = took_us;
 }
 
-void sizer_passed(struct sizer *sizer, int64_t through)
+void sizer_passed(struct sizer *sizer, int64_t through, bool skipping)
 {
-    if (through >= sizer->careful_through)
-        sizer->careful_rows = 0;
+    if (!sizer->careful_rows || through < sizer->careful_through)
+        return;
+    sizer->postponed_rows = skipping ? sizer->careful_rows : 0;
+    sizer->careful_rows = 0;
+}
+
+void sizer_restarted(struct sizer *sizer)
+{
+    if (sizer->postponed_rows)
+        sizer->careful_rows = sizer->postponed_rows;
 }
 
 void sizer_failed(struct sizer *sizer, size_t rows)

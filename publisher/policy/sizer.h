@@ -42,6 +42,7 @@ struct sizer {
     /* After owners have died on the same rows, those rows go in small batches, one at a time. */
     size_t careful_rows;
     int64_t careful_through;
+    size_t postponed_rows; /* The same, for when those that were skipped come free. */
 };
 
 struct read_size {
@@ -65,7 +66,9 @@ bool sizer_read(struct sizer *sizer, struct read_size size, size_t rows, size_t 
                 size_t largest);
 /* A read has taken that long. */
 void sizer_timed(struct sizer *sizer, uint64_t took_us);
-/* Every row up to that id has been read. */
-void sizer_passed(struct sizer *sizer, int64_t through);
+/* Every row up to that id has been read, unless it is `skipping` the rows of some topics. */
+void sizer_passed(struct sizer *sizer, int64_t through, bool skipping);
+/* The next read scans from the start. */
+void sizer_restarted(struct sizer *sizer);
 /* A read of `rows` rows failed on one of them, or took too long. */
 void sizer_failed(struct sizer *sizer, size_t rows);

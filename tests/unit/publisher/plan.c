@@ -179,9 +179,9 @@ TEST(suspect_rows_go_one_at_a_time_until_they_have_passed)
     struct window window = {.size = 5000000};
     sizer_init(&sizer, 4096);
     sizer_suspect(&sizer, 3, 10);
-    sizer_passed(&sizer, 9);
+    sizer_passed(&sizer, 9, false);
     assert_int_equal(sizer_next(&sizer, &window, 0, true, 0).rows, 1);
     assert_int_equal(sizer_next(&sizer, &window, 1, true, 0).rows, 0);
-    sizer_passed(&sizer, 10);
+    sizer_passed(&sizer, 10, false);
     assert_true(sizer_next(&sizer, &window, 1, true, 0).rows > 1);
 }
