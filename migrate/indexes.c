@@ -2,19 +2,17 @@
 
 #include "runtime/pg/quote.h"
 
-/* An index that is added to a table gets a name of ours, by which `uninstall` knows it. The
- * name depends on `oid`, since a table that is renamed keeps its indexes' names. */
-char *indexes_create_sql(const struct model_index *index, const char *table_sql, unsigned oid,
+/* An index that is added to a table gets a name of ours, by which `uninstall` knows it. */
+char *indexes_create_sql(const struct model_index *index, const char *table_sql,
                          enum index_build how)
 {
-    unsigned table = name_hash(table_sql) ^ oid;
     struct buffer sql = {0};
     buffer_format(&sql, "CREATE %sINDEX %s", index->unique ? "UNIQUE " : "",
                   how == INDEX_CONCURRENTLY ? "CONCURRENTLY " : "");
     if (index->name_suffix)
-        buffer_format(&sql, "pgcrier_%08x%s ", table, index->name_suffix);
+        buffer_format(&sql, "pgcrier_%08x%s ", name_hash(table_sql), index->name_suffix);
     else if (how != INDEX_OF_NEW_TABLE)
-        buffer_format(&sql, "pgcrier_%08x_%08x ", table, name_hash(index->columns));
+        buffer_format(&sql, "pgcrier_%08x_%08x ", name_hash(table_sql), name_hash(index->columns));
     buffer_format(&sql, "ON %s (%s)", table_sql, index->columns);
     if (index->predicate)
         buffer_format(&sql, " WHERE %s", index->predicate);
@@ -54,11 +52,11 @@ static bool drop_invalid(struct plan *plan, const struct model_index *index,
 }
 
 static void build(struct plan *plan, const struct model_index *index, const char *table_sql,
-                  const char *display, unsigned oid)
+                  const char *display)
 {
     plan_add_concurrent(plan, table_sql,
                         memory_format("build an index on %s (%s)", display, index->columns),
-                        indexes_create_sql(index, table_sql, oid, INDEX_CONCURRENTLY))
+                        indexes_create_sql(index, table_sql, INDEX_CONCURRENTLY))
         ->optional = !index->unique;
 }
 
@@ -71,7 +69,7 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
     if (drop_invalid(plan, index, table, 0, end))
         return;
     if (table->kind != 'p') {
-        build(plan, index, model->name->sql, model->name->display, table->oid);
+        build(plan, index, model->name->sql, model->name->display);
         return;
     }
     /* A partitioned index cannot be built concurrently, but it adopts its partitions' own. */
@@ -81,12 +79,12 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
         while (end < table->index_count && strcmp(table->indexes[end].table, partition) == 0)
             end++;
         if (!drop_invalid(plan, index, table, first, end))
-            build(plan, index, partition, partition, table->oid);
+            build(plan, index, partition, partition);
     }
-    struct step *join = plan_add_locking(
-        plan, model->name,
-        memory_format("join the partitions' indexes on %s", model->name->display),
-        indexes_create_sql(index, model->name->sql, table->oid, INDEX_OF_PARTITIONS));
+    struct step *join =
+        plan_add_locking(plan, model->name,
+                         memory_format("join the partitions' indexes on %s", model->name->display),
+                         indexes_create_sql(index, model->name->sql, INDEX_OF_PARTITIONS));
     join->optional = !index->unique;
     join->lengthy = true;
 }

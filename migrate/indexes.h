@@ -8,6 +8,6 @@
 enum index_build { INDEX_OF_NEW_TABLE, INDEX_CONCURRENTLY, INDEX_OF_PARTITIONS };
 
 /* For the caller to free. */
-char *indexes_create_sql(const struct model_index *index, const char *table_sql, unsigned oid,
+char *indexes_create_sql(const struct model_index *index, const char *table_sql,
                          enum index_build how);
 void indexes_diff(struct plan *plan, const struct model *model, const struct catalog_table *table);

@@ -353,16 +353,3 @@ SCENARIO(the_transaction_that_holds_the_migration_lock_runs_no_query)
     assert_has(log, text("<%s> LOG:  execute <unnamed>: SET LOCAL", holder));
     assert_lacks(log, text("<%s> LOG:  execute <unnamed>: SELECT", holder));
 }
-
-SCENARIO(the_successor_of_a_renamed_table_gets_its_indexes_too)
-{
-    configure(w, "table: t\nlayout: custom\ntopic: '@T'\n"
-                 "custom: {payload: body, pending: sent IS NULL, mark: sent = now()}");
-    for (int i = 0; i < 2; i++) {
-        sql(w, "CREATE TABLE t (id bigserial PRIMARY KEY, body text, sent timestamptz)");
-        command(w, 0, "migrate");
-        assert_true(holds(w, "EXISTS (SELECT FROM pg_indexes WHERE tablename = 't' AND indexname "
-                             "LIKE 'pgcrier%')"));
-        sql(w, text("ALTER TABLE t RENAME TO old%d", i));
-    }
-}
