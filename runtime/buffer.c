@@ -52,7 +52,7 @@ const char *buffer_text(struct buffer *buffer)
 char *buffer_take(struct buffer *buffer)
 {
     buffer_text(buffer);
-    char *text = memory_resize(buffer->data, buffer->size + 1, 1);
+    char *text = buffer->data;
     *buffer = (struct buffer){0};
     return text;
 }

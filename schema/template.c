@@ -30,7 +30,9 @@ char *template_fill(const char *pattern, const struct pairs *parts)
         buffer_add(&out, part ? part : pattern, part ? strlen(part) : length);
         pattern += length;
     }
-    return buffer_take(&out);
+    /* Each outbox keeps a dozen of these, so the spare room is given back. */
+    size_t size = out.size + 1;
+    return memory_resize(buffer_take(&out), size, 1);
 }
 
 static void add_part(struct template *template, char *text, bool is_column)
