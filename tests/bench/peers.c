@@ -38,7 +38,7 @@ static void await_caught_up(struct bench *b, const struct peer *peer)
         text("SELECT 1 FROM pg_stat_replication JOIN pg_stat_activity USING (pid) WHERE pid = %d "
              "AND sent_lsn >= '%s' AND wait_event ILIKE 'WalSenderWaitForWAL'",
              peer->sender, run_sql(b, "SELECT pg_current_wal_flush_lsn()"));
-    await(run_sql(b, caught_up));
+    await_within(600000, run_sql(b, caught_up));
 }
 
 void peer_rest(struct bench *b, const struct peer *peer)
