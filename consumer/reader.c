@@ -276,6 +276,11 @@ const char *reader_advance(struct reader *reader)
     return find_standstill(reader, now);
 }
 
+const char *reader_breakage(const struct reader *reader)
+{
+    return reader->broken;
+}
+
 void reader_resurvey(struct reader *reader)
 {
     reader->knowledge = TOPICS_UNKNOWN;

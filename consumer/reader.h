@@ -15,6 +15,8 @@ struct reader *reader_open(const struct surroundings *surroundings, struct parti
                            const struct target *target, struct outage *topics, struct timer *timer);
 /* Does what can be done now. Returns why it should be closed and opened again, or NULL. */
 const char *reader_advance(struct reader *reader);
+/* Why it can never work again, or NULL. If so, close it before the partitions are reset. */
+const char *reader_breakage(const struct reader *reader);
 /* Asks the brokers at once which partitions there are. */
 void reader_resurvey(struct reader *reader);
 /* Whether the last survey is recent enough, and found every topic. */

@@ -1,6 +1,6 @@
 /* One inbox's source or one mirror, in a running sidecar. Loop thread only.
  *
- * It holds the lease, runs a reader and a writer over its partitions, and reports how they are.
+ * While its reporter holds the lease, it runs a reader and a writer over its partitions.
  *
  *     standing by ──► working ──► halting ──► resting ──► working
  *                                    └──► standing by, or leaving ──► left
