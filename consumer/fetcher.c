@@ -3,6 +3,7 @@
 /* A write that is being sent waits for no more than this. */
 #define RECORDS_IN_TURN 512
 #define INTRODUCTION_MS 1000
+#define INTERCEPTOR "pgcrier-fetcher"
 
 struct fetch {
     struct partition *partition;
@@ -24,6 +25,7 @@ struct fetcher {
     size_t introduced; /* How many of the fetches may start. */
     bool introducing;
     bool pressed;
+    bool after_marker; /* The record that is being taken is known to follow a marker. */
 };
 
 struct fetcher *fetcher_new(struct kafka_client *client, struct kafka_inflow *inflow, size_t budget,
@@ -77,6 +79,53 @@ static struct fetch *find(struct fetcher *fetcher, const rd_kafka_message_t *mes
     return NULL;
 }
 
+/* librdkafka hands over no transaction markers, but its position counts them. */
+static int64_t position_of(const struct fetcher *fetcher, const struct fetch *fetch)
+{
+    rd_kafka_topic_partition_list_t *one = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(one, partition_topic(fetch->partition),
+                                      partition_number(fetch->partition));
+    rd_kafka_position(kafka_client_handle(fetcher->client), one);
+    int64_t position = one->elems->offset;
+    rd_kafka_topic_partition_list_destroy(one);
+    return position;
+}
+
+/* librdkafka calls this while we take a record, before it moves its position past that. So only
+ * here can a marker be told from a record that compaction has removed. */
+static rd_kafka_resp_err_t on_consume(rd_kafka_t *handle, rd_kafka_message_t *message, void *data)
+{
+    (void)handle;
+    struct fetcher *fetcher = *(struct fetcher **)data;
+    const struct fetch *fetch = find(fetcher, message);
+    fetcher->after_marker = fetch && message->offset == partition_fetched(fetch->partition) + 1 &&
+                            partition_is_overdue(fetch->partition) &&
+                            position_of(fetcher, fetch) == message->offset;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static rd_kafka_resp_err_t on_new(rd_kafka_t *handle, const rd_kafka_conf_t *conf, void *data,
+                                  char *reason, size_t reason_size)
+{
+    (void)conf, (void)reason, (void)reason_size;
+    return rd_kafka_interceptor_add_on_consume(handle, INTERCEPTOR, on_consume, data);
+}
+
+void fetcher_configure(struct fetcher **fetcher, rd_kafka_conf_t *conf)
+{
+    rd_kafka_conf_interceptor_add_on_new(conf, INTERCEPTOR, on_new, fetcher);
+}
+
+/* The offset before a position or an end is a marker's if it gave no record, since compaction never
+ * removes the last record of a log. */
+static void reach(struct fetch *fetch, int64_t offset, bool is_end, uint64_t now)
+{
+    if (partition_approach(fetch->partition, offset, true, now))
+        partition_reach(fetch->partition, offset, is_end, now);
+    else
+        stop_fetch(fetch);
+}
+
 static void take_error(struct fetcher *fetcher, struct fetch *fetch,
                        const rd_kafka_message_t *message, uint64_t now)
 {
@@ -105,34 +154,31 @@ static void take(struct fetcher *fetcher, const rd_kafka_message_t *message, uin
     if (!fetch || !fetch->running)
         return;
     if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        partition_reach(fetch->partition, message->offset, true, now);
+        reach(fetch, message->offset, true, now);
     } else if (message->err) {
         take_error(fetcher, fetch, message, now);
-    } else if (message->offset >= partition_fetched(fetch->partition)) {
+    } else if (message->offset < partition_fetched(fetch->partition)) {
+        stop_fetch(fetch);
+        partition_halt(fetch->partition, "librdkafka has gone back in the log");
+    } else if (partition_approach(fetch->partition, message->offset, fetcher->after_marker, now)) {
         partition_hold(fetch->partition, target_receive(fetcher->target, message));
         fetch->touched = true;
     } else {
         stop_fetch(fetch);
-        partition_halt(fetch->partition, "librdkafka has gone back in the log");
     }
 }
 
-/* librdkafka hands over no transaction markers, but its position counts them. It reports the end
- * only after one more fetch has waited in vain, so that is told from the last response. */
+/* librdkafka reports the end only after one more fetch has waited in vain, so that is told from the
+ * last response. */
 static void pass_markers(struct fetcher *fetcher, uint64_t now)
 {
     for (struct fetch *fetch = fetcher->fetches; fetch < fetcher->fetches + fetcher->count;
          fetch++) {
         if (!fetch->touched)
             continue;
-        rd_kafka_topic_partition_list_t *one = rd_kafka_topic_partition_list_new(1);
-        rd_kafka_topic_partition_list_add(one, partition_topic(fetch->partition),
-                                          partition_number(fetch->partition));
-        rd_kafka_position(kafka_client_handle(fetcher->client), one);
+        int64_t position = position_of(fetcher, fetch);
         int64_t end = fetcher_end(fetcher, (size_t)(fetch - fetcher->fetches));
-        partition_reach(fetch->partition, one->elems->offset, end >= 0 && one->elems->offset >= end,
-                        now);
-        rd_kafka_topic_partition_list_destroy(one);
+        reach(fetch, position, end >= 0 && position >= end, now);
         fetch->touched = false;
     }
 }

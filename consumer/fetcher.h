@@ -13,6 +13,8 @@
 
 struct fetcher;
 
+/* For the client, before it is made. `*fetcher` must be set before any record is taken. */
+void fetcher_configure(struct fetcher **fetcher, rd_kafka_conf_t *conf);
 /* All must outlive it. `inflow` is the client's, and gets a budget of `budget`. */
 struct fetcher *fetcher_new(struct kafka_client *client, struct kafka_inflow *inflow, size_t budget,
                             struct partitions *partitions, const struct target *target);

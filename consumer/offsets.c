@@ -5,7 +5,19 @@
 
 #include <inttypes.h>
 
-enum { TOPIC, PARTITION, OLD, NEW, ANCHOR_OFFSET, ANCHOR_HASH, ANCHOR_TIME, PARTITIONS, MARKS };
+enum {
+    TOPIC,
+    PARTITION,
+    OLD,
+    NEW,
+    ANCHOR_OFFSET,
+    ANCHOR_HASH,
+    ANCHOR_TIME,
+    PARTITIONS,
+    CURRENT_TIME,
+    TOMBSTONE_MS,
+    MARKS
+};
 
 void offsets_add_load(const struct target *target, struct pg_request *request)
 {
@@ -22,7 +34,8 @@ static struct position read_position(const PGresult *result, int row)
         {{pg_integer(result, row, "highest"), pg_integer(result, row, "highest_time")},
          {pg_integer(result, row, "earlier"), pg_integer(result, row, "earlier_time")},
          pg_integer(result, row, "latest"),
-         pg_integer(result, row, "other_keys") != 0}};
+         pg_integer(result, row, "other_keys") != 0},
+        {pg_integer(result, row, "up_to_date_time"), pg_integer(result, row, "tombstone_ms")}};
 }
 
 static void load_one(struct partition *partition, const PGresult *result, uint64_t now)
@@ -31,6 +44,7 @@ static void load_one(struct partition *partition, const PGresult *result, uint64
     struct mark highest = {0};
     struct mark foreign = {0}; /* Of the topics that the mirror had before this one. */
     int64_t counted = 0;
+    struct currency latest = {0};
     for (int row = 0; row < PQntuples(result); row++) {
         struct position other = read_position(result, row);
         bool ours = strcmp(pg_text(result, row, "topic"), partition_topic(partition)) == 0;
@@ -40,6 +54,8 @@ static void load_one(struct partition *partition, const PGresult *result, uint64
             position = other;
         if (ours && pg_integer(result, row, "partitions") > counted)
             counted = pg_integer(result, row, "partitions");
+        if (ours && other.currency.time > latest.time)
+            latest = other.currency;
     }
     /* A partition that has been added since we began must be read from its very first record. */
     bool added = position.next < 0 && counted && partition_number(partition) >= counted;
@@ -47,6 +63,8 @@ static void load_one(struct partition *partition, const PGresult *result, uint64
         marks_inherit(&position.marks, foreign);
     if (added || position.next == 0)
         marks_inherit(&position.marks, highest);
+    if (added)
+        position.currency = latest;
     partition_loaded(partition, position, added ? 0 : OFFSET_NONE, now);
 }
 
@@ -67,9 +85,11 @@ void offsets_note_move(struct moves *moves, const struct partitions *partitions,
                                [ANCHOR_HASH] = to->anchor.hash,
                                [ANCHOR_TIME] = to->anchor.time_ms,
                                [PARTITIONS] =
-                                   partitions_count_of(partitions, partition_topic(partition))};
+                                   partitions_count_of(partitions, partition_topic(partition)),
+                               [CURRENT_TIME] = to->currency.time,
+                               [TOMBSTONE_MS] = to->currency.tombstone_ms};
     pg_array_add(&moves->columns[TOPIC], slice_of(partition_topic(partition)));
-    for (size_t i = PARTITION; i <= PARTITIONS; i++)
+    for (size_t i = PARTITION; i < MARKS; i++)
         pg_array_add_integer(&moves->columns[i], numbers[i]);
     const struct marks *marks = &to->marks;
     char text[128];

@@ -10,7 +10,7 @@ void offsets_take(struct partitions *partitions, const PGresult *result, uint64_
 
 /* A statement in the making that moves positions. A zeroed one is empty. */
 struct moves {
-    struct pg_array columns[9];
+    struct pg_array columns[11];
 };
 
 void offsets_note_move(struct moves *moves, const struct partitions *partitions,

@@ -9,6 +9,8 @@
 /* A stopped partition notices a skip within the first, and tries again after the second. */
 #define RELOAD_MS 1000
 #define RETRY_MS 5000
+/* A stored currency that is this far behind is worth a write of its own. */
+#define CURRENCY_SLACK_MS 30000
 
 enum state { WAITING, LOADING, READING, FAULTED, REWINDING, STOPPED };
 
@@ -49,6 +51,7 @@ struct partition {
     struct anchor anchor;
     struct look look;
     enum pace pace;
+    struct horizon horizon;
 
     bool write_is_open;
     bool write_rewinds;
@@ -178,7 +181,9 @@ void partition_loaded(struct partition *partition, struct position position, int
 {
     struct partition *p = partition;
     INVARIANT(p->state == LOADING && !p->held.count && !p->write_is_open);
-    if (p->stop.reason && position.next == p->stored.next && now < p->retry_at) {
+    bool skipped =
+        position.next != p->stored.next || position.currency.time != p->stored.currency.time;
+    if (p->stop.reason && !skipped && now < p->retry_at) {
         p->load_at = now + RELOAD_MS;
         move(p, STOPPED, "nobody has skipped the record");
         return;
@@ -189,6 +194,11 @@ void partition_loaded(struct partition *partition, struct position position, int
     p->fetched = position.next < 0 ? start : position.next;
     p->anchor = position.anchor;
     p->pace = PACE_UNCONFIRMED;
+    /* With no rows to delete, no tombstone has been missed so far. */
+    bool fresh = !position.currency.time || (position.next <= 0 && !position.marks.highest.time);
+    if (p->context->deletes)
+        horizon_start(&p->horizon,
+                      fresh ? (struct currency){p->context->clock_ms} : position.currency);
     p->epoch++;
     move(p, READING, "its position is known");
     doubt(p);
@@ -215,6 +225,22 @@ uint64_t partition_epoch(const struct partition *partition)
 int64_t partition_fetched(const struct partition *partition)
 {
     return partition->fetched;
+}
+
+bool partition_is_overdue(const struct partition *partition)
+{
+    return horizon_has_passed(&partition->horizon, partition->fetched,
+                              partition->context->clock_ms);
+}
+
+bool partition_approach(struct partition *partition, int64_t offset, bool after_marker,
+                        uint64_t now)
+{
+    struct partition *p = partition;
+    if (p->fetched < 0 || offset <= p->fetched + after_marker || !partition_is_overdue(p))
+        return true;
+    partition_fault(p, FETCH_TOO_LATE, p->fetched, "tombstones may have been removed", now);
+    return false;
 }
 
 void partition_hold(struct partition *partition, struct arrival *arrival)
@@ -251,6 +277,10 @@ static void face_fault(struct partition *p, uint64_t now)
         return;
     if (p->fault == FETCH_OUT_OF_RANGE) {
         look_request(&p->look);
+        return;
+    }
+    if (p->fault == FETCH_TOO_LATE) {
+        stop_at(p, stop_at_lapse(p->fetched), now);
         return;
     }
     /* A batch is reported by its first offset, which a skip may have passed already. */
@@ -304,7 +334,11 @@ static void rewind_to(struct partition *p, int64_t offset, struct anchor anchor,
     log_write(p->context->log, LOG_LEVEL_WARNING, p->context->subject,
               "partition %d of topic %s %s; reading it again from offset %" PRId64, p->number,
               p->topic, reason, offset);
-    p->rewind = (struct position){offset, anchor, p->stored.marks};
+    /* The end of another log says nothing about how much of it has been read. */
+    p->rewind = (struct position){offset, anchor, p->stored.marks,
+                                  p->look.verdict == ANCHOR_CONTRADICTED
+                                      ? p->stored.currency
+                                      : horizon_at(&p->horizon, p->stored.next)};
     end_stop(p, now);
     drop_all(p, REWINDING, reason);
 }
@@ -350,6 +384,9 @@ void partition_sighted(struct partition *partition, struct sighting sighting,
         explain_range(p, sighting.at.offset, now);
     else if (p->look.verdict == ANCHOR_HOLDS)
         vouch(p, now);
+    else if (p->look.verdict == ANCHOR_PASSED_OVER && p->stored.next >= 0 &&
+             horizon_has_passed(&p->horizon, p->stored.next, p->context->clock_ms))
+        stop_at(p, stop_at_lapse(p->stored.next), now);
     else if (p->look.verdict == ANCHOR_PASSED_OVER && p->may_be_compacted)
         rewind_to(p, sighting.at.offset, NONE,
                   "lacks the last record that was read, perhaps by compaction", now);
@@ -357,15 +394,20 @@ void partition_sighted(struct partition *partition, struct sighting sighting,
         rewind_to(p, 0, NONE, "has been created anew or cut back", now);
 }
 
+static bool has_new_position(const struct partition *p)
+{
+    return p->fetched > p->stored.next || p->anchor.offset != p->stored.anchor.offset ||
+           horizon_at(&p->horizon, p->fetched).time > p->stored.currency.time + CURRENCY_SLACK_MS;
+}
+
 bool partition_has_news(const struct partition *partition)
 {
     const struct partition *p = partition;
     if (p->write_is_open || (p->state != READING && p->state != FAULTED))
         return !p->write_is_open && p->state == REWINDING;
-    return p->held.vouched || (p->state == READING && !p->held.count &&
-                               p->look.state == LOOK_NONE && p->fetched >= 0 &&
-                               (p->audited || p->fetched > p->stored.next ||
-                                p->anchor.offset != p->stored.anchor.offset));
+    return p->held.vouched ||
+           (p->state == READING && !p->held.count && p->look.state == LOOK_NONE &&
+            p->fetched >= 0 && (p->audited || has_new_position(p)));
 }
 
 const struct arrival *partition_writable(const struct partition *partition, size_t *count)
@@ -387,7 +429,9 @@ const struct position *partition_begin_write(struct partition *partition, size_t
     /* With the last record go the markers behind it, or retention could seem to take records. */
     int64_t next = last && count < p->held.count ? last->next->offset : p->fetched;
     struct anchor anchor = last ? arrival_anchor(last) : p->anchor;
-    p->draft = p->write_rewinds ? p->rewind : (struct position){next, anchor, *marks};
+    p->draft = p->write_rewinds
+                   ? p->rewind
+                   : (struct position){next, anchor, *marks, horizon_at(&p->horizon, next)};
     return &p->draft;
 }
 
@@ -416,10 +460,12 @@ void partition_refuse(struct partition *partition, const char *reason, uint64_t 
         stop_at(partition, stop_at_record(partition->held.oldest, reason), now);
 }
 
-void partition_surveyed(struct partition *partition, int64_t end, bool may_be_compacted,
+void partition_surveyed(struct partition *partition, int64_t end, struct currency seen,
                         uint64_t now)
 {
-    partition->may_be_compacted = may_be_compacted;
+    partition->may_be_compacted = seen.tombstone_ms != TOMBSTONES_FOREVER;
+    if (partition->context->deletes)
+        horizon_surveyed(&partition->horizon, partition->stored.next, end, seen);
     partition->end = end;
     if (end >= 0 && end == partition->stored.next)
         partition->moved_at = now;

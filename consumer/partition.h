@@ -9,6 +9,7 @@
 #pragma once
 
 #include "consumer/holding.h"
+#include "consumer/horizon.h"
 #include "consumer/marks.h"
 #include "consumer/stop.h"
 
@@ -19,6 +20,7 @@ struct position {
     int64_t next; /* OFFSET_NONE if there is no row. */
     struct anchor anchor;
     struct marks marks;
+    struct currency currency;
 };
 
 /* What a subscription's partitions share. It outlives them. */
@@ -27,6 +29,8 @@ struct partition_context {
     const char *subject;
     const char *skip_command; /* What to type before PARTITION:OFFSET. */
     bool forgets;             /* Its table forgets messages, so reading again could repeat them. */
+    bool deletes;             /* Tombstones delete its rows, so none may be missed. */
+    int64_t clock_ms;         /* The time since 1970, which the reader keeps up to date. */
     struct holding_sums held;
     bool stops_changed; /* They set it, and the reader of their stops clears it. */
 };
@@ -62,11 +66,17 @@ bool partition_is_reading(const struct partition *partition);
 uint64_t partition_epoch(const struct partition *partition);
 /* The offset after all that has been fetched; OFFSET_NONE for the start of the log. */
 int64_t partition_fetched(const struct partition *partition);
+/* Whether tombstones that it has not fetched may have been removed by now. */
+bool partition_is_overdue(const struct partition *partition);
+/* Call it before either of the next two, which it forbids by returning false: it is overdue, and
+ * the offsets that the fetch has passed over are not just one that is known to be a marker. */
+bool partition_approach(struct partition *partition, int64_t offset, bool after_marker,
+                        uint64_t now);
 /* Takes the arrival. */
 void partition_hold(struct partition *partition, struct arrival *arrival);
 /* No record below that offset is left to fetch. */
 void partition_reach(struct partition *partition, int64_t offset, bool is_end, uint64_t now);
-enum fetch_fault { FETCH_OUT_OF_RANGE, FETCH_BAD_BATCH, FETCH_REFUSED };
+enum fetch_fault { FETCH_OUT_OF_RANGE, FETCH_BAD_BATCH, FETCH_REFUSED, FETCH_TOO_LATE };
 /* It writes what it holds, and then deals with the fault. */
 void partition_fault(struct partition *partition, enum fetch_fault fault, int64_t offset,
                      const char *reason, uint64_t now);
@@ -101,8 +111,9 @@ void partition_refuse(struct partition *partition, const char *reason, uint64_t 
 
 /* Progress. */
 
-/* What the brokers say of it. `end` is OFFSET_NONE if they did not answer. */
-void partition_surveyed(struct partition *partition, int64_t end, bool may_be_compacted,
+/* What the brokers have said of it since the time of `seen`. `end` is negative if they did not
+ * answer. */
+void partition_surveyed(struct partition *partition, int64_t end, struct currency seen,
                         uint64_t now);
 /* It waits its turn behind other partitions, which are moving. */
 void partition_excuse(struct partition *partition, uint64_t now);

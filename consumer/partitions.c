@@ -13,7 +13,8 @@ void partitions_init(struct partitions *partitions, const struct feed_settings *
                     .subject = settings->name,
                     .skip_command = memory_format("pgcrier %s skip %s", feed_kind_name(settings),
                                                   settings->table.display),
-                    .forgets = inbox && settings->retention_ms != DURATION_FOREVER},
+                    .forgets = inbox && settings->retention_ms != DURATION_FOREVER,
+                    .deletes = !inbox},
         .settings = settings,
         .surveyed = memory_zeroed(settings->topics.count, sizeof *partitions->surveyed)};
 }
@@ -124,7 +125,7 @@ char *partitions_take_stops(struct partitions *partitions)
                       partition_number(partition), stop->first, stop->last);
         add_member(&json, partitions->context.log, "key", stop->key);
         add_member(&json, partitions->context.log, "reason", stop->reason);
-        buffer_add_char(&json, '}');
+        buffer_add_text(&json, stop->lapse ? ",\"lapse\":true}" : "}");
     }
     buffer_add_char(&json, ']');
     partitions->context.stops_changed = false;

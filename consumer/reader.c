@@ -32,6 +32,7 @@ struct reader {
 
     struct survey *survey; /* While one is open. */
     bool survey_is_stale;  /* A fresh one has been asked for since it began. */
+    int64_t survey_time;   /* When it began, in ms since 1970. */
     enum knowledge knowledge;
     uint64_t survey_at;
     uint64_t surveys;
@@ -83,6 +84,7 @@ static void configure_fetching(rd_kafka_conf_t *conf, void *data)
     struct reader *reader = data;
     allow_small_fetches(reader, conf);
     kafka_inflow_configure(reader->fetching_inflow, conf);
+    fetcher_configure(&reader->fetcher, conf);
 }
 
 static void configure_asking(rd_kafka_conf_t *conf, void *data)
@@ -177,6 +179,15 @@ static void report_survey(struct reader *reader, const struct kafka_description 
     outage_begin(reader->topics, &error);
 }
 
+static int64_t tombstone_ms_of(const struct kafka_description *topic)
+{
+    if (!topic->config_known)
+        return TOMBSTONES_UNKNOWN;
+    return !topic->compacted         ? TOMBSTONES_FOREVER
+           : topic->tombstone_ms > 0 ? topic->tombstone_ms
+                                     : 1;
+}
+
 static void survey_topic(struct reader *reader, const struct survey *survey, size_t index,
                          uint64_t now)
 {
@@ -190,7 +201,7 @@ static void survey_topic(struct reader *reader, const struct survey *survey, siz
         if (strcmp(partition_topic(partition), topic->name) != 0)
             continue;
         partition_surveyed(partition, survey_end(survey, topic->name, partition_number(partition)),
-                           topic->compacted || !topic->config_known, now);
+                           (struct currency){reader->survey_time, tombstone_ms_of(topic)}, now);
         if (reader->surveys % SURVEYS_BETWEEN_AUDITS == 0)
             partition_audit(partition);
     }
@@ -242,6 +253,7 @@ static void begin_survey(struct reader *reader)
 {
     reader->survey = survey_new(&reader->partitions->settings->topics);
     reader->survey_is_stale = false;
+    reader->survey_time = reader->partitions->context.clock_ms;
     struct errand errand = {reader, reader->survey};
     kafka_client_call(reader->asking, survey_blocking, on_surveyed,
                       memory_copy(&errand, sizeof errand));
@@ -266,6 +278,9 @@ const char *reader_advance(struct reader *reader)
     uint64_t now = timer_now();
     if (reader->broken)
         return reader->broken;
+    uv_timeval64_t clock;
+    uv_gettimeofday(&clock);
+    reader->partitions->context.clock_ms = clock.tv_sec * 1000 + clock.tv_usec / 1000;
     if (!reader->survey && now >= reader->survey_at)
         begin_survey(reader);
     if (!reader->survey)

@@ -24,6 +24,15 @@ struct stop stop_at_gap(int64_t first, int64_t last)
                                        first, last)};
 }
 
+struct stop stop_at_lapse(int64_t offset)
+{
+    return (struct stop){offset, offset, NULL,
+                         memory_text("deletes may be missing, since the mirror has been behind for "
+                                     "longer than the topic's delete.retention.ms; drop its table "
+                                     "to have it built again, or skip and then verify it"),
+                         .lapse = true};
+}
+
 bool stop_is_same(const struct stop *a, const struct stop *b)
 {
     return a->reason && b->reason && a->first == b->first && strcmp(a->reason, b->reason) == 0;

@@ -125,7 +125,7 @@ static const struct column MIRROR[] = {
     {"pgcrier_sequence", "bigint", NULL, true, COLUMN_ESSENTIAL},
 };
 
-/* consumer/anchor.h and consumer/marks.h say what the later ones mean. */
+/* In consumer/, anchor.h, marks.h and horizon.h say what the later ones mean. */
 static const struct column OFFSETS[] = {
     {"source", "text", NULL, true, COLUMN_ESSENTIAL},
     {"topic", "text", NULL, true, COLUMN_ESSENTIAL},
@@ -136,6 +136,8 @@ static const struct column OFFSETS[] = {
     {"anchor_time", "bigint", NULL, false, COLUMN_REQUIRED},
     {"partitions", "integer", NULL, false, COLUMN_REQUIRED},
     {"marks", "bigint[]", NULL, false, COLUMN_REQUIRED},
+    {"up_to_date_time", "bigint", NULL, false, COLUMN_REQUIRED},
+    {"tombstone_ms", "bigint", NULL, false, COLUMN_REQUIRED},
 };
 
 static const struct column DELETED[] = {
