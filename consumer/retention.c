@@ -17,7 +17,7 @@ static void on_purged(struct pg_request *request)
     uint64_t pause = retention->target->settings->retention_ms / 2 + 500;
     bool more =
         request->error.class == ERROR_NONE &&
-        strtoull(PQcmdTuples(request->statements[1].result), NULL, 10) == retention->chunk_size;
+        strtoull(PQcmdTuples(request->statements[1].result), NULL, 10) >= retention->chunk_size;
     if (request->error.class == ERROR_NONE)
         outage_end(&retention->outage);
     else if (!error_passes(&request->error))

@@ -150,6 +150,21 @@ SCENARIO(inbox_retention_is_announced_and_spares_unfinished_messages)
     assert_false(holds(w, "EXISTS (SELECT FROM inbox WHERE payload = '1')"));
 }
 
+SCENARIO(retention_in_a_partitioned_inbox_takes_no_message_of_another_partition)
+{
+    stage_inbox(w, "retention: 1h");
+    sql(w,
+        "ALTER TABLE inbox RENAME TO model; CREATE TABLE inbox (LIKE model INCLUDING DEFAULTS "
+        "INCLUDING IDENTITY) PARTITION BY LIST (source); DROP TABLE model; CREATE TABLE inbox_s "
+        "PARTITION OF inbox FOR VALUES IN ('s'); CREATE TABLE inbox_t PARTITION OF inbox DEFAULT");
+    command(w, 0, "migrate");
+    sql(w, "INSERT INTO inbox (source, idempotency_key, payload, state, processed_at) VALUES ('s', "
+           "1, '1', 'processed', now() - interval '2h'), ('t', 1, '1', 'pending', NULL)");
+    start(w, "run");
+    await(!number(w, COUNT " WHERE source = 's'"));
+    assert_int_equal(number(w, COUNT), 1);
+}
+
 SCENARIO(the_example_workers_handle_each_message_once_and_in_order)
 {
     stage_inbox(w, "");

@@ -123,3 +123,15 @@ SCENARIO(an_inbox_takes_a_delete_once_whether_as_its_event_or_as_its_tombstone)
                         "a json|b tombstone Deleted");
     assert_lacks(file_read(w->postgres.process.log), "duplicate key");
 }
+
+SCENARIO(a_delete_in_a_partitioned_mirror_takes_no_row_of_another_partition)
+{
+    create_topic(w, "@T", 1, "");
+    sql(w, "CREATE TABLE copy (pgcrier_entity_id text PRIMARY KEY, pgcrier_sequence bigint NOT "
+           "NULL) PARTITION BY LIST (pgcrier_entity_id); CREATE TABLE copy_a PARTITION OF copy FOR "
+           "VALUES IN ('a'); CREATE TABLE copy_b PARTITION OF copy DEFAULT");
+    configure(w, "mirrors: [{table: copy, topic: '@T'}]");
+    DELIVER(w, {"a", event("a", 1)}, {"b", event("b", 2)});
+    DELIVER(w, {"a", NULL, "entity_id=a sequence=3"});
+    assert_string_equal(rows_of(w, "copy"), "b2");
+}

@@ -51,8 +51,8 @@ BEGIN
                     WHERE state IS NULL AND sequence IS NOT NULL
                 ON CONFLICT (entity_id) DO UPDATE SET sequence = excluded.sequence WHERE d.sequence < excluded.sequence
                 RETURNING *)
-            DELETE FROM %1$s WHERE ctid = ANY (ARRAY(SELECT (
-                SELECT m.ctid FROM %1$s m
+            DELETE FROM %1$s WHERE pgcrier_entity_id = ANY (ARRAY(SELECT (
+                SELECT m.pgcrier_entity_id FROM %1$s m
                     WHERE m.pgcrier_entity_id = gone.entity_id AND m.pgcrier_sequence < gone.sequence) FROM gone))
         $sql$, mirror, deleted) USING ids, sequences, states;
     END IF;
