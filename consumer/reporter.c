@@ -22,6 +22,7 @@ struct reporter {
     bool beating;
     bool troubled; /* The last beat said so. */
     bool proved;   /* The last beat said that this owner hides no stall. */
+    bool watched;  /* The last beat said that its sessions show whether this sidecar lives. */
     uint64_t beat_at;
     uint64_t owned_at;
 };
@@ -138,6 +139,7 @@ static void send_beat(struct reporter *r, struct condition condition, uint64_t l
         r->stats->lag = condition.reader ? reader_lag(condition.reader) : -1;
     r->troubled = trouble != NULL;
     r->proved = is_proved(r);
+    r->watched = pg_pool_is_direct(r->surroundings->pool);
     r->stats->stalled = trouble || stopped;
     struct pg_request *request = pg_request_new(done, r);
     request->urgent = true;
@@ -148,7 +150,7 @@ static void send_beat(struct reporter *r, struct condition condition, uint64_t l
     pg_bind_text(request, r->settings->table.sql);
     pg_bind_text(request, r->settings->source);
     pg_bind_text(request, r->surroundings->name);
-    pg_bind_bool(request, pg_pool_is_direct(r->surroundings->pool));
+    pg_bind_bool(request, r->watched);
     pg_bind_integer(request, (int64_t)lease_ms);
     pg_bind_integer(request, held ? r->stats->lag : -1);
     pg_bind_text(request, safe);
@@ -165,7 +167,9 @@ bool reporter_is_due(struct reporter *reporter, struct condition condition)
     struct reporter *r = reporter;
     if (r->beating)
         return false;
-    bool news = r->partitions->context.stops_changed ||
+    /* The first beat can be made before the pool has had a connection to judge by. */
+    bool news = r->watched != pg_pool_is_direct(r->surroundings->pool) ||
+                r->partitions->context.stops_changed ||
                 r->troubled != (find_trouble(r, condition) != NULL) || r->proved != is_proved(r);
     if (news || timer_now() >= r->beat_at)
         return true;
