@@ -11,8 +11,7 @@
 #define SAMPLE_SHARE 20
 #define LONGEST_PAUSE_MS 10000
 #define STALE_AFTER_MS 5000
-/* A sample of more outboxes than this gets time for each, in place of query_timeout. */
-#define MANY_OUTBOXES 300
+/* A sample may take this long for each outbox, if that comes to more than query_timeout. */
 #define MS_PER_OUTBOX 60
 
 static bool is_fresh(const struct monitor *monitor)
@@ -132,7 +131,7 @@ static void sample(struct monitor *monitor)
     for (size_t i = 0; i < declared->outbox_count; i++)
         list_add(&names, declared->outboxes[i].queue.sql);
     struct pg_request *request = pg_request_new(on_sampled, monitor);
-    if (names.count > MANY_OUTBOXES)
+    if (names.count * MS_PER_OUTBOX > monitor->surroundings->database->timeout_ms)
         request->timeout_ms = names.count * MS_PER_OUTBOX;
     pg_request_add(request, sql_sample_status, PG_PREPARED);
     pg_bind_list(request, &names);

@@ -38,7 +38,7 @@ struct monitor {
     uint64_t sampled_at; /* 0: never */
     uint64_t took_ms;    /* the last one */
     uint64_t plotted_at;
-    PGresult *status; /* a row for each outbox, with its index as "ordinal" */
+    PGresult *status; /* a row for each outbox, in the order of the settings */
     PGresult *failures;
     PGresult *feeds; /* a row for each feed */
     struct history *histories;

@@ -85,3 +85,18 @@ SCENARIO(slow_huge_and_many_requests_are_refused_and_publishing_goes_on)
         assert_in_range(++answered, 1, 20000);
     assert_int_equal(http_get(port, "/healthz").status, 200);
 }
+
+SCENARIO(a_sample_of_many_outboxes_has_at_least_the_query_timeout)
+{
+    stage_events(w, "", "query_timeout: 1h\nauto_migrate: false");
+    sql(w, "CREATE TABLE seen (timeout interval); ALTER FUNCTION pgcrier.report RENAME TO plain;"
+           "DO $$ DECLARE f oid = 'pgcrier.plain'::regproc; BEGIN EXECUTE format("
+           "'CREATE FUNCTION pgcrier.report(%s) RETURNS %s LANGUAGE sql AS %L', "
+           "pg_get_function_arguments(f), pg_get_function_result(f), "
+           "'INSERT INTO public.seen SELECT current_setting(''statement_timeout'')::interval; "
+           "SELECT * FROM pgcrier.plain($1, $2)'); END $$");
+    const char *absent = sql(w, "SELECT string_agg('t' || i, ',') FROM generate_series(1, 300) i");
+    start(w, text("run --http 127.0.0.1:%d --table outbox,%s", port_take(), absent));
+    await(holds(w, "EXISTS (TABLE seen)"));
+    assert_true(holds(w, "SELECT min(timeout) > '30min' FROM seen"));
+}
