@@ -36,7 +36,6 @@ struct intake {
     uint64_t surveys;
     bool caught_up;
     bool trickles; /* The last read found few rows. */
-    bool skips;    /* The last read left some topics out. */
     enum flush flush;
     int64_t through;
     char sqlstate[6]; /* Of the read that began the hunt. */
@@ -191,7 +190,7 @@ static void take_rows(struct intake *intake)
         return;
     enum batch_kind kind = intake->sizer.careful_rows ? BATCH_SUSPECT : BATCH_ORDINARY;
     intake->through = through;
-    sizer_passed(&intake->sizer, through, intake->skips);
+    sizer_passed(&intake->sizer, through, intake->read.choice.skipped_topics->count > 0);
     if (rows->count) {
         claimer_take(intake->claimer, &intake->read, kind);
     } else if (!more && pipeline_count(intake->crew->pipeline) == 0) {
@@ -243,7 +242,6 @@ static void send_read(struct intake *intake)
 {
     struct context *context = intake->crew->context;
     intake->read.choice.skipped_topics = topics_skipped(intake->crew->topics);
-    intake->skips = intake->read.choice.skipped_topics->count > 0;
     context_charge(context, 0, intake->read.choice.size.bytes);
     context->store->type->read(context->store, &intake->read);
 }

@@ -1,5 +1,4 @@
 #include "publisher/policy/sizer.h"
-#include <stdbool.h>
 
 /* Nothing is known of the rows' size before the first read. */
 #define FIRST_ROWS 32

@@ -12,8 +12,8 @@
 /* A transaction's marker must be able to name every open claim. */
 #define SIZER_MAX_BATCHES 64
 
-/* For this long without a share for anybody, the window counts as held by an outbox that is stuck.
- */
+/* If no read has had a full share of the window for this long, an outbox that is stuck is taken to
+ * hold it. */
 #define SIZER_STUCK_MS 250
 
 /* What rows with so many bytes take of the window. The sink may keep a compressed copy of those. */
@@ -30,15 +30,15 @@ struct window {
 };
 
 struct sizer {
-    size_t batch_size;   /* the most rows in a claim */
-    size_t most_bytes;   /* in a read; the caller may lower it */
-    bool may_widen;      /* The caller says so, */
-    size_t record_size;  /* and what a row has lately come to as a record. */
-    size_t row_size;     /* lately */
-    size_t ceiling;      /* on rows: falls while reads fail, and doubles while they succeed */
-    uint64_t least_us;   /* that a read has taken */
-    bool backlog;        /* the last read was full */
-    unsigned even_reads; /* full ones in a row, without a row far above the usual size */
+    size_t batch_size;   /* The most rows in a claim. */
+    size_t most_bytes;   /* The most bytes in a read. The caller sets it, and the next two. */
+    bool may_widen;      /* A backlog may take a larger share of the window. */
+    size_t record_size;  /* The mean size of the latest records. */
+    size_t row_size;     /* The mean size of the latest rows. */
+    size_t ceiling;      /* The most rows. It falls while reads fail, and grows while they don't. */
+    uint64_t least_us;   /* The time of the quickest read. */
+    bool backlog;        /* The last read was full. */
+    unsigned even_reads; /* Consecutive full reads that had no row far above the usual size. */
     /* After owners have died on the same rows, those rows go in small batches, one at a time. */
     size_t careful_rows;
     int64_t careful_through;
@@ -50,9 +50,9 @@ struct read_size {
     size_t bytes;
     /* Not 0: the server need not add the sizes up, but must hold back any row above this. */
     size_t even_size;
-    bool
-        wide; /* Until they are claimed, its rows count without what the sink will need for them. */
-    bool in_line; /* what it waits for is its turn at the window */
+    /* Until they are claimed, its rows count without what the sink will need for them. */
+    bool wide;
+    bool in_line; /* It waits for its turn at the window. */
 };
 
 void sizer_init(struct sizer *sizer, size_t batch_size);
