@@ -38,7 +38,7 @@ groups:
         expr: pgcrier_broker_up == 0
         for: 5m
         labels: {severity: ticket}
-        annotations: {summary: "{{ $labels.instance }} cannot reach Kafka"}
+        annotations: {summary: "{{ $labels.instance }} cannot reach Kafka or another sink; /readyz says which"}
       - alert: FeedStalled
         expr: max by (job, table) (pgcrier_feed_stalled > 0)
         for: 5m

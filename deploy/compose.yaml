@@ -27,7 +27,7 @@ services:
       PGCRIER_BROKERS: kafka:9092
       PGCRIER_TABLE: orders_outbox
       PGCRIER_ENTITY_STATE: id=bigint,total=numeric(12,2)
-      PGCRIER_KAFKA_ALLOW_AUTO_CREATE_TOPICS: "true"
+      PGCRIER_CREATE_TOPICS: "true"
       PGCRIER_HTTP: ":9464"
     ports: ["127.0.0.1:9464:9464"]
     read_only: true

@@ -18,8 +18,9 @@ auto_migrate: true                  # false: a DBA runs what pgcrier migrate --d
 outboxes:
   - table: orders_outbox
     layout: entity                  # or events, debezium, custom
+    sink: kafka                     # or webhook, nats, rabbitmq, stdout
     topic: orders                   # may hold {column}
-    format: json                    # or raytree, cloudevents
+    format: json                    # or cloudevents, raytree; debezium for a capture
     delivery: auto                  # exactly-once for a compacted topic, else at-least-once
     after_publish: keep             # or scrub, delete
     retention: 7d
