@@ -4,8 +4,7 @@
 #include "cli/sql.h"
 #include "runtime/pg/result.h"
 
-/* Gives a time for the caller to free, or NULL for none. An age counts from the database's clock.
- */
+/* Gives a time for the caller to free, or NULL for none. An age goes by the database's clock. */
 static bool read_time(struct invocation *invocation, const char *written, char **time,
                       struct error *error)
 {
@@ -100,6 +99,11 @@ bool choice_outboxes(struct invocation *invocation, bool just_one, struct list *
                      struct error *error)
 {
     const struct declared *declared = &invocation->settings->declared;
+    const struct arguments *arguments = &invocation->settings->arguments;
+    /* The user has named only inboxes or mirrors, so no outbox may stand in for them. */
+    if (!declared->outbox_count && declared->feed_count &&
+        (arguments->has_table_flag || arguments->is_narrowed))
+        return refuse(&declared->feeds->table, error);
     bool only_feeds = declared->feed_count && !just_one;
     bool found = declared->outbox_count || only_feeds || find(invocation, NULL, tables, error);
     for (size_t i = 0; found && i < declared->outbox_count; i++)

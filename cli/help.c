@@ -4,7 +4,7 @@
 
 #define WIDTH 100
 #define INDENT 34
-#define TAGLINE "publishes PostgreSQL outbox tables to Kafka"
+#define TAGLINE "publishes PostgreSQL outbox tables to Kafka, webhooks, NATS and RabbitMQ"
 
 enum style { PLAIN, MAN, MARKDOWN };
 
@@ -34,8 +34,8 @@ static const char FILE_SHAPE[] = "database_url: postgresql://app@db/shop\n"
                                  "  - {table: reporting.orders, topic: orders}\n";
 static const char FILE_LIMITS[] =
     "The file is YAML in UTF-8, and a dot in a setting's name nests. It may have 1 MiB, 10,000 "
-    "tables "
-    "and 1,000 aliases. A map may have 2,000 names, and a list 10,000 entries. All maps and lists "
+    "tables and 1,000 aliases. A map may have 2,000 names, and a list 10,000 entries. All maps and "
+    "lists "
     "together may have 200,000 values, where a default counts once for each outbox.";
 static const char STATUSES[] =
     "0 fine, 1 the work failed or a check found a fault, 2 wrong usage or settings.";

@@ -18,8 +18,9 @@ int main(int argc, char **argv)
     enum status status = command_main(argc, argv, environ, &abandoned);
     if (abandoned)
         _exit((int)status);
-    if (fflush(stdout) != 0 && status == STATUS_FINE) {
-        perror("pgcrier: standard output");
+    /* A long text is written past the buffer, and its failure shows only in the error flag. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_FINE) {
+        fputs("pgcrier: cannot write to standard output\n", stderr);
         status = STATUS_FAILED;
     }
     return (int)status;

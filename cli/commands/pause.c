@@ -16,6 +16,8 @@ static bool apply(struct invocation *invocation, const char *sql, const char *do
             puts(done);
         }
     }
+    if (fine && tables.count == 0)
+        puts("There is no outbox.");
     list_free(&tables);
     return fine;
 }

@@ -82,8 +82,7 @@ const struct command COMMAND_SCHEDULE = {
     .summary = "adds, lists and removes schedules that emit events",
     .details = "add saves a schedule for an outbox, or replaces the one of that name and tenant. "
                "It takes a five-field cron expression in UTC or --timezone, or --at for a single "
-               "event. The "
-               "outbox's owner fires it.\n"
+               "event. The outbox's owner fires it.\n"
                "list shows each with its next firing.",
     .connects = true,
     .run = schedule,

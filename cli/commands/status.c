@@ -21,11 +21,13 @@ static void print_rows(const PGresult *status, int row)
            pg_bool(status, row, "estimated") ? "about " : "", pg_text(status, row, "pending"),
            pg_text(status, row, "processing"), pg_text(status, row, "failed"),
            pg_text(status, row, "quarantined"));
-    struct buffer age = {0};
-    text_add_duration(&age, (uint64_t)(pg_real(status, row, "oldest_pending_seconds") * 1000));
-    if (pg_real(status, row, "oldest_pending_seconds") > 0)
+    double seconds = pg_real(status, row, "oldest_pending_seconds");
+    if (seconds > 0) {
+        struct buffer age = {0};
+        text_add_duration(&age, (uint64_t)(seconds * 1000));
         printf("  oldest   %s\n", buffer_text(&age));
-    buffer_free(&age);
+        buffer_free(&age);
+    }
 }
 
 static void print_outbox(const PGresult *status, int row, const PGresult *failures)

@@ -4,7 +4,7 @@
 static bool run_uninstall(struct invocation *invocation, struct error *error)
 {
     const struct arguments *arguments = &invocation->settings->arguments;
-    if (arguments->is_narrowed) {
+    if (arguments->has_table_flag || arguments->is_narrowed) {
         error_set(error, ERROR_SETTINGS,
                   "it takes no --table, since it is about the whole database");
         return error_hint(error, "to remove one table, take it out of the settings and run pgcrier "

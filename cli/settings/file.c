@@ -6,6 +6,7 @@
 #define MAX_FILE_SIZE (1 << 20)
 #define MAX_DEPTH 16
 #define MAX_ALIASES 1000
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static const char *const LIST_NAMES[SCOPE_COUNT] = {
     [SCOPE_OUTBOX] = "outboxes", [SCOPE_INBOX] = "inboxes", [SCOPE_MIRROR] = "mirrors"};
@@ -61,8 +62,7 @@ static bool is_small(struct walk *walk, const yaml_node_t *mapping)
     return small;
 }
 
-/* The pair's key; NULL, after a complaint, if it is no text, has come before, or is one too many.
- */
+/* The pair's key. NULL, after a complaint, if it is no text, is repeated, or is one too many. */
 static const char *key_of(struct walk *walk, const yaml_node_t *mapping,
                           const yaml_node_pair_t *pair)
 {
@@ -302,16 +302,38 @@ static void open_parser(yaml_parser_t *parser, struct slice text)
     yaml_parser_set_input_string(parser, (const unsigned char *)text.data, text.size);
 }
 
-static void complain_of_syntax(struct sources *sources, const char *path,
+/* The usual causes that libyaml's words do not name, for an error in that line, counted from 0. */
+static const char *advise(struct slice text, size_t line)
+{
+    char *copy = memory_copy(text.data, text.size);
+    char *rest = copy;
+    const char *before = "";
+    const char *here = strsep(&rest, "\n");
+    for (; line > 0 && rest; line--) {
+        before = here;
+        here = strsep(&rest, "\n");
+    }
+    here += strspn(here, " ");
+    const char *advice = *here == '\t'                  ? "; indent with spaces, and not with tabs"
+                         : strncmp(here, "```", 3) == 0 ? "; remove the ``` around the settings"
+                         : strstr(here, NO_BREAK_SPACE) ? "; this line has a no-break space"
+                         : strstr(before, NO_BREAK_SPACE) ? "; the line above has a no-break space"
+                                                          : "";
+    free(copy);
+    return advice;
+}
+
+static void complain_of_syntax(struct sources *sources, const char *path, struct slice text,
                                const yaml_parser_t *parser)
 {
     if (parser->error == YAML_READER_ERROR)
         sources_complain(sources, "%s: byte %zu: %s; save it as UTF-8", path,
                          parser->problem_offset, parser->problem);
     else
-        sources_complain(sources, "%s:%zu: not valid YAML: %s%s%s", path,
+        sources_complain(sources, "%s:%zu: not valid YAML: %s%s%s%s", path,
                          parser->problem_mark.line + 1, parser->problem, parser->context ? " " : "",
-                         parser->context ? parser->context : "");
+                         parser->context ? parser->context : "",
+                         advise(text, parser->problem_mark.line));
 }
 
 void sources_read_yaml(struct sources *sources, const char *path, struct slice text)
@@ -329,7 +351,7 @@ void sources_read_yaml(struct sources *sources, const char *path, struct slice t
     if (refusal) {
         sources_complain(sources, "%s:%zu: %s", path, line + 1, refusal);
     } else if (parser.error || !yaml_parser_load(&parser, &document)) {
-        complain_of_syntax(sources, path, &parser);
+        complain_of_syntax(sources, path, text, &parser);
     } else {
         struct walk walk = {sources, path, &document, SCOPE_PROCESS};
         const yaml_node_t *top = yaml_document_get_root_node(&document);

@@ -225,7 +225,6 @@ const struct option_spec OPTIONS[] = {
      .help = "A time before which a row is not sent. The fallback poll finds it afterwards. Use it for what depends on the clock, which custom.pending must not."},
     {"custom.mark", OUTBOX(TEXT, custom.mark), CUSTOM,
      .help = "Assignments that end pending, such as state = 'sent'."},
-    
     {"custom.scrub", OUTBOX(TEXT, custom.scrub), CUSTOM,
      .help = "Assignments that empty the payload, for after_publish: scrub."},
     {"custom.topic", OUTBOX(TEXT, custom.topic), CUSTOM,

@@ -49,10 +49,23 @@ static void complete_topic(const struct entry *entry)
     }
 }
 
+/* The setting has two names. The second is assigned last, so it would win from a lower rank too. */
+static void complete_mask_key(const struct entry *entry)
+{
+    const struct assignment *first =
+        assign_find(entry->sources, SCOPE_OUTBOX, "mask_key_file", entry->item);
+    const struct assignment *second =
+        assign_find(entry->sources, SCOPE_OUTBOX, "entity.mask_key_file", entry->item);
+    if (first && second && first->rank > second->rank)
+        entry->outbox->entity.mask_key_file =
+            settings_keep(entry->settings, memory_text(first->value));
+}
+
 static void complete_entity(const struct entry *entry)
 {
     struct outbox_settings *outbox = entry->outbox;
     const struct entity_settings *entity = &outbox->entity;
+    complete_mask_key(entry);
     if (entity->captures.count) {
         struct error error;
         require(entry, entity->state.count == 0,
@@ -192,6 +205,22 @@ static struct outbox_settings *declare(struct settings *settings, struct sources
     return entry.outbox;
 }
 
+/* Whether the file's own setting `table` names one that is not among the chosen. */
+static bool hides_file_tables(struct sources *sources, const struct list *chosen)
+{
+    size_t count;
+    const struct assignment *written =
+        sources_find(sources, option_for_flag("table", ""), RANK_FILE, 0, &count);
+    bool hides = false;
+    for (size_t i = 0; i < count && !hides; i++) {
+        struct table_name table = {0};
+        struct error error;
+        hides = table_name_parse(&table, written[i].value, &error) && !list_has(chosen, table.sql);
+        table_name_free(&table);
+    }
+    return hides;
+}
+
 /* The file's outboxes have all been checked, also those that are not chosen. */
 static void choose(struct settings *settings, struct sources *sources, bool only_those)
 {
@@ -213,7 +242,8 @@ static void choose(struct settings *settings, struct sources *sources, bool only
         else
             share_drop(outbox->share);
     }
-    settings->arguments.is_narrowed |= kept < declared->outbox_count;
+    settings->arguments.is_narrowed |=
+        kept < declared->outbox_count || (only_those && hides_file_tables(sources, &chosen));
     declared->outbox_count = kept;
     for (size_t t = 0; t < tables->count && !sources->given_up; t++)
         if (!list_has(&known, chosen.items[t]))
@@ -228,6 +258,7 @@ void outboxes_declare(struct settings *settings, struct sources *sources)
         if (sources->items[i].scope == SCOPE_OUTBOX && sources->items[i].table)
             declare(settings, sources, sources->items[i].table, i);
     const struct assignment *tables = assign_find(sources, SCOPE_PROCESS, "table", SIZE_MAX);
+    settings->arguments.has_table_flag = tables && tables->rank == RANK_FLAG;
     choose(settings, sources, tables && tables->rank != RANK_FILE);
     /* With no outbox at all, mistakes in the defaults are still worth telling. */
     if (settings->declared.outbox_count == 0) {

@@ -18,7 +18,8 @@ struct arguments {
     bool restart;
     bool prune;
     bool force;
-    bool is_narrowed; /* --table has left out some of the file's tables. */
+    bool has_table_flag;
+    bool is_narrowed; /* --table or its variable has left out some of the file's tables. */
     const char *grants;
     int grantee; /* an enum grantee */
     struct list ids;

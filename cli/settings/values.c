@@ -78,6 +78,9 @@ bool value_duration(const char *text, double *milliseconds)
     *milliseconds = 0;
     if (strcmp(text, "0") == 0)
         return true;
+    /* Many tools read 6M as months, and a retention of six minutes would delete rows early. */
+    if (strcmp(text + strspn(text, "0123456789. "), "M") == 0)
+        return false;
     do {
         if (!take_quantity(&text, UNITS, COUNT_OF(UNITS), milliseconds))
             return false;

@@ -261,3 +261,21 @@ SCENARIO(a_sidecar_serves_every_address_and_keeps_idle_metrics_short)
         assert_has(file_read("/proc/net/tcp6"), text("%032d:%04X", 0, (unsigned)port));
     stop(sidecar);
 }
+
+SCENARIO(a_table_flag_is_never_taken_for_other_tables)
+{
+    configure(w, "layout: events\ntable: [outbox, other]");
+    command(w, 0, "migrate");
+    assert_has(log_of(command(w, 2, "migrate --prune --table outbox")), "does not go with --table");
+    command(w, 0, "migrate --prune --table other,outbox");
+    assert_int_equal(number(w, "SELECT count(*) FROM pgcrier.outbox"), 2);
+
+    configure(w, "layout: events\noutboxes: [outbox]\ninboxes: [{table: inbox, topics: ['@T']}]");
+    command(w, 0, "migrate --prune");
+    assert_has(log_of(command(w, 1, "quarantine discard --all --table inbox")),
+               "public.inbox is not an outbox");
+    assert_has(log_of(command(w, 1, "pause --table inbox")), "public.inbox is not an outbox");
+    assert_has(log_of(command(w, 2, "uninstall --config /dev/null --table outbox")),
+               "it takes no --table");
+    assert_int_equal(number(w, "SELECT count(*) FROM pgcrier.outbox"), 1);
+}

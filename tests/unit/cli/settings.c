@@ -38,6 +38,33 @@ TEST(flags_beat_the_environment_which_beats_the_file)
     settings_free(&settings);
 }
 
+TEST(a_flag_beats_the_file_under_either_name_of_the_mask_key)
+{
+    static const char *const CASES[][3] = {
+        {"entity: {mask_key_file: file}", " --mask-key-file flag", "flag"},
+        {"mask_key_file: file", " --entity-mask-key-file flag", "flag"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct settings settings;
+        const char *yaml = text("outboxes: [{table: t, %s}]", CASES[i][0]);
+        assert_string_equal(load(&settings, yaml, CASES[i][1], NULL), "");
+        assert_string_equal(settings.declared.outboxes->entity.mask_key_file, CASES[i][2]);
+        settings_free(&settings);
+    }
+}
+
+TEST(output_that_cannot_be_written_is_a_failure)
+{
+    const char *folder = folder_temporary();
+    /* The script is so long that it bypasses the stream's buffer. */
+    struct process process =
+        process_start(AS_ME, text("%s/full", folder),
+                      "sh -c '" BINARY_DIR "/pgcrier migrate --grants app --table "
+                      "`seq -s , -f t%g 500` >/dev/full'");
+    assert_int_equal(process_wait(&process), 1);
+    assert_has(file_read(process.log), "standard output");
+    folder_remove(folder);
+}
+
 TEST(every_mistake_is_told_at_once_with_its_place)
 {
     struct settings settings;
@@ -80,12 +107,26 @@ TEST(the_sample_means_the_same_as_people_save_it)
     }
 }
 
+TEST(a_syntax_error_names_the_causes_that_are_hard_to_see)
+{
+    static const char *const CASES[][2] = {
+        {"table: t\nkafka:\n\tclient.id: x\n", "not with tabs"},
+        {"```yaml\ntable: t\n```\n", "remove the ```"},
+        {"table:\xc2\xa0t\nlease: 2s\n", "the line above has a no-break space"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct settings settings;
+        assert_has(load(&settings, CASES[i][0], "", NULL), CASES[i][1]);
+        settings_free(&settings);
+    }
+}
+
 TEST(amounts_take_units_and_refuse_guesses)
 {
     double amount;
     assert_true(value_duration("1h 30 min", &amount) && amount == 5400000);
     assert_true(value_size("1.5MiB", &amount) && amount == 1572864);
-    static const char *const BAD[] = {"", "5", "-1s", "1,5s", "1e3s", "1.2.3s", "s", "5 months"};
+    static const char *const BAD[] = {"",       "5", "-1s",      "1,5s", "1e3s",
+                                      "1.2.3s", "s", "5 months", "1M"};
     for (size_t i = 0; i < COUNT_OF(BAD); i++)
         assert_false(value_duration(BAD[i], &amount));
 }
