@@ -2,21 +2,9 @@
 
 #include "runtime/pg/result.h"
 #include "runtime/sql.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <uthash.h>
+#include "runtime/timer.h"
 
 #define LOCK_TIMEOUT_MS 2000
-/* Statements outlive the table shapes that they were made for, so the count needs a bound. */
-#define MAX_PREPARED 4096
-
-struct pg_prepared {
-    char *sql;
-    char name[16];
-    bool exists; /* a prepare that an earlier error skipped never happened */
-    UT_hash_handle hh;
-};
 
 struct pg_step {
     PGresult **result;
@@ -45,19 +33,6 @@ static void expect(struct pg_exchange *exchange, struct pg_step step)
     *APPEND(exchange->steps, exchange->step_count) = step;
 }
 
-static struct pg_prepared *find_prepared(struct pg_exchange *exchange, const char *sql)
-{
-    struct pg_prepared *prepared;
-    HASH_FIND_STR(exchange->prepared, sql, prepared);
-    if (!prepared && HASH_COUNT(exchange->prepared) < MAX_PREPARED) {
-        prepared = memory_zeroed(1, sizeof *prepared);
-        prepared->sql = memory_text(sql);
-        snprintf(prepared->name, sizeof prepared->name, "p%u", exchange->prepared_count++);
-        HASH_ADD_KEYPTR(hh, exchange->prepared, prepared->sql, strlen(sql), prepared);
-    }
-    return prepared;
-}
-
 static bool being_prepared(const struct pg_exchange *exchange, const struct pg_prepared *prepared)
 {
     for (size_t i = 0; i < exchange->step_count; i++)
@@ -74,7 +49,7 @@ static bool send_statement(struct pg_exchange *exchange, const struct pg_stateme
     int binary = (statement->flags & PG_BINARY) != 0;
     struct pg_prepared *prepared = NULL;
     if (statement->flags & PG_PREPARED && exchange->session == PG_SESSION_OWN)
-        prepared = find_prepared(exchange, statement->sql);
+        prepared = pg_prepared_use(&exchange->prepared, statement->sql, timer_now());
     if (prepared && !prepared->exists && !being_prepared(exchange, prepared)) {
         expect(exchange, (struct pg_step){.prepared = prepared});
         if (!PQsendPrepare(connection, prepared->name, statement->sql, 0, NULL))
@@ -94,24 +69,13 @@ static bool send_text(struct pg_exchange *exchange, const char *sql)
     return PQsendQueryParams(exchange->connection, sql, 0, NULL, NULL, NULL, NULL, 0);
 }
 
-static void free_prepared(struct pg_exchange *exchange)
-{
-    struct pg_prepared *prepared = exchange->prepared;
-    HASH_CLEAR(hh, exchange->prepared);
-    while (prepared) {
-        struct pg_prepared *next = prepared->hh.next;
-        free(prepared->sql);
-        free(prepared);
-        prepared = next;
-    }
-}
-
 static bool send_forgetting(struct pg_exchange *exchange)
 {
-    bool is_due = exchange->forgets && exchange->prepared;
+    bool is_due = (exchange->forgets && exchange->prepared.statements) ||
+                  pg_prepared_is_stale(&exchange->prepared, timer_now());
     exchange->forgets = false;
     if (is_due)
-        free_prepared(exchange);
+        pg_prepared_clear(&exchange->prepared);
     return !is_due || send_text(exchange, "DEALLOCATE ALL");
 }
 
@@ -202,7 +166,7 @@ bool pg_exchange_receive(struct pg_exchange *exchange)
 
 void pg_exchange_free(struct pg_exchange *exchange)
 {
-    free_prepared(exchange);
+    pg_prepared_clear(&exchange->prepared);
     free(exchange->steps);
     PQfinish(exchange->connection);
     *exchange = (struct pg_exchange){0};

@@ -4,6 +4,7 @@
  * nothing may be left on the session, so each transaction pins its settings for itself. */
 #pragma once
 
+#include "runtime/pg/prepared.h"
 #include "runtime/pg/request.h"
 
 enum pg_session_kind {
@@ -17,9 +18,8 @@ struct pg_exchange {
     enum pg_session_kind session;
     uint64_t timeout_ms;   /* the target's */
     uint64_t lock_wait_ms; /* the same */
-    struct pg_prepared *prepared;
-    unsigned prepared_count; /* That there have ever been, so that no name comes again. */
-    bool forgets;            /* The next request first drops every prepared statement. */
+    struct pg_prepared_set prepared;
+    bool forgets; /* The next request first drops every prepared statement. */
     struct pg_request *request;
     struct pg_step *steps; /* what each expected result is for */
     size_t step_count;

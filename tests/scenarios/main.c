@@ -1,5 +1,5 @@
 /* Plays the scenarios whose name or file holds one of the arguments. Most of them wait a lot, so a
- * few run at once, each in a process of its own. */
+ * few run at once, each in a process of its own, and more while the machine has time to spare. */
 #include "scenarios/world.h"
 #include "support/rabbit.h"
 
@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define LONGEST_SCENARIO_S 300
+#define USUAL_PLAYERS 4
+#define LOAD_PERIOD_MS 250
 
 struct stage {
     const char *folder;
@@ -83,6 +85,31 @@ static bool collect(struct stage *stage, int place)
     return true;
 }
 
+/* Whether half a core has been idle, or at a low priority, since the last look. It looks once in
+ * each period, and says no between. */
+static bool has_spare_time(void)
+{
+    static uint64_t looked_at;
+    static long spare_before;
+    uint64_t elapsed = timer_now() - looked_at;
+    if (elapsed < LOAD_PERIOD_MS)
+        return false;
+    enum { USER, NICE, SYSTEM, IDLE, FIELDS };
+    long ticks[FIELDS];
+    char line[256];
+    FILE *file = fopen("/proc/stat", "re");
+    require(file && fgets(line, sizeof line, file), "cannot read /proc/stat");
+    fclose(file);
+    char *at = line + strlen("cpu");
+    for (int i = 0; i < FIELDS; i++)
+        ticks[i] = strtol(at, &at, 10);
+    long spare = (ticks[NICE] + ticks[IDLE]) * 1000 / sysconf(_SC_CLK_TCK);
+    bool is_enough = (uint64_t)(spare - spare_before) >= elapsed / 2;
+    looked_at += elapsed;
+    spare_before = spare;
+    return is_enough;
+}
+
 int main(int argc, char **argv)
 {
     static struct stage stage;
@@ -100,9 +127,13 @@ int main(int argc, char **argv)
     broker_await(&stage.broker);
 
     for (size_t next = 0; stage.passed + stage.failed < count; uv_sleep(20)) {
+        bool takes_another = has_spare_time();
         for (int place = 0; place < MAX_DETOURS; place++) {
             if (!collect(&stage, place) || next == count)
                 continue;
+            if (next - stage.passed - stage.failed >= USUAL_PLAYERS && !takes_another)
+                continue;
+            takes_another = false;
             stage.players[place].test = tests[next];
             stage.players[place].began = timer_now();
             stage.players[place].pid = fork();

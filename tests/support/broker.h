@@ -4,7 +4,7 @@
 #include "support/system.h"
 
 #define MAX_NODES 3
-#define MAX_DETOURS 4
+#define MAX_DETOURS 8
 
 /* With BROKER_SECURE, users alice (PLAIN) and carol (SCRAM-SHA-256) have this password. */
 #define BROKER_PASSWORD "k4fka-s3cret"
