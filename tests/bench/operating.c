@@ -5,7 +5,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-/* Declares that many outboxes, the first `changed` with another setting. Returns the file's flag. */
+/* Declares that many outboxes, the first `changed` with another setting. Returns the file's flag.
+ */
 static const char *declare_outboxes(struct bench *b, int count, int changed)
 {
     struct buffer yaml = {0};
@@ -53,9 +54,10 @@ static void operate_outboxes(struct bench *b, int count)
     stage_outbox(b, "--layout events", 6);
     const char *file = declare_outboxes(b, count, 0);
     figure_add(b, "migrate", "s", size, pgcrier_run(b, text("migrate %s", file), 0).seconds);
-    run_sql(b, text("DO $$ BEGIN FOR i IN 0..%d LOOP EXECUTE format('INSERT INTO many.t%%s (payload) "
-                    "VALUES (''{\"n\": %%1$s}'')', i); END LOOP; END $$",
-                    count - 1));
+    run_sql(b,
+            text("DO $$ BEGIN FOR i IN 0..%d LOOP EXECUTE format('INSERT INTO many.t%%s (payload) "
+                 "VALUES (''{\"n\": %%1$s}'')', i); END LOOP; END $$",
+                 count - 1));
 
     int port = port_take();
     rd_kafka_t *watcher = watcher_new(b);
@@ -149,8 +151,9 @@ static void snapshot_and_repair(struct bench *b, long rows)
     stage_consumers(b, rows);
     add_pace(b, "snapshot", rows, pgcrier_run(b, "snapshot", 0).seconds);
     pgcrier_run(b, text("run --drain %s", flags), 0);
-    run_sql(b, "ALTER TABLE orders DISABLE TRIGGER USER; UPDATE orders SET total = -1 WHERE id % 100 "
-               "= 0; DELETE FROM orders WHERE id % 100 = 1");
+    run_sql(b,
+            "ALTER TABLE orders DISABLE TRIGGER USER; UPDATE orders SET total = -1 WHERE id % 100 "
+            "= 0; DELETE FROM orders WHERE id % 100 = 1");
     add_pace(b, "verify --repair, where 2 % differ", rows,
              pgcrier_run(b, text("verify --repair %s", flags), 0).seconds);
     require(strtol(run_sql(b, "SELECT count(*) FROM outbox"), NULL, 10) == rows + rows / 50,
