@@ -60,6 +60,49 @@ SCENARIO(a_sidecar_that_may_not_migrate_still_records_the_gap)
     await_mirrored(w);
 }
 
+SCENARIO(a_promoted_standby_has_a_gap_until_the_changes_that_it_lacks_are_undone)
+{
+    stage_capture(w, PLAIN, "");
+    make_sidecar_role(w, "relay");
+    sql(w, "INSERT INTO t (id, n) SELECT generate_series(1, 3), 1");
+    command(w, 0, "run --drain");
+    struct postgres standby = postgres_make_standby(text("%s/standby", w->folder), &w->postgres);
+    sql(w, "UPDATE t SET n = 2 WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4)");
+    command(w, 0, "run --drain");
+    postgres_crash(&w->postgres);
+
+    w->postgres = standby;
+    postgres_start(&w->postgres);
+    world_reconnect(w);
+    w->environment = text("%s PGCRIER_DATABASE_URL=%s", w->environment, standby.url);
+    assert_true(holds(w, "(pgcrier.capture_health('outbox')).cause IS NULL"));
+    sql(w, "SELECT pg_promote()");
+    assert_true(holds(w, "(pgcrier.capture_health('outbox')).kind = 'gap'"));
+    assert_has(output_of(command(w, 1, text("status --check %s", as_role(w, "relay")))),
+               "a standby was promoted");
+    struct process *sidecar = start(w, text("run %s", as_role(w, "relay")));
+    await(logged(sidecar, "a standby was promoted"));
+    assert_has(output_of(command(w, 0, "verify --repair")),
+               "1 Created, 1 Updated and 1 Deleted; gaps closed: 1");
+    await(records(w, "@T").count == 9);
+    await_mirrored(w);
+    assert_false(has_gap(w));
+}
+
+SCENARIO(a_crash_or_a_server_that_hides_its_timeline_leaves_no_gap)
+{
+    stage_capture(w, PLAIN, "");
+    make_sidecar_role(w, "relay");
+    postgres_crash(&w->postgres);
+    postgres_start(&w->postgres);
+    world_reconnect(w);
+    assert_false(has_gap(w));
+    sql(w, "REVOKE EXECUTE ON FUNCTION pg_walfile_name FROM PUBLIC");
+    assert_string_equal(
+        sql(w, "SET ROLE relay; SELECT concat(cause) FROM pgcrier.capture_watch('outbox')"), "");
+    assert_true(holds(w, "SELECT facts ? 'timeline 00000001' FROM pgcrier.watched"));
+}
+
 SCENARIO(partitions_come_and_go_with_events_or_a_gap)
 {
     stage_running(w,

@@ -9,6 +9,10 @@ DECLARE
     source regclass := capture.source;
     spec jsonb := capture.spec;
     entities boolean := NOT spec ? 'copy';
+    -- Where the timeline cannot be told, the one that was last seen stands.
+    timeline text := coalesce('timeline ' || pgcrier.wal_timeline(), (
+        SELECT min(fact) FROM pgcrier.watched w, jsonb_object_keys(w.facts) fact
+        WHERE w.capture = spec ->> 'name' AND starts_with(fact, 'timeline ')));
 BEGIN
     RETURN (
         WITH member AS (SELECT * FROM pgcrier.members(source)),
@@ -25,6 +29,10 @@ BEGIN
             SELECT format('table %s', oid), format('%s was dropped, made anew or restored from a dump', source)
             FROM member WHERE oid = source
             UNION ALL SELECT format('outbox %s', capture.outbox::oid), 'the outbox was made anew'
+            -- The database cannot know whether it has lost commits that were published. For the copy of a Debezium
+            -- outbox there would be nothing to repair.
+            UNION ALL SELECT timeline, 'the database was restored or a standby was promoted, so published changes may have been undone'
+                      WHERE timeline IS NOT NULL AND entities
             UNION ALL SELECT format('key %s', pgcrier.capture_key(spec, source)), CASE WHEN entities THEN 'the key changed' END
             UNION ALL SELECT format('choice %s', jsonb_hash_extended(choice, 0)), NULL
                       FROM jsonb_strip_nulls(jsonb_build_object('mask', spec -> 'mask', 'key', spec -> 'mask_key', 'where', spec -> 'where',

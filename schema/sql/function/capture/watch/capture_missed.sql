@@ -14,7 +14,7 @@ BEGIN
     ended := ARRAY(SELECT fact FROM jsonb_object_keys(before) fact WHERE NOT facts ? fact);
     -- A table or a partition takes its columns and triggers along, so the larger cause comes first.
     RETURN QUERY SELECT before ->> fact FROM unnest(ended) fact WHERE before ->> fact IS NOT NULL
-                 ORDER BY array_position('{table, outbox, key, child, column}', split_part(fact, ' ', 1)), fact LIMIT 1;
+                 ORDER BY array_position('{table, outbox, timeline, key, child, column}', split_part(fact, ' ', 1)), fact LIMIT 1;
     IF FOUND OR capture.spec ? 'copy' THEN
         RETURN;
     END IF;

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION pgcrier.capture_print(capture pgcrier.capture) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
     -- A hash of the versions of all the catalog rows that a capture's facts, trouble and stamp are made
-    -- from. It costs a small part of what those do, and takes no lock.
+    -- from, and of the timeline. It costs a small part of what those do, and takes no lock.
 DECLARE
     root oid := capture.source;
     members oid[] := ARRAY[root];
@@ -28,7 +28,7 @@ BEGIN
             UNION ALL SELECT hash_record_extended(ROW(attrelid, attnum, xmin), 9) FROM pg_attribute WHERE attrelid = t.typrelid) p(part));
     END IF;
     -- The outbox's id is altered when it gets another sequence.
-    RETURN jsonb_hash_extended(capture.spec, coalesce(print, 0)) # hashtextextended(capture.outbox::text, coalesce(
+    RETURN jsonb_hash_extended(capture.spec, coalesce(print, 0)) # hashtextextended(concat(capture.outbox, pgcrier.wal_timeline()), coalesce(
         (SELECT hash_record_extended(ROW(attrelid, xmin), 10) FROM pg_attribute WHERE attrelid = capture.outbox AND attname = 'id'), 0));
 END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_survey(outbox regclass, patterns jsonb, reviewed boolean DEFAULT false)
