@@ -248,3 +248,21 @@ SCENARIO(a_restored_database_or_table_sends_only_what_was_pending)
     assert_true(holds(w, "SELECT pending = 0 AND pgcrier.is_delivered('renamed', 1) FROM "
                          "pgcrier.status()"));
 }
+
+SCENARIO(a_row_whose_pending_is_null_does_not_count_as_delivered)
+{
+    create_topic(w, "@T", 1, "");
+    sql(w, "CREATE TABLE t (id bigserial PRIMARY KEY, body text, wanted bool);"
+           "INSERT INTO t (body, wanted) VALUES ('a', true), ('b', NULL)");
+    configure(w, "table: t\nlayout: custom\ntopic: '@T'\nprogress: receipts\n"
+                 "custom: {payload: body, pending: wanted, created_at: \"'epoch'\"}");
+    command(w, 0, "run --drain");
+    assert_int_equal(number(w, "SELECT pgcrier.adopt_marks('t')"), 0);
+    assert_string_equal(sql(w, "SELECT string_agg(format('%s %s', state, pgcrier.is_delivered('t', "
+                               "row_id)), ', ' ORDER BY row_id) "
+                               "FROM pgcrier.rows('t')"),
+                        "delivered t, ignored f");
+    sql(w, "UPDATE t SET wanted = true");
+    command(w, 0, "run --drain");
+    assert_int_equal(records(w, "@T").count, 2);
+}

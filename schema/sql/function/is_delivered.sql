@@ -5,8 +5,8 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security =
 DECLARE
     delivered boolean;
 BEGIN
-    EXECUTE pgcrier.expand(outbox,
-        'SELECT bool_and({pending} IS NOT TRUE AND NOT {early} AND NOT {discarded}) FROM {table} WHERE {id} = $1')
+    -- {pending} is null for a row that is not due yet, or is not for pgcrier.
+    EXECUTE pgcrier.expand(outbox, 'SELECT bool_and({pending} IS FALSE AND NOT {discarded}) FROM {table} WHERE {id} = $1')
     INTO delivered USING id;
     RETURN delivered;
 END $$;

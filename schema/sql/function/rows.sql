@@ -5,8 +5,8 @@ RETURNS TABLE (row_id bigint, event_id uuid, row_key text, topic text, state tex
                next_try_at timestamptz, tag text, error text, waits_for bigint)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
     -- The history of the newest rows: of one id, of one key, or of any. The state is pending,
-    -- processing, delivered, failed, quarantined or discarded. waits_for is the earlier row that
-    -- holds a pending one up.
+    -- processing, delivered, failed, quarantined or discarded; or ignored, while custom.pending is
+    -- null. waits_for is the earlier row that holds a pending one up.
 BEGIN
     RETURN QUERY EXECUTE pgcrier.expand(outbox, $sql$
         WITH found AS MATERIALIZED (
@@ -24,11 +24,12 @@ BEGIN
             SELECT unnest(ids) AS id FROM pgcrier.claim WHERE outbox = $1
         )
         SELECT r.id, coalesce(r.event_id, f.event_id), r.key, r.topic,
-               CASE WHEN r.pending IS NOT TRUE THEN 'delivered'
+               CASE WHEN r.pending IS NULL THEN 'ignored'
+                    WHEN NOT r.pending THEN 'delivered'
                     WHEN r.id IN (TABLE claimed) THEN 'processing'
                     WHEN f.next_try_at IS NOT NULL THEN 'failed'
                     WHEN f.row_id IS NOT NULL THEN 'quarantined' ELSE 'pending' END,
-               r.created_at, CASE WHEN r.pending IS NOT TRUE THEN r.published_at END,
+               r.created_at, CASE WHEN NOT r.pending THEN r.published_at END,
                coalesce(f.attempts, 0), f.next_try_at, f.tag, f.error,
                (SELECT min(b.row_id) FROM pgcrier.blockers($1, r.lane, r.id, {holds}) b WHERE r.pending)
         FROM found r LEFT JOIN pgcrier.failure f ON f.outbox = $1 AND f.row_id = r.id

@@ -14,7 +14,7 @@ BEGIN
             INSERT INTO pgcrier.receipt (outbox, last_id, delivered_at, ids, prints)
             SELECT $1, max(id), max(at), range_agg(pgcrier.span(id, id)), array_agg(uuid_hash_extended(event_id, 0))
             FROM (SELECT {id}::int8, {event_id}, coalesce({expires_from}, now()) FROM {table}
-                  WHERE {unmarked} IS NOT TRUE AND (SELECT true {proof} LIMIT 1) IS NULL) AS r(id, event_id, at)
+                  WHERE {unmarked} IS FALSE AND (SELECT true {proof} LIMIT 1) IS NULL) AS r(id, event_id, at)
             GROUP BY id >> 8, date_trunc('hour', at) RETURNING cardinality(prints) AS size)
         SELECT coalesce(sum(size), 0) FROM pgcrier_written
     $sql$) INTO adopted USING outbox;
