@@ -259,3 +259,13 @@ SCENARIO(an_uninstall_takes_an_older_schema_and_one_that_was_dropped_by_hand)
     command(w, 0, "uninstall");
     assert_int_equal(number(w, TRACES), 0);
 }
+
+SCENARIO(an_uninstall_refuses_while_a_row_waits_for_its_time)
+{
+    sql(w, "CREATE TABLE t (id bigserial PRIMARY KEY, body text, due timestamptz);"
+           "INSERT INTO t (due) VALUES (now() + '1 day')");
+    configure(w, "table: t\nlayout: custom\ntopic: '@T'\nafter_publish: delete\n"
+                 "custom: {payload: body, due_at: due}");
+    command(w, 0, "migrate");
+    assert_has(log_of(command(w, 1, "uninstall")), "t has pending rows");
+}
