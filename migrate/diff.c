@@ -98,7 +98,8 @@ static void create_table(struct plan *plan, const struct model *model, struct ca
     buffer_format(&sql, "%s;", compress);
     free(compress);
     for (size_t i = 0; i < model->index_count; i++) {
-        char *index = indexes_create_sql(&model->indexes[i], model->name->sql, INDEX_OF_NEW_TABLE);
+        char *index =
+            indexes_create_sql(&model->indexes[i], table, model->name->sql, INDEX_OF_NEW_TABLE);
         buffer_format(&sql, "\n%s;", index);
         free(index);
     }

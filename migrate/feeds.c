@@ -2,6 +2,7 @@
 
 #include "migrate/diff.h"
 #include "migrate/inbox_source.h"
+#include "migrate/index_names.h"
 #include "runtime/pg/quote.h"
 #include "runtime/pg/result.h"
 #include "runtime/text.h"
@@ -49,7 +50,8 @@ static bool plan_tables(struct plan *plan, struct pg_session *session,
         enum feed_table which = (enum feed_table)(left - 1);
         struct model model;
         feed_model(&model, feed, which);
-        valid = diff_table(plan, &model, &tables[which], error);
+        valid = index_names_inspect(&tables[which], session, &model, error) &&
+                diff_table(plan, &model, &tables[which], error);
         if (valid && orphaned && exists[which])
             plan_emptying(plan, model.name);
         if (valid && which == FEED_RENUMBERED && !exists[which] && exists[FEED_DELETED])

@@ -1,18 +1,18 @@
 #include "migrate/indexes.h"
 
-#include "runtime/pg/quote.h"
+#include "migrate/index_names.h"
 
-/* An index that is added to a table gets a name of ours, by which `uninstall` knows it. */
-char *indexes_create_sql(const struct model_index *index, const char *table_sql,
-                         enum index_build how)
+char *indexes_create_sql(const struct model_index *index, const struct catalog_table *table,
+                         const char *table_sql, enum index_build how)
 {
     struct buffer sql = {0};
     buffer_format(&sql, "CREATE %sINDEX %s", index->unique ? "UNIQUE " : "",
                   how == INDEX_CONCURRENTLY ? "CONCURRENTLY " : "");
-    if (index->name_suffix)
-        buffer_format(&sql, "pgcrier_%08x%s ", name_hash(table_sql), index->name_suffix);
-    else if (how != INDEX_OF_NEW_TABLE)
-        buffer_format(&sql, "pgcrier_%08x_%08x ", name_hash(table_sql), name_hash(index->columns));
+    if (index->name_suffix || how != INDEX_OF_NEW_TABLE) {
+        char *name = index_names_choose(table, table_sql, index);
+        buffer_format(&sql, "%s ", name);
+        free(name);
+    }
     buffer_format(&sql, "ON %s (%s)", table_sql, index->columns);
     if (index->predicate)
         buffer_format(&sql, " WHERE %s", index->predicate);
@@ -32,7 +32,7 @@ static bool matches(const struct catalog_index *live, const struct model_index *
 }
 
 /* Looks at the live indexes from `first` to before `end`, which are those of one table. Returns
- * whether a valid one is there. An invalid index of a partitioned table only lacks parts. */
+ * whether a valid one is there. */
 static bool drop_invalid(struct plan *plan, const struct model_index *index,
                          const struct catalog_table *table, size_t first, size_t end)
 {
@@ -42,7 +42,7 @@ static bool drop_invalid(struct plan *plan, const struct model_index *index,
         if (!matches(live, index))
             continue;
         found = found || live->valid;
-        if (!live->valid && (live->on_partition || table->kind != 'p'))
+        if (catalog_index_is_unfinished(table, live))
             plan_add_concurrent(plan, live->table,
                                 memory_format("drop the invalid index %s", live->sql_name),
                                 memory_format("DROP INDEX CONCURRENTLY %s", live->sql_name))
@@ -51,12 +51,12 @@ static bool drop_invalid(struct plan *plan, const struct model_index *index,
     return found;
 }
 
-static void build(struct plan *plan, const struct model_index *index, const char *table_sql,
-                  const char *display)
+static void build(struct plan *plan, const struct model_index *index,
+                  const struct catalog_table *table, const char *table_sql, const char *display)
 {
     plan_add_concurrent(plan, table_sql,
                         memory_format("build an index on %s (%s)", display, index->columns),
-                        indexes_create_sql(index, table_sql, INDEX_CONCURRENTLY))
+                        indexes_create_sql(index, table, table_sql, INDEX_CONCURRENTLY))
         ->optional = !index->unique;
 }
 
@@ -69,7 +69,7 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
     if (drop_invalid(plan, index, table, 0, end))
         return;
     if (table->kind != 'p') {
-        build(plan, index, model->name->sql, model->name->display);
+        build(plan, index, table, model->name->sql, model->name->display);
         return;
     }
     /* A partitioned index cannot be built concurrently, but it adopts its partitions' own. */
@@ -79,12 +79,12 @@ static void ensure(struct plan *plan, const struct model *model, const struct mo
         while (end < table->index_count && strcmp(table->indexes[end].table, partition) == 0)
             end++;
         if (!drop_invalid(plan, index, table, first, end))
-            build(plan, index, partition, partition);
+            build(plan, index, table, partition, partition);
     }
     struct step *join =
         plan_add_locking(plan, model->name,
                          memory_format("join the partitions' indexes on %s", model->name->display),
-                         indexes_create_sql(index, model->name->sql, INDEX_OF_PARTITIONS));
+                         indexes_create_sql(index, table, model->name->sql, INDEX_OF_PARTITIONS));
     join->optional = !index->unique;
     join->lengthy = true;
 }

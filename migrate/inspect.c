@@ -3,6 +3,7 @@
 #include "migrate/capture.h"
 #include "migrate/diff.h"
 #include "migrate/feeds.h"
+#include "migrate/index_names.h"
 #include "migrate/registration.h"
 #include "runtime/pg/result.h"
 #include "schema/layout.h"
@@ -74,6 +75,7 @@ static bool plan_model(struct plan *plan, struct pg_session *session, struct mod
                        struct catalog_table *table, struct error *error)
 {
     bool valid = catalog_inspect(table, session, model->name, error) &&
+                 index_names_inspect(table, session, model, error) &&
                  diff_table(plan, model, table, error);
     model_free(model);
     return valid;
@@ -94,7 +96,8 @@ static bool plan_outbox(struct plan *plan, struct pg_session *session,
     valid = valid && catalog_inspect(&table, session, &outbox->queue, error);
     if (valid) {
         model_of_outbox(&model, outbox, &table, &types);
-        valid = diff_table(plan, &model, &table, error) &&
+        valid = index_names_inspect(&table, session, &model, error) &&
+                diff_table(plan, &model, &table, error) &&
                 registration_plan(plan, session, outbox, &table, version, error);
         model_free(&model);
     }

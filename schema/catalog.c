@@ -137,6 +137,7 @@ void catalog_free(struct catalog_table *table)
     free(table->indexes);
     free(table->triggers);
     list_free(&table->partitions);
+    list_free(&table->taken_names);
     free(table->role);
     free(table->options);
     *table = (struct catalog_table){0};
@@ -166,6 +167,12 @@ bool catalog_has_index_on(const struct catalog_table *table, const char *column)
             strcmp(index->key.items[0], column) == 0)
             return true;
     return false;
+}
+
+bool catalog_index_is_unfinished(const struct catalog_table *table,
+                                 const struct catalog_index *index)
+{
+    return !index->valid && (index->on_partition || table->kind != 'p');
 }
 
 bool catalog_is_unique(const struct catalog_table *table, const char *column)

@@ -52,6 +52,8 @@ struct catalog_table {
     struct list partitions; /* the leaves, as SQL */
     struct catalog_trigger *triggers;
     size_t trigger_count;
+    struct list
+        taken_names; /* Those that a new index cannot have. Only a migration looks for them. */
 };
 
 #define CATALOG_STATEMENTS 4
@@ -69,6 +71,10 @@ const struct catalog_column *catalog_column(const struct catalog_table *table, c
 const struct catalog_trigger *catalog_trigger(const struct catalog_table *table, const char *name);
 /* Whether a valid B-tree over all rows starts with that column. */
 bool catalog_has_index_on(const struct catalog_table *table, const char *column);
+/* Whether an interrupted build has left the index. An invalid index of a partitioned table only
+ * lacks parts. */
+bool catalog_index_is_unfinished(const struct catalog_table *table,
+                                 const struct catalog_index *index);
 /* Whether a valid unique index over all rows has that column alone. */
 bool catalog_is_unique(const struct catalog_table *table, const char *column);
 /* Fails unless it is a table whose rows survive a crash. */

@@ -353,3 +353,24 @@ SCENARIO(the_transaction_that_holds_the_migration_lock_runs_no_query)
     assert_has(log, text("<%s> LOG:  execute <unnamed>: SET LOCAL", holder));
     assert_lacks(log, text("<%s> LOG:  execute <unnamed>: SELECT", holder));
 }
+
+SCENARIO(the_successor_of_a_renamed_table_gets_its_indexes_too)
+{
+    configure(w, "topic: '@T'\ninboxes: [{table: inbox, topics: [stored]}]\n"
+                 "outboxes: [{table: t, layout: custom, "
+                 "custom: {payload: body, pending: sent IS NULL, mark: sent = now()}}]");
+    static const char *const ENDINGS[] = {"", "_2", "_3"};
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++) {
+        sql(w, "CREATE TABLE t (id bigserial PRIMARY KEY, body text, sent timestamptz)");
+        command(w, 0, "migrate");
+        assert_int_equal(number(w, text("SELECT count(DISTINCT tablename) FROM pg_indexes WHERE "
+                                        "tablename IN ('t', 'inbox') "
+                                        "AND indexname ~ '^pgcrier(_[0-9a-f]{8}){3}%s$'",
+                                        ENDINGS[i])),
+                         2);
+        assert_lacks(output_of(command(w, 0, "migrate --dry-run")), "INDEX");
+        sql(w, text("ALTER TABLE t RENAME TO old%zu; ALTER TABLE inbox RENAME TO inbox%zu", i, i));
+    }
+    command(w, 0, "uninstall");
+    assert_false(holds(w, "EXISTS (SELECT FROM pg_indexes WHERE indexname LIKE 'pgcrier%')"));
+}
