@@ -142,3 +142,25 @@ SCENARIO(a_capture_grows_into_a_list_and_back_and_a_wildcard_takes_no_table_of_p
     expect_changes(w, "INSERT INTO t VALUES (4); INSERT INTO u VALUES (4)", "Created 4 {'id':4}");
     assert_false(holds(w, "EXISTS (TABLE pgcrier.capture_set)"));
 }
+
+SCENARIO(a_capture_that_is_changed_or_forgotten_takes_no_object_of_the_users_along)
+{
+    add_tenant(w, "a", 0);
+    add_tenant(w, "b", 0);
+    configure(w, "table: outbox\ntopic: '@T'\nentity: {capture: [a.orders, b.orders]}");
+    command(w, 0, "migrate");
+    sql(w, text("CREATE VIEW mine AS SELECT entity_id FROM pgcrier_capture.%s",
+                sql(w, "SELECT spec ->> 'name' FROM pgcrier.capture WHERE source = "
+                       "'b.orders'::regclass")));
+    static const char *const CHANGES[] = {"[a.orders, b.orders], old_state: true",
+                                          "[a.orders, '!b.orders']"};
+    for (size_t i = 0; i < COUNT_OF(CHANGES); i++) {
+        configure(w, text("table: outbox\ntopic: '@T'\nentity: {capture: %s}", CHANGES[i]));
+        assert_has(log_of(command(w, 1, "migrate")), "view public.mine is not pgcrier's");
+    }
+    sql(w, "INSERT INTO b.orders VALUES (1)");
+    assert_string_equal(sql(w, "TABLE mine"), "1");
+    sql(w, "DROP VIEW mine");
+    command(w, 0, "migrate");
+    assert_string_equal(captured(w), "a.orders");
+}

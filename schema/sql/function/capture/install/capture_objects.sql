@@ -23,6 +23,29 @@ BEGIN
         EXECUTE format('REVOKE ALL ON SCHEMA pgcrier_capture FROM %s CASCADE', given.role);
     END LOOP;
 END $$;
+CREATE OR REPLACE FUNCTION pgcrier.capture_drop_view(name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    -- Drops a capture's trigger function, and with it the view and the triggers. It fails if that would
+    -- take an object of the user's along.
+DECLARE
+    runs oid := to_regprocedure(format('pgcrier.%I()', name));
+    view oid := to_regclass(format('pgcrier_capture.%I', name));
+    stranger text;
+BEGIN
+    SELECT regexp_replace(pg_describe_object(classid, objid, objsubid), '^rule _RETURN on ', '') INTO stranger
+    FROM (VALUES ('pg_proc'::regclass, runs), ('pg_class', view)
+          UNION ALL SELECT 'pg_type', unnest(ARRAY[oid, typarray]) FROM pg_type
+                    WHERE oid = (SELECT reltype FROM pg_class WHERE oid = view)) AS doomed(class, object),
+         LATERAL (SELECT * FROM pg_depend WHERE refclassid = class AND refobjid = object AND deptype = 'n' OFFSET 0) d
+    WHERE CASE classid WHEN 'pg_trigger'::regclass THEN (SELECT tgfoid IS DISTINCT FROM runs FROM pg_trigger WHERE oid = objid)
+                       WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class IS DISTINCT FROM view FROM pg_rewrite WHERE oid = objid)
+                       ELSE true END;
+    IF FOUND THEN
+        RAISE EXCEPTION '% is not pgcrier''s, and depends on the view or the function %', stranger, name
+            USING ERRCODE = 'dependent_objects_still_exist', HINT = 'drop or change it first; pgcrier never drops it';
+    END IF;
+    EXECUTE format('DROP FUNCTION IF EXISTS pgcrier.%I() CASCADE', name);
+END $$;
 CREATE OR REPLACE FUNCTION pgcrier.capture_make_view(spec jsonb, outbox regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
     -- Events are inserted through a view, which follows the outbox through renames. The triggers
@@ -37,7 +60,7 @@ BEGIN
     IF pgcrier.outbox_behind(view) = outbox AND needed <@ shown THEN
         RETURN;
     END IF;
-    EXECUTE format('DROP FUNCTION IF EXISTS pgcrier.%I() CASCADE', name);
+    PERFORM pgcrier.capture_drop_view(name);
     EXECUTE format($sql$CREATE FUNCTION pgcrier.%I() RETURNS trigger LANGUAGE plpgsql AS %L$sql$, name, format(
         E'\n-- Never runs: the WHEN clause of each trigger calls pgcrier_capture.%I(), which returns false.\nBEGIN RETURN NULL; END\n', name));
     -- The owner of a captured table needs this right to add a partition.

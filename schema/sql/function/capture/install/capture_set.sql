@@ -15,9 +15,9 @@ BEGIN
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    EXECUTE format('DROP FUNCTION IF EXISTS pgcrier.%I() CASCADE', name);
+    PERFORM pgcrier.capture_drop_view(name);
     IF to_regnamespace('pgcrier_capture') IS NOT NULL THEN
-        EXECUTE format('DROP FUNCTION IF EXISTS pgcrier_capture.%I CASCADE', name);
+        EXECUTE format('DROP FUNCTION IF EXISTS pgcrier_capture.%I', name);
     END IF;
     PERFORM pgcrier.capture_make_markers(jsonb_build_object('name', name), NULL), pgcrier.capture_drop_key(gone.spec ->> 'mask_key');
     DELETE FROM pgcrier.gap WHERE capture = name;
