@@ -34,6 +34,6 @@ BEGIN
         try_at = CASE WHEN (s.cron, s.timezone) = (excluded.cron, excluded.timezone)
                        THEN s.next_at ELSE excluded.next_at END
     RETURNING s.next_at INTO job.next_at;
-    PERFORM pg_notify('pgcrier', outbox::oid::text);
+    PERFORM pgcrier.notify(outbox::oid::text);
     RETURN job.next_at;
 END $$;
