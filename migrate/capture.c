@@ -206,6 +206,8 @@ static bool forget_removed(struct plan *plan, struct pg_session *session,
     return true;
 }
 
+/* pgcrier.capture_refusal() has the full checks, but a dry run may come before it is installed, and
+ * the copy of a Debezium outbox is described from the table's columns. */
 static bool inspect_source(struct planning *planning, struct catalog_table *source,
                            struct error *error)
 {

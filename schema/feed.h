@@ -8,8 +8,8 @@
 enum feed_kind { FEED_INBOX, FEED_MIRROR };
 
 struct feed_settings {
-    struct share
-        *share; /* The struct may be copied. All that it points to lasts as long as this. */
+    /* The struct may be copied. All that it points to lasts as long as this. */
+    struct share *share;
     enum feed_kind kind;
     struct table_name table;
     struct table_name offsets;

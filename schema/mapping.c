@@ -252,7 +252,6 @@ bool mapping_build(struct mapping *mapping, const struct outbox_settings *outbox
                       pairs_get(&mapping->sql, "key")));
     if (outbox->entity.source_table.name)
         map_source_table(mapping, &outbox->entity);
-
     return true;
 }
 
@@ -285,7 +284,6 @@ void mapping_free(struct mapping *mapping)
 {
     for (size_t i = 0; i < mapping->field_count; i++) {
         free(mapping->fields[i].name);
-
         free(mapping->fields[i].sql);
     }
     free(mapping->fields);

@@ -46,7 +46,6 @@ struct field {
     enum role role;
     enum field_kind kind;
     char *name; /* of a state value or a header */
-
     char *sql;
     int column; /* in a read; fields with the same SQL share one */
 };

@@ -94,8 +94,8 @@ struct creation_settings {
 
 /* Each int holds a value of the enum of the same name. */
 struct outbox_settings {
-    struct share
-        *share; /* The struct may be copied. All that it points to lasts as long as this. */
+    /* The struct may be copied. All that it points to lasts as long as this. */
+    struct share *share;
     struct table_name table; /* as the user named it */
     struct table_name queue; /* what is polled: the same, or our copy of Debezium's table */
     int layout;
@@ -116,8 +116,7 @@ struct outbox_settings {
     int progress;
     int after_publish;
     uint64_t retention_ms;
-    bool
-        retention_is_set; /* by the user, so it also applies to a table that pgcrier did not make */
+    bool retention_is_set; /* Then it also applies to a table that pgcrier did not make. */
     int wake;
     uint64_t poll_interval_ms;
     uint64_t quick_poll_interval_ms;

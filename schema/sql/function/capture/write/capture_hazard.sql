@@ -5,6 +5,8 @@ LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off AS
     --   'may refuse'  a constraint, trigger or the like could raise an error
     --   'subscribed'  the same, and a subscription brings it the events of replicated changes
     --   'untrusted'   it would run the code of a role that lacks some of the current role's rights
+    -- It first compares the table with the few things that pgcrier gives it, which is quick. Only for a table
+    -- that has more does pgcrier.foreign_code() find out whose code that is.
 DECLARE
     -- The functions that our own defaults and the doorbell call.
     harmless constant oid[] := '{now(), clock_timestamp(), gen_random_uuid(), nextval(regclass), int4(bigint),
