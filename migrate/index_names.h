@@ -1,6 +1,6 @@
 /* The names of the indexes that pgcrier adds, by which `uninstall` knows them. A name follows from
- * the table's name and the index, so it is the same in every database. But a renamed table keeps its
- * indexes' names, so a name that is taken gets a number at its end. */
+ * the table's name and the index, so it is the same in every database. But a renamed table keeps
+ * its indexes' names, so a name that is taken gets a number at its end. */
 #pragma once
 
 #include "schema/catalog.h"
