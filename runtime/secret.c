@@ -25,7 +25,7 @@ char *secret_read(const char *path, struct log *log, struct error *error)
         fclose(file);
     char *secret = NULL;
     if (problem) {
-        error_set(error, ERROR_CONNECTION, "cannot read the secret in %s: %s", path, problem);
+        error_set(error, ERROR_CONNECTION, "cannot read the secret in %s (%s)", path, problem);
     } else {
         struct slice trimmed = secret_trim((struct slice){text, size});
         secret = memory_copy(trimmed.data, trimmed.size);
