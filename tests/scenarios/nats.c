@@ -137,7 +137,7 @@ SCENARIO(a_credentials_file_logs_in_to_nats)
     struct nats_door door = {trusted.settings, text("%s/admin.creds", w->folder)};
     file_write(door.credentials_file, trusted.credentials);
     stage_login(w, &door, "credentials_file");
-    assert_has(output_of(command(w, 1, "check")), "/login: No such file");
+    assert_has(output_of(command(w, 1, "check")), "/login (No such file");
     expect_refusal(w, trusted.seed, "holds no user's JWT");
     expect_refusal(w, replace_all(trusted.credentials, trusted.seed, ""), "holds no user's seed");
     expect_refusal(w, replace_all(trusted.credentials, trusted.seed + 50, "AAAAAAAA"),
