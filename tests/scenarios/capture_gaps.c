@@ -166,6 +166,18 @@ SCENARIO(a_truncate_from_an_old_snapshot_leaves_a_gap)
     repair_gap(w, "above READ COMMITTED");
 }
 
+/* If the truncation read the table, it would stand between a reader and a writer. */
+SCENARIO(a_serializable_truncate_does_not_fail_and_leaves_a_gap)
+{
+    stage_running(w, PLAIN, "");
+    PGconn *old = db_connect(w->postgres.url);
+    db_run(old, "BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT");
+    sql(w, "BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT * FROM t; INSERT INTO t VALUES (9); COMMIT");
+    db_run(old, "TRUNCATE t; COMMIT");
+    PQfinish(old);
+    repair_gap(w, "under SERIALIZABLE");
+}
+
 SCENARIO(an_event_has_the_types_of_its_moment_also_from_an_old_snapshot)
 {
     stage_running(w, PLAIN, "");

@@ -6,6 +6,10 @@ DECLARE
 BEGIN
     IF NOT (spec -> 'truncate')::boolean OR pg_relation_size(member) = 0 THEN
         RETURN;
+    ELSIF current_setting('transaction_isolation') = 'serializable' THEN
+        -- Reading the rows could fail this transaction or another.
+        PERFORM pgcrier.capture_gap(spec ->> 'name', format('%s was truncated under SERIALIZABLE, which gives no events', member));
+        RETURN;
     END IF;
     PERFORM pgcrier.vet(CASE WHEN spec -> 'inherited' = 'true' THEN (layout ->> 'source')::oid ELSE member END, 'SCAN');
     IF spec -> 'inherited' = 'true' THEN
