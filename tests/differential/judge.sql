@@ -78,6 +78,18 @@ BEGIN
     RETURN verdict;
 END $$;
 
+-- The key of the masks, as the inner or outer pad of an HMAC.
+CREATE FUNCTION test.pad(byte int) RETURNS bytea LANGUAGE sql AS $$
+    SELECT string_agg(set_byte('\x00', 0, ascii(substr('differential', i, 1)) # byte), '' ORDER BY i) FROM generate_series(1, 64) i
+$$;
+
+-- The row as it may be published.
+CREATE FUNCTION test.mask(state jsonb, guard text, secret text) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT CASE WHEN guard = 'none' OR state ->> secret IS NULL THEN state ELSE state || jsonb_build_object(secret, CASE guard
+        WHEN 'redact' THEN '***'
+        WHEN 'hmac' THEN encode(sha256(test.pad(92) || sha256(test.pad(54) || convert_to(state ->> secret, 'UTF8'))), 'hex') END) END
+$$;
+
 -- Null if folding the events gives the table: for a consumer that goes by the entity, and for one that goes by
 -- the record's key too. A member that is null is the same as none.
 CREATE FUNCTION test.judge_fold(home text) RETURNS text LANGUAGE plpgsql SET TimeZone = 'UTC' AS $$
@@ -88,14 +100,11 @@ DECLARE
                        ELSE format('''['' || concat_ws('','', %s) || '']''', string_agg(format('to_json(r.%I)', attname), ', ' ORDER BY place)) END
                 FROM pg_index, unnest(indkey) WITH ORDINALITY k(number, place), pg_attribute
                 WHERE indrelid = t AND indisprimary AND attrelid = t AND attnum = number);
-    -- The second is the HMAC-SHA256 of SECRET under the key "differential".
-    masked jsonb := CASE chosen.guard WHEN 'none' THEN '{}' ELSE jsonb_build_object(test.secret(t), CASE chosen.guard
-        WHEN 'redact' THEN '***' WHEN 'hmac' THEN 'f316979e7dffef6a7057b4752b1b9eeceed1c1afd2c3073cbc345561caa61381' END) END;
     verdict text;
 BEGIN
     EXECUTE format($sql$
         SELECT format('key %%s is %%s in the table, and %%s by its events', id, held.state, folded.state)
-        FROM (SELECT %s AS id, to_jsonb(r.*) || $1 AS state FROM %s r WHERE %s) held
+        FROM (SELECT %s AS id, test.mask(to_jsonb(r.*), $1, $3) AS state FROM %s r WHERE %s) held
         FULL JOIN (SELECT * FROM (SELECT DISTINCT ON (entity_id) entity_id AS id, change_type, state::jsonb
                                   FROM %s e ORDER BY entity_id, e.id DESC) e
                    WHERE change_type <> 'Deleted') folded USING (id)
@@ -106,6 +115,6 @@ BEGIN
         FROM (SELECT DISTINCT ON (entity_id, key) *, max(id) OVER (PARTITION BY entity_id) AS last FROM %4$s e ORDER BY entity_id, key, id DESC) e
         WHERE change_type <> 'Deleted' AND id <> last
         LIMIT 1$sql$, id, t, chosen.holds, test.events(home))
-    INTO verdict USING masked, chosen.included;
+    INTO verdict USING chosen.guard, chosen.included, test.secret(t);
     RETURN verdict;
 END $$;
