@@ -6,6 +6,7 @@
 #include "runtime/text.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define WRITE_SIZE 65536
@@ -72,6 +73,8 @@ static void write_blocking(void *data)
             ssize_t written = write(STDOUT_FILENO, lines.data + done, lines.size - done);
             if (written >= 0)
                 done += (size_t)written;
+            else if (errno == EAGAIN) /* Whoever shares the descriptor can make it non-blocking. */
+                poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
             else if (errno != EINTR)
                 output->failure = errno;
         }
