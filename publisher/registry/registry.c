@@ -2,6 +2,7 @@
 
 #include "runtime/http_client.h"
 #include "runtime/json.h"
+#include "runtime/loop.h"
 #include "runtime/secret.h"
 #include "runtime/text.h"
 #include "runtime/timer.h"
@@ -255,14 +256,12 @@ static void keep_error(void *error, struct registry_answer answer)
 bool registry_probe(const struct registry_settings *settings, struct log *log, struct error *error)
 {
     uv_loop_t loop;
-    if (uv_loop_init(&loop) != 0)
-        return error_set(error, ERROR_FATAL, "cannot make an event loop");
+    loop_open(&loop);
     struct registry *registry = registry_new(&loop, settings, log);
     registry_register(registry, NULL, NULL, NULL, keep_error, error);
     while (registry->requests)
         uv_run(&loop, UV_RUN_ONCE);
     registry_free(registry);
-    uv_run(&loop, UV_RUN_DEFAULT);
-    uv_loop_close(&loop);
+    loop_close(&loop);
     return error->class == ERROR_NONE;
 }

@@ -1,8 +1,8 @@
 #include "runtime/kafka/producer.h"
-#include "runtime/kafka/advice.h"
 
 #include "runtime/backoff.h"
 #include "runtime/invariant.h"
+#include "runtime/kafka/advice.h"
 #include "runtime/kafka/flow.h"
 #include "runtime/kafka/forecast.h"
 #include "runtime/kafka/inquiries.h"
