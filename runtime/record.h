@@ -10,10 +10,9 @@
 
 enum record_outcome {
     RECORD_DELIVERED,
-    RECORD_REFUSED,  /* it failed alone, through its own fault */
-    RECORD_DEFERRED, /* it keeps failing while others do not, but has not been refused */
-    RECORD_RETURNED, /* not known to have arrived; send it again, before anything that followed it
-                      */
+    RECORD_REFUSED,  /* It failed alone, through its own fault. */
+    RECORD_DEFERRED, /* It keeps failing without a refusal, and is in the way of other keys. */
+    RECORD_RETURNED, /* It may not have arrived. Send it again, before anything that followed. */
 };
 
 /* What a destination would do with a record, as far as it can tell without sending it. */
@@ -50,7 +49,8 @@ struct record {
     struct record *next;
     void *route;
     int32_t partition;
-    bool deletes; /* Set by the sender: a tombstone may have to follow it. */
+    bool deletes;         /* Set by the sender: a tombstone may have to follow it. */
+    bool is_of_full_read; /* Set by the sender: rows of other keys may wait behind it, unread. */
 };
 
 /* Records in order, linked through `next`. A zeroed queue is an empty one. */

@@ -8,6 +8,10 @@
 #define SILENCE_MS 30000
 /* After a refusal the sink stays apart from the other outboxes' for this long. */
 #define ISOLATION_MS 60000
+/* A full read takes at least this part of the window, or these bytes beside other outboxes. Each is
+ * half of what the sizer aims at, since it has to guess the size of the rows. */
+#define FULL_READS_PER_WINDOW 10
+#define FULL_SMALL_READ 32768
 
 enum verdict { VERDICT_SEND, VERDICT_WAIT, VERDICT_RELEASE };
 
@@ -78,7 +82,7 @@ static void take_setback(struct dispatcher *dispatcher, struct batch *batch, siz
     } else if (outcome == RECORD_DEFERRED) {
         struct encoded *encoded = &batch->encoded;
         flaw_set(encoded_add_flaw(encoded, index, false), "deferred",
-                 "it keeps failing while other rows go through: %s", reason);
+                 "it keeps failing, and makes way for other keys: %s", reason);
         encoded->flaws[encoded->flaw_count - 1].spared = true;
         note_trouble(crew);
     } else if (pipeline_flow(crew->pipeline) == FLOW_FORWARD) {
@@ -211,10 +215,20 @@ static void vouch(struct dispatcher *dispatcher, int64_t claim)
     store->type->vouch(store, &vouching->call, claim);
 }
 
+static bool is_full_read(const struct context *context, const struct batch *batch)
+{
+    size_t fetched = sizer_cost(batch->rows.count, batch->rows.memory);
+    size_t cost = fetched > batch->cost ? fetched : batch->cost;
+    return batch->kind == BATCH_SUSPECT || batch->rows.count >= context->commons->batch_size ||
+           cost >= context->commons->window.size / FULL_READS_PER_WINDOW ||
+           (cost >= FULL_SMALL_READ && !context_is_alone(context));
+}
+
 static void send_batch(struct dispatcher *dispatcher, struct batch *batch)
 {
     struct crew *crew = dispatcher->crew;
     struct sink *sink = crew->context->sink;
+    bool is_full = is_full_read(crew->context, batch);
     batch->sender.resolved = on_resolved;
     batch->handler = dispatcher;
     batch->unresolved = batch->rows.count;
@@ -223,6 +237,7 @@ static void send_batch(struct dispatcher *dispatcher, struct batch *batch)
     for (size_t i = 0; i < batch->rows.count; i++) {
         struct record *record = &batch->encoded.records[i];
         record->sender = &batch->sender;
+        record->is_of_full_read = is_full;
         /* Once a record has come back, no later one may go. */
         if (pipeline_flow(crew->pipeline) == FLOW_FORWARD)
             sink->type->send(sink, record);

@@ -157,6 +157,25 @@ SCENARIO(an_event_that_crashes_a_webhook_holds_only_its_key)
     assert_lacks(log_of(sidecar), PRIVATE);
 }
 
+/* No read reaches the healthy rows, and the newest rows are of the failing key too. */
+SCENARIO(a_long_run_of_a_key_that_crashes_a_webhook_holds_up_no_other)
+{
+    static struct mood crash = {{500}, "\npgcrier-key: bad\n"};
+    const char *run = "INSERT INTO outbox (key, payload) SELECT 'bad', '1' FROM "
+                      "generate_series(1, 1000)";
+    stage_sink(w, "webhook", 0, "max_attempts: 1");
+    far_webhook_script(w->far_end, in_mood, &crash);
+    sql(w, run);
+    insert(w, 20, 4);
+    sql(w, run);
+    start(w, "run --window-size 256KiB");
+    await(pending(w) == 2000);
+    assert_true(holds(w, "(SELECT (row_id, attempts, tag) = (1, 0, 'deferred') FROM "
+                         "pgcrier.failure)"));
+    far_webhook_script(w->far_end, NULL, NULL);
+    assert_int_equal(judge_arrived(w), 0);
+}
+
 static struct receiver_answer note_target(void *data, const struct receiver_request *request)
 {
     buffer_format(data, "%s%s", request->target, request->headers);

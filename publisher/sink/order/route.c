@@ -9,6 +9,8 @@
 /* While one event alone has failed, rows of other keys may well go through, and must not wait long.
  */
 #define LONGEST_PAUSE_FOR_ONE_MS 1024
+/* If more keys than this share a read and none gets through, the server is taken to be at fault. */
+#define FEW_KEYS 16
 
 struct route *route_new(const char *name)
 {
@@ -71,6 +73,23 @@ struct lane *route_take_ready(struct route *route)
     if (index < --route->ready_count)
         place(route, index, route->ready[route->ready_count]);
     return lane;
+}
+
+static size_t count_waiting(const struct lane *lane)
+{
+    size_t count = 0;
+    for (const struct record *record = lane->waiting.first; record; record = record->next)
+        count++;
+    return count;
+}
+
+bool route_is_crowded_by(const struct route *route, const struct lane *lane)
+{
+    size_t own = 1 + count_waiting(lane);
+    size_t all = own;
+    for (size_t i = 0; i < route->ready_count; i++)
+        all += count_waiting(route->ready[i].lane);
+    return own * FEW_KEYS >= all;
 }
 
 void route_delivered(struct route *route, uint64_t sent_at, uint64_t now)

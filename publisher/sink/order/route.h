@@ -71,6 +71,9 @@ bool route_is_open(const struct route *route, uint64_t now);
 /* The lane with the oldest record. A route in trouble gives any, since the oldest may be at fault.
  */
 struct lane *route_take_ready(struct route *route);
+/* Whether a lane, with one record in flight, has so large a part of the route's records that they
+ * may be what keeps other keys from it. It counts them all. */
+bool route_is_crowded_by(const struct route *route, const struct lane *lane);
 
 void route_delivered(struct route *route, uint64_t sent_at, uint64_t now);
 void route_failed(struct route *route, const struct route_failure *failure, uint64_t now);

@@ -4,7 +4,8 @@
  * - A refused record is resolved as such, and the rest of its lane comes back unsent. Other lanes
  *   go on. The records of a larger parcel are first sent one by one, to find the bad one.
  * - A failed record is sent again after a rest. If its whole route fails, the route is blocked and
- *   its records come back. If it alone goes on failing, it is deferred.
+ *   its records come back. If it alone goes on failing, it is deferred. So is one that fails a
+ *   blocked route's trial while its key crowds the others out, since none of those can be tried.
  * - Without a connection, everything comes back. */
 #include "publisher/sink/order/sequencer.h"
 
@@ -222,17 +223,22 @@ static void take_setback(struct sequencer *sequencer, struct record *parcel,
     struct lane *lane = parcel->route;
     uint64_t event = text_hash(0, parcel->headers) | 1;
     enum suspicion suspicion = SUSPICION_NONE;
-    if (report->fate == PARCEL_FAILED && !parcel->next)
+    bool defers = false;
+    if (report->fate == PARCEL_FAILED && !parcel->next) {
         suspicion =
             suspects_add(&sequencer->suspects, event, lane->route->worked_at, sequencer->now);
-    if (suspicion == SUSPICION_GRAVE || (report->fate == PARCEL_REFUSED && !parcel->next)) {
-        resolve(sequencer, parcel, suspicion ? RECORD_DEFERRED : RECORD_REFUSED, report->reason);
-        close_lane(sequencer, lane, NULL);
-        return;
+        defers = suspicion == SUSPICION_GRAVE ||
+                 (lane->route->health == ROUTE_ON_TRIAL && parcel->is_of_full_read &&
+                  route_is_crowded_by(lane->route, lane));
     }
     if (!suspicion && report->fate != PARCEL_REFUSED && report->fate != PARCEL_ABANDONED)
         blame_route(sequencer, parcel, event, report);
-    take_back(sequencer, parcel, report);
+    if (defers || (report->fate == PARCEL_REFUSED && !parcel->next)) {
+        resolve(sequencer, parcel, defers ? RECORD_DEFERRED : RECORD_REFUSED, report->reason);
+        close_lane(sequencer, lane, NULL);
+    } else {
+        take_back(sequencer, parcel, report);
+    }
 }
 
 void sequencer_report(struct sequencer *sequencer, struct record *parcel,

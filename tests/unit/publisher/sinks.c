@@ -1,9 +1,15 @@
-/* The sinks' settings, and what passes for JSON. */
+/* The sinks' settings, the parts of them that need no server, and what passes for JSON. */
+#include "publisher/sink/order/route.h"
+#include "publisher/sink/stdout.h"
 #include "runtime/json_check.h"
+#include "runtime/loop.h"
 #include "support/test.h"
 #include "unit/fixture.h"
 
+#include <fcntl.h>
 #include <jansson.h>
+#include <poll.h>
+#include <unistd.h>
 
 TEST(settings_that_a_sink_cannot_honour_are_refused_without_quoting_secrets)
 {
@@ -47,6 +53,76 @@ TEST(settings_that_a_sink_cannot_honour_are_refused_without_quoting_secrets)
         list_free(&problems);
         settings_free(&settings);
     }
+}
+
+TEST(a_key_crowds_a_route_only_with_a_large_part_of_its_records)
+{
+    struct record records[40] = {0};
+    struct lane lanes[20] = {0};
+    struct route *route = route_new("t");
+    for (size_t i = 1; i < COUNT_OF(lanes); i++) {
+        record_queue_add(&lanes[i].waiting, &records[i]);
+        route_add_ready(route, &lanes[i]);
+        assert_int_equal(route_is_crowded_by(route, &lanes[0]), i < 16);
+    }
+    for (size_t i = COUNT_OF(lanes); i < COUNT_OF(records); i++)
+        record_queue_add(&lanes[0].waiting, &records[i]);
+    assert_true(route_is_crowded_by(route, &lanes[0]));
+    route_free(route);
+}
+
+struct receipt {
+    struct record_sender sender;
+    bool is_resolved;
+    enum record_outcome outcome;
+};
+
+static void note_outcome(struct record *record, enum record_outcome outcome, const char *reason)
+{
+    (void)reason;
+    *(struct receipt *)record->sender = (struct receipt){.is_resolved = true, .outcome = outcome};
+}
+
+static void note_breakage(void *broken, const struct error *error)
+{
+    *(struct error *)broken = *error;
+}
+
+TEST(the_stdout_sink_waits_for_a_full_pipe_that_does_not_block)
+{
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    size_t size = 8 * (size_t)fcntl(ends[1], F_GETPIPE_SZ);
+    const char *value = keep(memset(memory_zeroed(size, 1), 'x', size));
+    uv_loop_t loop;
+    loop_open(&loop);
+    struct error broken = {0};
+    struct surroundings surroundings = {.loop = &loop, .kafka = &(struct kafka_settings){0}};
+    struct destination *destination = stdout_open(
+        &(struct destination_setup){&surroundings, .broken = note_breakage, .data = &broken}, NULL);
+    struct sink *sink = destination->attach(destination, NULL, NULL, NULL);
+    struct receipt receipt = {{note_outcome}};
+    struct record record = {"t", .value = {value, size}, .sender = &receipt.sender};
+
+    fflush(stdout);
+    int original = dup(STDOUT_FILENO);
+    dup2(ends[1], STDOUT_FILENO);
+    sink->type->send(sink, &record);
+    for (char page[16384]; !receipt.is_resolved; uv_sleep(1)) {
+        uv_run(&loop, UV_RUN_NOWAIT);
+        bool is_full = poll(&(struct pollfd){ends[1], POLLOUT}, 1, 0) == 0;
+        if (is_full && read(ends[0], page, sizeof page) < 0)
+            break;
+    }
+    dup2(original, STDOUT_FILENO);
+
+    assert_string_equal(broken.message, "");
+    assert_true(receipt.is_resolved && receipt.outcome == RECORD_DELIVERED);
+    destination->free(destination);
+    loop_close(&loop);
+    close(original);
+    close(ends[0]);
+    close(ends[1]);
 }
 
 TEST(what_passes_for_json_is_what_another_parser_takes)
