@@ -210,3 +210,27 @@ SCENARIO(a_drain_audits_a_history_that_takes_several_steps)
            "VALUES (256 * 4900, '2'), (256 * 4800 + 1, '2')");
     assert_int_equal(count_of(output_of(command(w, 0, "run --drain")), "\n"), 2);
 }
+
+/* Tends the receipts as an owner does, and returns whether the audit was urgent. */
+static bool tend(struct world *w, bool starting)
+{
+    return holds(w,
+                 text("SELECT t.reopened FROM pgcrier.outbox o, pgcrier.tend(o.outbox, o.mapping, "
+                      "'outbox_id_seq', true, '1min', %s, false, true, 0, NULL) t",
+                      starting ? "true" : "false"));
+}
+
+SCENARIO(a_takeover_repeats_the_audit_that_its_predecessor_made_of_an_emptied_table)
+{
+    stage_events(w, "", "");
+    insert(w, 10, 2);
+    command(w, 0, "run --drain");
+    sql(w, "CREATE TABLE late AS TABLE pgcrier.receipt; TRUNCATE outbox RESTART IDENTITY");
+    assert_true(tend(w, false));
+    sql(w, "INSERT INTO pgcrier.receipt TABLE late");
+    assert_true(tend(w, true));
+    insert(w, 10, 2);
+    command(w, 0, "run --drain");
+    assert_int_equal(judge_delivered(w), 0);
+    assert_false(tend(w, true));
+}

@@ -83,6 +83,7 @@ struct model_table {
     bool stale[MAX_ROWS]; /* By index: a receipt names the id, for a row that has gone. */
     int top;              /* The highest id that a receipt has named. */
     int audited;          /* The last id of the pass that is under way. */
+    bool reaudit;         /* It was emptied and tended within a tenure. */
     bool emptied;         /* Since the last tending. */
     bool urgent;
     /* These ids have come again without a truncation. Order is not promised for them. */

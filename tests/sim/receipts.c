@@ -7,6 +7,8 @@
 /* An audit looks at this many ids at a time, and this many receipts are turned into marks. */
 #define STEP 7
 
+enum { AUDITS = 1, STARTING = 2 };
+
 /* The last row that the receipts reach is pending, though one of them names its id. */
 static bool has_usurper(const struct model_table *table)
 {
@@ -80,13 +82,16 @@ static enum store_fault tend_receipts(struct request *request)
         tend->urgent = redeem(table);
         return STORE_OK;
     }
+    bool starting = request->number & STARTING;
+    table->emptied = table->emptied || (starting && table->reaudit);
+    table->reaudit = !starting && (table->reaudit || table->emptied);
     if (table->emptied || (!table->urgent && has_usurper(table))) {
         table->emptied = false;
         table->urgent = true;
         table->audited = 0;
     }
     bool reopened = table->urgent;
-    if (table->urgent || request->number)
+    if (table->urgent || request->number & AUDITS)
         reopened = audit(table) || reopened;
     table->revision += reopened;
     tend->reopened = tend->changed = reopened;
@@ -97,7 +102,8 @@ static enum store_fault tend_receipts(struct request *request)
 
 void sim_tend(struct store *store, struct store_tend *tend)
 {
-    send_to(store, TEND, &tend->call, tend_receipts)->number = tend->audits;
+    send_to(store, TEND, &tend->call, tend_receipts)->number =
+        (tend->audits ? AUDITS : 0) | (tend->starting ? STARTING : 0);
 }
 
 /* Deletes the rows after the first `kept`, and winds the sequence back to them. */

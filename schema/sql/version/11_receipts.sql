@@ -29,6 +29,7 @@ CREATE TABLE pgcrier.progress (
     urgent     boolean NOT NULL,        -- this pass follows a sign that ids have come again
     inserted   bigint,                  -- the server's count when the last pass began
     removed    bigint,                  -- its count of updates and deletions that are accounted for
-    deep_on    date
+    deep_on    date,
+    reaudit    boolean                  -- the file changed while an owner may have had claims open
 ) WITH (fillfactor = 20);
 PERFORM pgcrier.copy_grants('pgcrier.claim', 'pgcrier.progress');

@@ -15,7 +15,7 @@ BEGIN
     EXECUTE pgcrier.fill('SELECT {usurper}', parts) INTO usurper;
     IF file IS DISTINCT FROM known.file OR drawn < known.drawn OR NOT usurper <@ known.doubted THEN
         known := ROW(known.outbox, pgcrier.ids_through(), pgcrier.ids_through(), file, NULL, NULL, NULL, NULL,
-                     -9223372036854775808, true, true, known.inserted, known.removed, known.deep_on);
+                     -9223372036854775808, true, true, known.inserted, known.removed, known.deep_on, known.reaudit);
     END IF;
     known.drawn := drawn;
 END $$;

@@ -26,7 +26,11 @@ BEGIN
     known := old;
     known.outbox := target;
     known.removed := CASE WHEN NOT starting THEN known.removed + own_changes END;
+    -- An owner can still settle rows of the old file after its audit of the new one, so the takeover
+    -- that follows audits again.
+    known.file := CASE WHEN starting AND known.reaudit THEN NULL ELSE known.file END;
     known := pgcrier.suspect(known, parts, sequence);
+    known.reaudit := NOT starting AND (known.reaudit OR known.file <> old.file) IS TRUE;
     IF purged_through IS NOT NULL THEN
         known.doubted := known.doubted + pgcrier.trim_receipts(target, parts, -9223372036854775808, purged_through, 2048);
     END IF;
@@ -58,8 +62,8 @@ BEGIN
     changed := known IS DISTINCT FROM old;
     IF changed THEN
         INSERT INTO pgcrier.progress SELECT known.* ON CONFLICT (outbox) DO UPDATE
-        SET (open, doubted, file, drawn, floor, candidate, holders, audit_from, deep, urgent, inserted, removed, deep_on)
+        SET (open, doubted, file, drawn, floor, candidate, holders, audit_from, deep, urgent, inserted, removed, deep_on, reaudit)
           = (known.open, known.doubted, known.file, known.drawn, known.floor, known.candidate, known.holders,
-             known.audit_from, known.deep, known.urgent, known.inserted, known.removed, known.deep_on);
+             known.audit_from, known.deep, known.urgent, known.inserted, known.removed, known.deep_on, known.reaudit);
     END IF;
 END $$;
