@@ -8,6 +8,9 @@
 
 #define QUOTE "$r$"
 #define MAX_RULES 16
+/* So many of a secret's first bytes are hidden too: anywhere, and at the end of the text. */
+#define TELLING_START 32
+#define TELLING_START_AT_END 8
 
 /* Compiled once, and never changed after that. */
 static struct rule {
@@ -50,6 +53,18 @@ static void hide_matches(const struct rule *rule, const char *text, bool *hidden
                (size_t)(match[0].rm_eo - match[1].rm_eo) - rule->after);
 }
 
+/* A message may have been cut short in the middle of the secret. */
+static void hide_secret(const char *secret, const char *text, bool *hidden)
+{
+    for (const char *at = text; *secret && (at = strchr(at, *secret)); at++) {
+        size_t same = 1;
+        while (at[same] && at[same] == secret[same])
+            same++;
+        if (!secret[same] || same >= (at[same] ? TELLING_START : TELLING_START_AT_END))
+            memset(hidden + (at - text), true, same);
+    }
+}
+
 /* Marking first and writing last keeps overlapping secrets from uncovering each other. */
 void redact(struct buffer *out, const char *text, const struct list *secrets)
 {
@@ -58,11 +73,8 @@ void redact(struct buffer *out, const char *text, const struct list *secrets)
     pthread_once(&rules_compiled, compile_rules);
     for (size_t i = 0; i < rule_count; i++)
         hide_matches(&rules[i], text, hidden);
-    for (size_t i = 0; i < secrets->count; i++) {
-        const char *secret = secrets->items[i];
-        for (const char *at = text; *secret && (at = strstr(at, secret)); at++)
-            memset(hidden + (at - text), true, strlen(secret));
-    }
+    for (size_t i = 0; i < secrets->count; i++)
+        hide_secret(secrets->items[i], text, hidden);
     for (size_t i = 0; i < length; i++) {
         if (!hidden[i])
             buffer_add_char(out, text[i]);

@@ -77,6 +77,18 @@ TEST(passwords_are_redacted_however_they_are_written)
     list_free(&secrets);
 }
 
+TEST(a_secret_that_a_message_cuts_short_is_redacted_too)
+{
+    const char *token = text("tok%0700d", 7);
+    struct list secrets = {0};
+    struct buffer out = {0};
+    list_add(&secrets, token);
+    redact(&out, text("took %.600s; then %.9s", token, token), &secrets);
+    assert_string_equal(buffer_text(&out), "took ***; then ***");
+    buffer_free(&out);
+    list_free(&secrets);
+}
+
 TEST(each_codec_round_trips_within_a_limit_and_notices_a_cut)
 {
     struct slice value = slice_of(text("%100000d", 7));
