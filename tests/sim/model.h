@@ -11,7 +11,8 @@
 #define MAX_ROWS 96
 #define MAX_EVENTS 512
 #define MAX_CLAIMS 160
-#define MAX_SIDECARS 100
+/* Enough for a lethal row that cannot be quarantined for as long as the faults last. */
+#define MAX_SIDECARS 1000
 
 extern const char *const TOPIC_NAMES[LETTER_TOPIC + 1];
 int topic_number(const char *name);

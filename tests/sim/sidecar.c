@@ -272,7 +272,7 @@ struct sidecar *sidecar_start(bool drain)
     sidecar->drains_events = drain ? model.event_count : -1;
     sidecar->started_at = world_now();
     snprintf(sidecar->actor.name, sizeof sidecar->actor.name, "s%u",
-             (unsigned)model.sidecar_count % 100);
+             (unsigned)model.sidecar_count % MAX_SIDECARS);
     model.sidecars[model.sidecar_count++] = sidecar;
     trace("%s starts%s", sidecar->actor.name, drain ? " to drain" : "");
     sim_roster_init(sidecar);
