@@ -138,7 +138,8 @@ DECLARE
     third text;
     between text := 'UPDATE t SET w = w + 1';
 BEGIN
-    SELECT * INTO key FROM test.columns(t) WHERE is_key LIMIT 1;
+    -- The settings and the oracle know k2 by its name.
+    SELECT * INTO key FROM test.columns(t) WHERE is_key AND name <> 'k2' LIMIT 1;
     third := test.share(key.type, 3);
     IF harmless THEN
         RETURN test.pick(
