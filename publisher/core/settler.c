@@ -78,6 +78,15 @@ static void log_failures(const struct context *context, const struct batch *batc
                   item->unfinished, item->why_unfinished);
 }
 
+/* Deferring a row is no progress: in an outage it can happen to one after the other. */
+static bool has_blamed_a_row(const struct batch *batch, const struct store_settlement *item)
+{
+    for (size_t i = 0; i < item->failure_count; i++)
+        if (!batch->encoded.flaws[item->failures[i].flaw].spared)
+            return true;
+    return false;
+}
+
 static void take_settlement(struct settler *settler, const struct batch *batch,
                             const struct store_settlement *item)
 {
@@ -109,7 +118,7 @@ static void take_settlement(struct settler *settler, const struct batch *batch,
         settler->rejections = 0;
         settler->wary = item->unfinished > 0;
     }
-    if (batch->delivered || item->failure_count)
+    if (batch->delivered || has_blamed_a_row(batch, item))
         health_progressed(crew->health);
 }
 
