@@ -45,8 +45,8 @@ struct rival {
 
 static void signal_rival(const struct rival *rival, int number)
 {
-    kill(rival->process.pid, number);
-    kill(rival->sender, number);
+    signal_send(rival->process.pid, number);
+    signal_send(rival->sender, number);
 }
 
 static void await_caught_up(struct bench *b, const struct rival *rival)

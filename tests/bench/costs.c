@@ -150,7 +150,7 @@ MEASURE(failover)
         struct process standby = pgcrier_start(b, line);
         uv_sleep(1000 + 130 * (unsigned)i);
         double began = seconds_now();
-        kill(owner.pid, SIGNALS[i % COUNT_OF(SIGNALS)].number);
+        signal_send(owner.pid, SIGNALS[i % COUNT_OF(SIGNALS)].number);
         await(!run_sql(b, same));
         run_sql(b, "INSERT INTO outbox (payload) VALUES ('1')");
         await(is_drained(b));

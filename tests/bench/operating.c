@@ -31,7 +31,7 @@ static double time_reload(struct bench *b, const struct process *sidecar, int co
     size_t reloads = count_of(file_read(sidecar->log), done);
     declare_outboxes(b, count, changed);
     double began = seconds_now();
-    kill(sidecar->pid, SIGHUP);
+    signal_send(sidecar->pid, SIGHUP);
     await_within(600000, count_of(file_read(sidecar->log), done) > reloads);
     await_slowly(b, text("SELECT 1 FROM pgcrier.lease HAVING count(owner) = %d", count));
     return seconds_now() - began;

@@ -28,8 +28,8 @@ const char *peer_into(const struct peer *peer)
 
 static void peer_signal(const struct peer *peer, int number)
 {
-    kill(peer->process.pid, number);
-    kill(peer->sender, number);
+    signal_send(peer->process.pid, number);
+    signal_send(peer->sender, number);
 }
 
 static void await_caught_up(struct bench *b, const struct peer *peer)

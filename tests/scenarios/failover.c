@@ -59,7 +59,7 @@ static void thaw_after_takeover(struct world *w, const char *settings)
     proxy_trap(proxy, "k1", PROXY_STALL);
     insert(w, 30, 3);
     await(proxy_has_sprung(proxy));
-    kill(frozen->pid, SIGSTOP);
+    signal_send(frozen->pid, SIGSTOP);
     insert(w, 30, 3);
     await(pending(w) == 0);
     assert_ptr_equal(owner(w), standby);
@@ -67,7 +67,7 @@ static void thaw_after_takeover(struct world *w, const char *settings)
     const char *versions = "SELECT md5(string_agg(xmin::text, ',' ORDER BY id)) FROM outbox";
     const char *before = sql(w, versions);
     proxy_set(proxy, PROXY_PASS);
-    kill(frozen->pid, SIGCONT);
+    signal_send(frozen->pid, SIGCONT);
     await(logged(frozen, "lost a claim"));
     assert_has(http_get(port, "/metrics").body,
                "pgcrier_lost_claims_total{table=\"public.outbox\"} 1");
@@ -196,10 +196,10 @@ SCENARIO(a_wrong_clock_steals_no_live_lease_and_leaves_no_dead_one)
     uv_sleep(5000);
     assert_int_equal(number(w, EPOCH), 1);
     for (int i = 0; i < 2; i++) {
-        kill(sidecars[i]->pid, SIGSTOP);
+        signal_send(sidecars[i]->pid, SIGSTOP);
         insert(w, 10, 2);
         await(pending(w) == 0);
-        kill(sidecars[i]->pid, SIGCONT);
+        signal_send(sidecars[i]->pid, SIGCONT);
     }
     judge(w);
 }

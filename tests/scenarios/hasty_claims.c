@@ -13,8 +13,8 @@ static pid_t freeze_wal_writer(struct world *w)
     await(sql(w, query));
     pid_t pid = (pid_t)number(w, query);
     /* It must hold no lock. */
-    for (kill(pid, SIGSTOP); uv_sleep(20), !sql(w, asleep); kill(pid, SIGSTOP)) {
-        kill(pid, SIGCONT);
+    for (signal_send(pid, SIGSTOP); uv_sleep(20), !sql(w, asleep); signal_send(pid, SIGSTOP)) {
+        signal_send(pid, SIGCONT);
         uv_sleep(5);
     }
     return pid;
@@ -23,7 +23,7 @@ static pid_t freeze_wal_writer(struct world *w)
 /* The server restarts by itself, without what it had not written. */
 static void crash(struct world *w, pid_t wal_writer)
 {
-    kill(wal_writer, SIGKILL);
+    signal_send(wal_writer, SIGKILL);
     await(!PQconsumeInput(w->db));
     await(PQping(w->postgres.url) == PQPING_OK);
     world_reconnect(w);
@@ -60,10 +60,10 @@ SCENARIO(a_crash_that_takes_a_claim_back_loses_nothing)
         await(has_claims(w, claims));
         flushed = !holds(w, text("pg_current_wal_flush_lsn() = '%s' AND " UNFLUSHED, before));
     }
-    kill(sidecar->pid, SIGSTOP);
+    signal_send(sidecar->pid, SIGSTOP);
     crash(w, wal_writer);
     assert_true(has_claims(w, claims - 1));
-    kill(sidecar->pid, SIGCONT);
+    signal_send(sidecar->pid, SIGCONT);
     proxy_set(kafka, PROXY_PASS);
     insert(w, 3, 3);
     assert_in_range(judge_delivered(w), 0, 3 * claims);

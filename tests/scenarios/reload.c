@@ -265,20 +265,20 @@ SCENARIO(sighup_is_safe_at_the_start_during_a_reload_that_waits_and_during_a_sto
     struct process *sidecar = start(w, "run");
     await(logged(sidecar, "starting as"));
     rewrite_settings(w, EVENTS "table: [outbox, early]");
-    kill(sidecar->pid, SIGHUP);
+    signal_send(sidecar->pid, SIGHUP);
     await(logged(sidecar, "has yet to start"));
     db_run(holder, "COMMIT; BEGIN; LOCK locked");
     await(reloads_ended(sidecar) == 1 && is_owned(w, "early"));
 
     /* Events flow while a reload waits, and a later one takes its place. */
     rewrite_settings(w, EVENTS "table: [outbox, locked]");
-    kill(sidecar->pid, SIGHUP);
+    signal_send(sidecar->pid, SIGHUP);
     await(logged(sidecar, "reload: waiting: public.locked"));
     await_flow(w);
     assert_true(is_owned(w, "early"));
     assert_has(reload_well(w, sidecar, EVENTS "table: outbox"), "in place of those");
     rewrite_settings(w, EVENTS "table: [outbox, locked]");
-    kill(sidecar->pid, SIGHUP);
+    signal_send(sidecar->pid, SIGHUP);
     await(count_of(log_of(sidecar), "reload: waiting: public.locked") >= 2);
     PQfinish(holder);
     await(is_owned(w, "locked"));
@@ -287,7 +287,7 @@ SCENARIO(sighup_is_safe_at_the_start_during_a_reload_that_waits_and_during_a_sto
     for (int i = 0; process_is_running(sidecar); i++, uv_sleep(1)) {
         if (i % 20 == 0)
             rewrite_settings(w, text(EVENTS "table: outbox\nmax_attempts: %d", i + 1));
-        kill(sidecar->pid, i == 400 ? SIGTERM : SIGHUP);
+        signal_send(sidecar->pid, i == 400 ? SIGTERM : SIGHUP);
     }
     assert_int_equal(sidecar->status, 0);
     assert_unharmed(writers_stop(writers));

@@ -24,7 +24,7 @@ const char *reload(struct world *w, const struct process *sidecar, const char *y
     size_t seen = strlen(log_of(sidecar));
     if (yaml)
         rewrite_settings(w, yaml);
-    kill(sidecar->pid, SIGHUP);
+    signal_send(sidecar->pid, SIGHUP);
     await(reloads_ended(sidecar) > ended);
     return log_of(sidecar) + seen;
 }

@@ -76,11 +76,11 @@ SCENARIO(a_sidecar_that_freezes_in_a_large_read_over_a_unix_socket_blocks_no_wri
     sql(w, "SELECT pgcrier.resume('outbox')");
     for (uint64_t deadline = timer_now() + PATIENCE_MS;; uv_sleep(2)) {
         require(timer_now() < deadline, "it was never caught in a read");
-        kill(sidecar->pid, SIGSTOP);
+        signal_send(sidecar->pid, SIGSTOP);
         uv_sleep(100);
         if (holds(w, sending))
             break;
-        kill(sidecar->pid, SIGCONT);
+        signal_send(sidecar->pid, SIGCONT);
         if (pending(w) == 0)
             sql(w, "INSERT INTO outbox (key, payload) SELECT key, payload FROM outbox LIMIT 8");
     }
@@ -88,7 +88,7 @@ SCENARIO(a_sidecar_that_freezes_in_a_large_read_over_a_unix_socket_blocks_no_wri
     db_run(other, "ALTER TABLE outbox ADD COLUMN note text");
     PQfinish(other);
     insert(w, 1, 1);
-    kill(sidecar->pid, SIGCONT);
+    signal_send(sidecar->pid, SIGCONT);
     judge_delivered(w);
     process_end(sidecar, SIGKILL);
     await_within(HEALTHY_ROW_MS, !holds(w, "EXISTS (" SIDECAR_SESSIONS ")"));

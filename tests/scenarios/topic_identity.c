@@ -43,10 +43,10 @@ SCENARIO(a_topic_that_is_created_anew_under_a_running_sidecar_is_read_from_its_s
     await(number(w, COUNT) == 100);
 
     /* It sees no offset out of range. */
-    kill(sidecar->pid, SIGSTOP);
+    signal_send(sidecar->pid, SIGSTOP);
     recreate_topic(w, 2, "");
     produce_numbers(w, 0, 100, 150);
-    kill(sidecar->pid, SIGCONT);
+    signal_send(sidecar->pid, SIGCONT);
     assert_all_in_order(w, 250);
 
     /* It sees the topic missing, and then shorter and with fewer partitions. */

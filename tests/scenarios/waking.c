@@ -161,12 +161,12 @@ SCENARIO(writers_do_not_notify_a_sidecar_that_is_absent_paused_cut_off_or_frozen
     await(pending(w) == 0);
 
     await_asleep(w);
-    kill(sidecar->pid, SIGSTOP);
+    signal_send(sidecar->pid, SIGSTOP);
     count_rings(w, 50000);
     await(holds(w, disarmed));
     assert_int_equal(count_rings(w, 50000), 0);
     assert_true(holds(w, "pg_notification_queue_usage() < 0.001"));
-    kill(sidecar->pid, SIGCONT);
+    signal_send(sidecar->pid, SIGCONT);
     judge_delivered(w);
 }
 

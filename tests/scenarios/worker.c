@@ -247,7 +247,7 @@ SCENARIO(a_cancel_request_that_hangs_holds_up_no_other_handler)
     const char *expiry = "SELECT lease_expires_at FROM inbox WHERE state = 'processing'";
     const char *first = sql(w, expiry);
     await(strcmp(sql(w, expiry), first) != 0);
-    kill(w->postgres.process.pid, SIGSTOP);
+    signal_send(w->postgres.process.pid, SIGSTOP);
     sql(w, "UPDATE inbox SET claim_token = gen_random_uuid(), lease_expires_at = now() + '1h'");
     /* The next renewal finds the loss. */
     uv_sleep(1200);
@@ -256,7 +256,7 @@ SCENARIO(a_cancel_request_that_hangs_holds_up_no_other_handler)
     bool handled = false;
     for (uint64_t end = timer_now() + PATIENCE_MS; !handled && timer_now() < end; uv_sleep(20))
         handled = number(w, "SELECT count(*) FROM effect") == 2;
-    kill(w->postgres.process.pid, SIGCONT);
+    signal_send(w->postgres.process.pid, SIGCONT);
     assert_true(handled);
     await(seen.cancelled);
     assert_true(pgcrier_worker_stop(worker));

@@ -71,6 +71,12 @@ int process_wait(struct process *process)
     return process->status;
 }
 
+void signal_send(pid_t pid, int signal_number)
+{
+    require(pid > 0, "signal %d is for a process that has ended", signal_number);
+    kill(pid, signal_number);
+}
+
 int process_end(struct process *process, int signal_number)
 {
     if (process_is_running(process)) {

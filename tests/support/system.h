@@ -36,6 +36,8 @@ enum process_user { AS_ME, AS_NOT_ROOT };
 struct process process_start(enum process_user user, const char *stem, const char *line);
 bool process_is_running(struct process *process);
 int process_wait(struct process *process);
+/* Like kill(), but refuses the id 0 of an ended process, which would mean the whole group. */
+void signal_send(pid_t pid, int signal_number);
 /* Sends a signal, and waits. */
 int process_end(struct process *process, int signal_number);
 /* Runs a line to its end, which must be a success. Returns its output. */

@@ -33,7 +33,7 @@ static void end_sidecar(struct torture *t, int victim, int signal_number)
     if (signal_number == SIGKILL)
         sidecar_end(t, victim, SIGKILL);
     else
-        kill(t->sidecars[victim].process.pid, signal_number);
+        signal_send(t->sidecars[victim].process.pid, signal_number);
 }
 
 /* A stop that has not finished by now is cut short, as an orchestrator would. */
@@ -49,7 +49,7 @@ static void restart_sidecar(struct torture *t, int victim)
 
 static void thaw(struct torture *t, int victim)
 {
-    kill(t->sidecars[victim].process.pid, SIGCONT);
+    signal_send(t->sidecars[victim].process.pid, SIGCONT);
 }
 
 #define SWALLOW (-1)
