@@ -113,13 +113,16 @@ MEASURE(hundreds)
 /* An older outbox of 5 million rows gets a column, its index and the doorbell. */
 MEASURE(migration)
 {
-    stage_outbox(b, "--wake poll", 1);
+    stage_outbox(b, "--wake poll --progress column", 1);
     run_sql(b, text("INSERT INTO outbox (entity_id, change_type, event_id, correlation_id) SELECT "
                     "n, 'Created', md5('')::uuid, md5('')::uuid FROM generate_series(1, %ld) n",
                     5 * b->rows));
     for (int round = 0; round < b->runs; round++) {
-        run_sql(b, "DROP TRIGGER IF EXISTS pgcrier_doorbell ON outbox; DROP INDEX outbox_id_idx; "
-                   "ALTER TABLE outbox DROP event_id; CHECKPOINT");
+        const char *index = run_sql(b, "SELECT indexrelid::regclass FROM pg_index WHERE indrelid = "
+                                       "'outbox'::regclass AND indpred IS NOT NULL");
+        run_sql(b, text("DROP TRIGGER IF EXISTS pgcrier_doorbell ON outbox; DROP INDEX %s; ALTER "
+                        "TABLE outbox DROP event_id; CHECKPOINT",
+                        index));
         struct writers *writers = writers_start((struct writing){
             b->postgres.url, 32,
             "INSERT INTO outbox (entity_id, change_type) VALUES (:n, 'Updated')", .keys = 1000});
