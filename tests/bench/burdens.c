@@ -6,9 +6,8 @@
 
 enum burden { NONE, SNAPSHOT, HELD, KEPT, BURDEN_COUNT };
 
-static const char *const NAMES[BURDEN_COUNT] = {"none", "a snapshot from 2 million rows ago",
-                                                "100,000 rows held",
-                                                "20 million delivered rows kept"};
+static const char *const NAMES[BURDEN_COUNT] = {"none", "a snapshot from two backlogs ago",
+                                                "100,000 rows held", "20 delivered backlogs kept"};
 
 static void enter(struct bench *b, const char *database)
 {
