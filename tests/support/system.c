@@ -64,10 +64,21 @@ bool process_is_running(struct process *process)
     return process->pid != 0;
 }
 
+/* No other process may get SIGCONT. At exit, LeakSanitizer stops each thread with SIGSTOP, and it
+ * waits for ever if a SIGCONT cancels that. */
+static void thaw_if_frozen(pid_t pid)
+{
+    siginfo_t change = {0};
+    if (waitid(P_PID, (id_t)pid, &change, WSTOPPED | WNOHANG) == 0 && change.si_pid == pid)
+        kill(pid, SIGCONT);
+}
+
 int process_wait(struct process *process)
 {
-    for (uint64_t deadline = timer_now() + PATIENCE_MS; process_is_running(process); uv_sleep(2))
+    for (uint64_t deadline = timer_now() + PATIENCE_MS; process_is_running(process); uv_sleep(2)) {
         require(timer_now() < deadline, "the process behind %s does not end", process->log);
+        thaw_if_frozen(process->pid);
+    }
     return process->status;
 }
 
@@ -79,10 +90,8 @@ void signal_send(pid_t pid, int signal_number)
 
 int process_end(struct process *process, int signal_number)
 {
-    if (process_is_running(process)) {
+    if (process_is_running(process))
         kill(process->pid, signal_number);
-        kill(process->pid, SIGCONT);
-    }
     return process_wait(process);
 }
 

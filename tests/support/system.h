@@ -35,6 +35,7 @@ enum process_user { AS_ME, AS_NOT_ROOT };
  * outlive this thread. Its output goes to `stem`.out and `stem`.log. */
 struct process process_start(enum process_user user, const char *stem, const char *line);
 bool process_is_running(struct process *process);
+/* A frozen process is thawed. */
 int process_wait(struct process *process);
 /* Like kill(), but refuses the id 0 of an ended process, which would mean the whole group. */
 void signal_send(pid_t pid, int signal_number);
